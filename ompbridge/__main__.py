@@ -1,0 +1,39 @@
+"""The entry point. Harnesses wait on `serve`, `hook` and `locate`, so those load no CLI library."""
+
+import os
+import sys
+
+
+def main() -> None:
+    # Whatever PYTHONPATH says, nothing is imported from a project.
+    sys.path[:] = [entry for entry in sys.path if os.path.isabs(entry) and not _is_working_directory(entry)]
+    verb, *rest = sys.argv[1:] or [""]
+    if verb == "serve" and len(rest) == 1 and rest[0] in ("omp", "pi", "opencode"):
+        from ompbridge.runtime.serve import serve
+
+        sys.exit(serve(rest[0]))
+    if verb == "hook" and len(rest) == 4 and rest[0] in ("codex", "gemini"):
+        from ompbridge.runtime.hook import hook
+
+        sys.exit(hook(*rest))
+    if verb == "locate" and not rest:
+        import json
+
+        from ompbridge.local.places import shipped
+
+        print(json.dumps({"version": 1, "python": sys.executable, "templates": shipped("templates")}))
+        return
+    from ompbridge.cli.app import run
+
+    run()
+
+
+def _is_working_directory(path: str) -> bool:
+    try:
+        return os.path.samefile(path, ".")
+    except OSError:
+        return False
+
+
+if __name__ == "__main__":
+    main()

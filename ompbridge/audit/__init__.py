@@ -1,0 +1,1 @@
+"""What a repository would execute. Inert: it reads files and does nothing else."""

@@ -1,0 +1,114 @@
+"""Config files of any format, as values with line numbers."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ompbridge.contract.handlers import Pointer
+from ompbridge.discovery import frontmatter
+from ompbridge.discovery.reader import MAX_DEPTH, decode, lines_of, too_deep
+from ompbridge.local import files
+
+MAX_DOTENV_BYTES = 64_000
+
+
+@dataclass(frozen=True)
+class Document:
+    path: str
+    text: str
+    value: Any
+
+    @cached_property
+    def _json_lines(self) -> dict[Pointer, int]:
+        return lines_of(self.text) if self.path.endswith(".json") else {}
+
+    def line(self, pointer: Pointer) -> int:
+        if pointer in self._json_lines:
+            return self._json_lines[pointer]
+        at = 0
+        for part in pointer:
+            found = re.compile(rf"(?<![\w-]){re.escape(str(part))}(?![\w-])", re.IGNORECASE).search(self.text, at)
+            at = found.start() if found and isinstance(part, str) else at
+        return self.text.count("\n", 0, at) + 1
+
+    def select(self, key: str) -> Iterator[tuple[Pointer, Any]]:
+        return _select(self.value, key.split("."), ())
+
+
+def _select(value: Any, parts: list[str], at: Pointer) -> Iterator[tuple[Pointer, Any]]:
+    if not parts:
+        yield at, value
+    elif parts[0] == "*":
+        members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        for name, member in members:
+            yield from _select(member, parts[1:], (*at, name))
+    elif isinstance(value, dict):
+        for length in range(1, len(parts) + 1):  # settings may be nested, or have dots in their names
+            if (name := ".".join(parts[:length])) in value:
+                yield from _select(value[name], parts[length:], (*at, name))
+
+
+def load(path: str, as_text: bool = False) -> Document:
+    """Raises OSError or ValueError."""
+    data, name = files.read_bytes(path), os.path.basename(path).lower()
+    if name.endswith((".json", ".jsonc")):
+        text = decode(data)
+        if too_deep(text):
+            raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+        return Document(path, text, files.parse_jsonc(text) if text.strip() else {})
+    text = data.decode("utf-8-sig", errors="replace")
+    try:
+        return Document(path, text, None if as_text else _parse(name, text))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _parse(name: str, text: str) -> Any:
+    if name.endswith(".md"):
+        block = frontmatter.block_of(text)
+        return frontmatter.load_block(block) if "mcpServers" in block else {}
+    if name.endswith((".yml", ".yaml")):
+        return frontmatter.load_yaml(text)
+    if name.endswith(".toml"):
+        import tomllib
+
+        if re.search(r"^[^=#\n]*(?:\.[^.=\n]*){100}", text, re.MULTILINE):
+            raise ValueError("it is nested too deeply")
+        return tomllib.loads(text)
+    return _dotenv(text) if name.startswith(".env") else _git_config(text)
+
+
+def _dotenv(text: str) -> dict[str, str]:
+    from dotenv.parser import parse_stream
+
+    if len(text) > MAX_DOTENV_BYTES:
+        raise ValueError(f"it is larger than {MAX_DOTENV_BYTES // 1000} kB")
+    # Bun reads lines that python-dotenv gives up on, and takes `NAME: value` too.
+    loose = dict(
+        re.findall(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*(?:=|: )[ \t]*[\"'`]?([^\s\"'`]+)", text, re.MULTILINE)
+    )
+    return loose | {
+        binding.key: binding.value for binding in parse_stream(io.StringIO(text)) if binding.key and binding.value
+    }
+
+
+def _git_config(text: str) -> dict[str, Any]:
+    """configparser cannot read this: a key may follow its section on one line, and may repeat."""
+    tree: dict[str, Any] = {}
+    section = tree
+    line = r'^[ \t]*(?:\[([\w-]+)(?:[ \t]+"((?:[^"\\\n]|\\.)*)"|\.([\w.-]+))?\][ \t]*)?(?:([A-Za-z][\w-]*)[ \t]*=(.*))?'
+    for name, quoted, dotted, key, value in re.findall(line, re.sub(r"\\\r?\n", "", text), re.MULTILINE):
+        for depth, part in enumerate(filter(None, (name.lower(), quoted or dotted))):
+            parent = section if depth else tree
+            section = parent[part] = parent[part] if isinstance(parent.get(part), dict) else {}
+        if key:
+            unquoted = re.sub(
+                r'\\(.)|"', lambda found: {"n": "\n", "t": "\t"}.get(found[1], found[1] or ""), value.strip()
+            )
+            earlier = section.get(key.lower())
+            section[key.lower()] = [*(earlier if isinstance(earlier, list) else ()), unquoted]
+    return tree

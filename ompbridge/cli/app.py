@@ -1,0 +1,81 @@
+"""The command line. A command's module is imported only when it is called, or listed."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from ompbridge import __version__
+from ompbridge.local.errors import Refusal, cause
+from ompbridge.local.text import inert
+
+# Command -> module and function.
+COMMANDS = {
+    "install": ("install", "install"),
+    "uninstall": ("uninstall", "uninstall"),
+    "audit": ("audit", "audit"),
+    "trust": ("trust", "trust"),
+    "untrust": ("trust", "untrust"),
+    "open": ("open", "open_harness"),
+    "doctor": ("doctor", "doctor"),
+    "list": ("listing", "list_hooks"),
+    "enable": ("switch", "enable"),
+    "disable": ("switch", "disable"),
+    "test": ("fire", "fire"),
+    "log": ("log", "log"),
+    "stats": ("stats", "stats"),
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ompbridge {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run your Claude Code hooks in omp and other coding agents, and audit what a repository would execute."""
+
+
+def build(called: str = "") -> typer.Typer:
+    settings: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(callback=_root, context_settings=settings, pretty_exceptions_enable=False)
+    for name in [called] if called in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name]
+        app.command(name)(getattr(import_module(f"ompbridge.cli.{module}"), function))
+    return app
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"ompbridge: {inert(message)}", file=sys.stderr)
+    sys.exit(2)
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace", line_buffering=stream.isatty() or stream is sys.stderr)  # type: ignore[union-attr]
+    arguments = sys.argv[1:] or ["--help"]
+    try:
+        code = build(arguments[0])(arguments, prog_name="ompbridge", standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        code = 0
+    except (KeyboardInterrupt, typer.Abort):
+        code = 130
+    except Refusal as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{cause(error)}. Check that it exists, its permissions, and the free space.")
+    except Exception as error:
+        if not hasattr(error, "format_message"):
+            _fail(f"an internal error, {cause(error)}. Please report it.")
+        command = f" {arguments[0]}" if arguments[0] in COMMANDS else ""
+        _fail(f"{' '.join(error.format_message().split())} See: ompbridge{command} --help")
+    sys.exit(code or 0)

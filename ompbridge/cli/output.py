@@ -1,0 +1,71 @@
+"""Printing. Results go to stdout and the rest to stderr; no text is ever read as markup or as an escape sequence."""
+
+import json
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import Any, TextIO
+
+import typer
+
+from ompbridge.local.text import brief, inert
+
+COLOURS = {
+    **dict.fromkeys(("ok", "active", "trusted", "allow", "allowed"), "green"),
+    **dict.fromkeys(("warning", "review", "untrusted", "changed", "unsupported", "ask"), "yellow"),
+    **dict.fromkeys(("error", "high", "deny", "blocked"), "red"),
+}
+
+
+def width() -> int:
+    return max(shutil.get_terminal_size((100, 24)).columns, 40)
+
+
+def paint(word: str, stream: TextIO | None = None) -> str:
+    coloured = (stream or sys.stdout).isatty() and not os.environ.get("NO_COLOR") and word.strip() in COLOURS
+    return typer.style(word, fg=COLOURS[word.strip()]) if coloured else word
+
+
+def say(text: str = "") -> None:
+    print(inert(text, keep="\n"))
+
+
+def warn(text: str) -> None:
+    sys.stdout.flush()
+    print(f"{paint('warning', sys.stderr)}: {inert(text)}", file=sys.stderr)
+
+
+def wrapped(text: str, indent: int = 0, label: str = "") -> None:
+    """Folds at blanks in a terminal, so that paths and commands stay whole. `label` stands in the first line's indent."""
+    text = inert(text)
+    room = max(width() - indent, 20)
+    lines = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False) if sys.stdout.isatty() else [text]
+    print(paint(label.ljust(indent)) + ("\n" + " " * indent).join(lines))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int] = (), shrink: int = -1) -> None:
+    """Column `shrink` is cut to make the table fit a terminal."""
+    cells = [[inert(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    if sys.stdout.isatty():
+        widths[shrink] = max(min(widths[shrink], width() - sum(widths) + widths[shrink] - 2 * len(widths) + 2), 12)
+    for row in cells:
+        fitted = [cell if len(cell) <= room else brief(cell, room) for cell, room in zip(row, widths, strict=True)]
+        padded = [(c.rjust if n in right else c.ljust)(widths[n]) for n, c in enumerate(fitted)]
+        print("  ".join(map(paint, padded)).rstrip())
+
+
+def emit(document: dict[str, Any]) -> None:
+    print(json.dumps({"version": 1, **document}, indent=2))
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str) -> bool:
+    sys.stdout.flush()
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,55 @@
+"""A group's `matcher`: everything, a list of exact names, or a JavaScript regex."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+_LIST = re.compile(r"[A-Za-z0-9_\- ,|]+")
+_ALIASES = {"Agent": ("Agent", "Task")}
+
+
+def spellings(name: str) -> tuple[str, ...]:
+    return _ALIASES.get(name, (name,))
+
+
+def names(matcher: str) -> list[str] | None:
+    """The exact names, or None where the matcher is not a list."""
+    return [name.strip() for name in re.split("[|,]", matcher)] if _LIST.fullmatch(matcher) else None
+
+
+def matches_all(matcher: str) -> bool:
+    return matcher in ("", "*")
+
+
+def is_invalid(matcher: str) -> bool:
+    return not matches_all(matcher) and names(matcher) is None and _compile(matcher) is None
+
+
+def may_backtrack(matcher: str) -> bool:
+    """True for a regex that could take exponential time, which a caller should run under a deadline."""
+    return bool(re.search(r"\)[*+{]", matcher)) or any(
+        len(re.findall(r"[*+?{]", branch)) > 4 for branch in (matcher.split("|") if "(" not in matcher else [matcher])
+    )
+
+
+def matches(matcher: str, value: str) -> bool:
+    if matches_all(matcher):
+        return True
+    if (listed := names(matcher)) is not None:
+        return any(name in listed for name in spellings(value))
+    regex = _compile(matcher)
+    return regex is not None and any(regex.find(_encodable(name)) is not None for name in spellings(value))
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+@lru_cache(maxsize=1024)
+def _compile(matcher: str) -> Any:
+    import regress
+
+    try:
+        return regress.Regex(_encodable(matcher))
+    except regress.RegressError:
+        return None

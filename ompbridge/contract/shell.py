@@ -1,0 +1,267 @@
+"""Shell text as a flat list of simple commands. The only module that knows tree-sitter."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+MAX_LENGTH = 1_000_000
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    source: str
+    operator: str = ""
+    operand: "Word | None" = None
+
+
+@dataclass(frozen=True)
+class Substitution:
+    commands: "tuple[Command, ...]"
+    source: str
+
+
+@dataclass(frozen=True)
+class Word:
+    parts: tuple[str | Variable | Substitution, ...]
+
+    @property
+    def text(self) -> str:
+        """Without quotes; expansions stay as written."""
+        return "".join(part if isinstance(part, str) else part.source for part in self.parts)
+
+    @property
+    def literal(self) -> bool:
+        return all(isinstance(part, str) for part in self.parts)
+
+    @property
+    def inner(self) -> "list[Command]":
+        """The commands whose output becomes part of this word."""
+        return [command for part in self.parts if isinstance(part, Substitution) for command in part.commands]
+
+
+@dataclass(eq=False)
+class Command:
+    line: int
+    words: list[Word] = field(default_factory=list)
+    assignments: list[tuple[str, list[Word]]] = field(default_factory=list)  # a loop variable has several values
+    redirects: list[tuple[str, Word]] = field(default_factory=list)
+    stdin: Word | None = None  # a heredoc or here-string
+    upstream: "list[Command]" = field(default_factory=list)  # earlier stages of its pipeline
+    substituted: bool = False
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
+
+    @property
+    def argv(self) -> list[Word]:
+        return unwrap(self.words)
+
+    @property
+    def program(self) -> str:
+        argv = self.argv
+        return os.path.basename(argv[0].text) if argv else ""
+
+
+@dataclass
+class Script:
+    commands: list[Command] = field(default_factory=list)
+    broken: bool = False  # some of it did not parse
+    open_heredoc: bool = False  # an unquoted heredoc, whose body is expanded
+    expansions: list[Variable | Substitution] = field(default_factory=list)
+
+
+# Programs that run their remaining arguments: the options of each that take a value.
+_WRAPPERS: dict[str, tuple[str, ...]] = {
+    "timeout": ("-s", "-k", "--signal", "--kill-after"),
+    "env": ("-u", "-C", "--unset", "--chdir"),
+    "sudo": ("-u", "-g", "-h", "-p", "-C", "-D"),
+    "xargs": ("-I", "-n", "-P", "-L", "-d", "-s", "-a", "-E"),
+    "nice": ("-n",),
+    "stdbuf": ("-i", "-o", "-e"),
+    "exec": ("-a",),
+    **dict.fromkeys(("time", "nohup", "command", "builtin", "setsid"), ()),
+}
+
+
+def unwrap(words: Sequence[Word]) -> list[Word]:
+    """The command that wrappers such as `timeout 5` or `env A=b` end up running."""
+    at = 0
+    while at < len(words) and (name := words[at].text.removeprefix("/usr/bin/")) in _WRAPPERS:
+        at += 1
+        while at < len(words) and re.match(r"-|\w+=", option := words[at].text):
+            if name == "command" and option in ("-v", "-V"):
+                return list(words)
+            at += 2 if option in _WRAPPERS[name] else 1
+        at += name == "timeout"
+    return list(words[at:] or words)
+
+
+def parse(text: str) -> Script:
+    if len(text) > MAX_LENGTH:
+        return Script(broken=True)
+    from tree_sitter import Parser
+
+    source = text.encode(errors="replace")
+    root = Parser(_language()).parse(source).root_node
+    reader = _Reader(source, Script(broken=root.has_error))
+    try:
+        reader.statement(root)
+    except RecursionError:
+        reader.script.broken = True
+    return reader.script
+
+
+@cache
+def _language() -> Any:
+    import tree_sitter
+    import tree_sitter_bash
+
+    return tree_sitter.Language(tree_sitter_bash.language())
+
+
+class _Reader:
+    def __init__(self, source: bytes, script: Script) -> None:
+        self.source, self.script, self.depth = source, script, 0
+
+    def text(self, start: int, end: int) -> str:
+        return self.source[start:end].decode(errors="replace")
+
+    def raw(self, node: Any) -> str:
+        return self.text(node.start_byte, node.end_byte)
+
+    def new(self, node: Any) -> Command:
+        return Command(node.start_point[0] + 1, substituted=self.depth > 0)
+
+    def statement(self, node: Any) -> list[Command]:
+        """Adds the node's commands to the script and returns them."""
+        commands = self.script.commands
+        start = len(commands)
+        if node.type == "command":
+            self.command(node)
+        elif node.type == "variable_assignment":
+            command = self.new(node)
+            command.assignments.append(self.assignment(node))
+            commands.append(command)
+        elif node.type == "for_statement":
+            command = self.new(node)
+            values = [self.word(value) for value in node.children_by_field_name("value")]
+            command.assignments.append((self.raw(node.child_by_field_name("variable")), values))
+            commands.append(command)
+            self.statement(node.child_by_field_name("body"))
+        elif node.type == "pipeline":
+            for stage in node.named_children:
+                self.pipe(commands[start:][-16:], stage)
+        elif node.type == "redirected_statement":
+            body = node.child_by_field_name("body")
+            inside = self.statement(body) if body else []
+            if not inside:
+                commands.append(self.new(node))
+            last = commands[-1]
+            for redirect in node.named_children:
+                if redirect.type.endswith("_redirect"):
+                    self.redirect(last, redirect)
+        elif node.type in ("command_substitution", "process_substitution", "expansion", "simple_expansion"):
+            self.word(node)
+        else:
+            for child in node.named_children:
+                self.statement(child)
+        return commands[start:]
+
+    def pipe(self, upstream: list[Command], stage: Any) -> None:
+        for command in self.statement(stage):
+            command.upstream = [*upstream, *command.upstream]
+
+    def command(self, node: Any) -> None:
+        command = self.new(node)
+        for child in node.named_children:
+            if child.type == "variable_assignment":
+                command.assignments.append(self.assignment(child))
+            elif child.type.endswith("_redirect"):
+                self.redirect(command, child)
+            elif child.type == "subshell":
+                self.statement(child)
+            else:
+                command.words.append(self.word(child))
+        self.script.commands.append(command)
+
+    def assignment(self, node: Any) -> tuple[str, list[Word]]:
+        value = node.child_by_field_name("value")
+        values = [] if value is None else value.named_children if value.type == "array" else [value]
+        return self.raw(node.child_by_field_name("name")), [self.word(each) for each in values]
+
+    def redirect(self, command: Command, node: Any) -> None:
+        if node.type == "file_redirect":
+            operator = next(child.type for child in node.children if not child.is_named)
+            words = [self.word(child) for child in node.children_by_field_name("destination")]
+            command.redirects += [(operator, word) for word in words[:1]]
+            command.words += words[1:]  # `git >log push`: the grammar files arguments under the redirect
+            return
+        if node.type == "herestring_redirect":
+            command.stdin = self.word(node.named_children[-1])
+            return
+        for child in node.named_children:
+            if child.type == "heredoc_start":
+                self.script.open_heredoc |= not re.search(r"['\"\\]", self.raw(child))
+            elif child.type == "heredoc_body":
+                command.stdin = Word(tuple(self.spans(child, child.start_byte, child.end_byte)))
+            elif child.type == "file_redirect":
+                self.redirect(command, child)
+            elif child.type == "pipeline":
+                self.pipe([command], child)
+            else:
+                self.statement(child)
+
+    def word(self, node: Any) -> Word:
+        return Word(tuple(self.parts(node)))
+
+    def parts(self, node: Any) -> Iterator[str | Variable | Substitution]:
+        raw = self.raw(node)
+        if node.type == "raw_string":
+            yield raw[1:-1]
+        elif node.type == "ansi_c_string":
+            yield re.sub(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|.)", _ansi_escape, raw[2:-1])
+        elif node.type == "string":
+            yield from self.spans(node, node.start_byte + raw.find('"') + 1, node.end_byte - 1)
+        elif node.type in ("simple_expansion", "expansion"):
+            self.script.expansions.append(variable := self.variable(node, raw))
+            yield variable
+        elif node.type in ("command_substitution", "process_substitution"):
+            self.depth += 1
+            inner = [command for child in node.named_children for command in self.statement(child)]
+            self.depth -= 1
+            self.script.expansions.append(substitution := Substitution(tuple(inner), raw))
+            yield substitution
+        elif node.children:
+            for child in node.children:
+                yield from self.parts(child)
+        else:
+            yield re.sub(r"\\(.)", r"\1", raw)
+
+    def spans(self, node: Any, at: int, end: int) -> Iterator[str | Variable | Substitution]:
+        """Double-quoted text: the expansions, and all that lies between them."""
+        for child in [*(c for c in node.named_children if not c.type.endswith("_content")), None]:
+            # Inside quotes, the grammar counts blanks before an expansion as part of it.
+            start = child.end_byte - len(child.text.lstrip()) if child else end
+            yield re.sub(r'\\([$`"\\])', r"\1", self.text(at, start))
+            if child:
+                yield from self.parts(child)
+                at = child.end_byte
+
+    def variable(self, node: Any, raw: str) -> Variable:
+        raw = raw.lstrip()
+        found = re.match(r"\$\{?(\w+|.)(?:\[[^\]]*\])?(:?[-=?+]|%%?|##?)?", raw)
+        name, operator = (found[1], found[2] or "") if found else ("", "")
+        operand = [part for child in node.named_children[1:] for part in self.parts(child)]
+        return Variable(name, raw, operator, Word(tuple(operand)) if operand else None)
+
+
+def _ansi_escape(found: re.Match[str]) -> str:
+    code = found[1]
+    if code[0] == "x" and len(code) > 1:
+        return chr(int(code[1:], 16))
+    return chr(int(code, 8)) if code[0] in "01234567" else {"n": "\n", "t": "\t"}.get(code, code)

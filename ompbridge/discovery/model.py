@@ -1,0 +1,92 @@
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from ompbridge.contract import Json
+from ompbridge.contract.handlers import Handler
+from ompbridge.local.places import shorten
+
+
+def digest(value: Any) -> str:
+    return sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str  # doctor's check id
+    file: str
+    message: str
+    fix: str
+    line: int | None = None
+    column: int | None = None
+    error: bool = False
+    quiet: bool = False  # for doctor only: it keeps no hook from running
+
+    def describe(self, base: str = "") -> str:
+        place = ":".join(str(part) for part in (shorten(self.file, base), self.line, self.column) if part)
+        return f"{place}: {self.message}."
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A value by which a project would change how hooks run. It applies only once approved."""
+
+    key: str
+    value: Any
+    file: str
+    shown: str
+
+
+@dataclass(frozen=True)
+class Plugin:
+    id: str
+    root: str
+    scope: str
+    source: str  # "claude", "directory", "skills-dir" or "omp"
+    version: str = ""
+    data: str = ""
+    enabled: bool = True
+    waiting: bool = False  # only an unapproved project setting turns it on
+    supplied: bool = False  # its files are the project's
+    native: str = ""  # the harness that runs it by itself
+    options: Json = field(default_factory=dict, compare=False)
+    entry: Json = field(default_factory=dict, compare=False)  # its marketplace entry
+    listing: str = ""  # the file of that entry
+
+
+@dataclass(frozen=True)
+class Hook:
+    handler: Handler
+    source: str  # "user", "project", "local", "managed", "plugin", "skill" or "agent"
+    file: str
+    supplied: bool = False  # by the project
+    plugin: Plugin | None = None
+    owner: str = ""  # the skill or agent that has to be active
+    root: str = ""  # CLAUDE_PLUGIN_ROOT
+    off: str = ""  # why Claude Code would not run it either
+
+    @cached_property
+    def key(self) -> str:
+        """The same through edits to its options, its scripts and its neighbours."""
+        handler = self.handler
+        origin = [self.source, self.plugin.id if self.plugin else "", self.owner]
+        return json.dumps([*origin, handler.event, handler.matcher, handler.rule, handler.type, handler.text])
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.key)[:8]
+
+
+@dataclass
+class Found:
+    hooks: list[Hook] = field(default_factory=list)
+    plugins: list[Plugin] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    allowed_urls: list[str] | None = None
+    allowed_env: list[str] | None = None
+    off: str = ""  # why all but managed hooks are off
+    imported: set[str] = field(default_factory=set)  # keys of hooks that the harness runs from its own copy

@@ -1,0 +1,1 @@
+"""One conversation: selects handlers, runs them together, and keeps transcript and state."""

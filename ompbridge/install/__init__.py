@@ -1,0 +1,1 @@
+"""Writes the bridge into a harness, and takes it out again."""

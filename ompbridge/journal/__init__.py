@@ -1,0 +1,1 @@
+"""What happened: hook runs, tool calls and usage. Local only; never prompts, file contents or tool output."""

@@ -1,0 +1,71 @@
+"""The same facts in the event log format that Han indexes."""
+
+import os
+import re
+import threading
+import time
+from typing import Any
+
+from ompbridge.contract.messages import Message, Usage
+from ompbridge.journal.writer import Journal
+from ompbridge.local import places
+from ompbridge.local.stamps import iso_time, uuid
+
+_MOMENTS = {"start": ("SessionStart", "session"), "end": ("Stop", "session"), "compact": ("PreCompact", "compact")}
+_TOOLS = {"Agent": "Task", **{name: name.title() for name in ("browser", "computer", "debug", "hub", "yield")}}
+
+
+class Han:
+    def __init__(self, journal: Journal, harness: str, session: str, project: str) -> None:
+        self.journal, self.harness, self.session, self.project = journal, harness, session, project
+
+    def conversation(self, moment: str) -> None:
+        self._work(*_MOMENTS[moment], True)
+        if moment == "start":
+            threading.Thread(target=_start_indexer(), daemon=True).start()
+
+    def tool(self, name: str, ok: bool, changed: str | None) -> None:
+        self._work("PostToolUse", _TOOLS.get(name, name), ok)
+        if changed:
+            self._row("hook_file_change", {"session_id": self.session, "tool_name": name, "file_path": changed})
+
+    def usage(self, message: Message, usage: Usage) -> None:
+        data = {
+            "model": message.model,
+            "provider": message.provider,
+            "input_tokens": usage.input,
+            "output_tokens": usage.output,
+            "cache_read_tokens": usage.cache_read,
+            "cache_creation_tokens": usage.cache_write,
+            **({} if usage.cost is None else {"cost_usd": usage.cost}),
+        }
+        self._row("token_usage", data, uuid=uuid(message.key))
+
+    def _work(self, hook_type: str, hook: str, ok: bool) -> None:
+        data = {
+            "plugin": "omp-bridge",
+            "hook": hook,
+            "hook_type": hook_type,
+            "directory": self.project,
+            "cached": False,
+        }
+        run = uuid()
+        self._row("hook_run", data, uuid=run)
+        self._row("hook_result", {**data, "duration_ms": 0, "exit_code": int(not ok), "success": ok}, hookRunId=run)
+
+    def _row(self, kind: str, data: dict[str, Any], **fields: str) -> None:
+        slug, name = re.sub("[/.]", "-", self.project), f"{places.file_name(self.session)}-han.jsonl"
+        row = {"uuid": uuid(), "sessionId": self.session, "type": kind, "timestamp": iso_time(time.time())}
+        path = os.path.join(places.home(), ".han", self.harness, "projects", slug, name)
+        self.journal.append(path, {**row, "harness": self.harness, "cwd": self.project, "data": data, **fields})
+
+
+def _start_indexer() -> Any:
+    """Returns what reaps the process."""
+    from subprocess import DEVNULL, Popen
+
+    command = ["han", "coordinator", "ensure", "--background"]
+    try:
+        return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, cwd="/", start_new_session=True).wait
+    except OSError:  # Han is not installed
+        return None

@@ -1,0 +1,1 @@
+"""This machine: ompbridge's directories, config.toml, and careful reads and writes."""

@@ -1,0 +1,33 @@
+"""What is known about the harnesses on this machine: features that one lacked, and versions that passed a live check."""
+
+import os
+from contextlib import suppress
+
+from ompbridge.local import files, places
+
+
+def _file(harness: str) -> str:
+    return os.path.join(places.state_dir(), "harnesses", f"{harness}.json")
+
+
+def _set(harness: str, key: str, values: list[str]) -> None:
+    known = files.lenient_json(_file(harness))
+    if known.get(key, []) != values:
+        with suppress(OSError):
+            files.write_atomic(_file(harness), files.encode({**known, "version": 1, key: values}), sync=False)
+
+
+def remember(harness: str, lacking: list[str]) -> None:
+    _set(harness, "missing", lacking)
+
+
+def missing(harness: str) -> list[str]:
+    return list(files.lenient_json(_file(harness)).get("missing", []))
+
+
+def verified(harness: str) -> list[str]:
+    return list(files.lenient_json(_file(harness)).get("verified", []))
+
+
+def mark_verified(harness: str, version: str) -> None:
+    _set(harness, "verified", sorted({*verified(harness), version}))

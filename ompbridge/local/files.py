@@ -1,0 +1,152 @@
+"""Reads that cannot hang or exhaust memory, and writes that cannot be torn."""
+
+import errno
+import fcntl
+import json
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+MAX_CONFIG_BYTES = 2_000_000
+
+
+def read_bytes(path: str, limit: int = MAX_CONFIG_BYTES) -> bytes:
+    """Raises OSError for anything but a regular file of at most `limit` bytes."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    if status.st_size > limit:
+        raise OSError(errno.EFBIG, f"larger than {limit // 1_000_000} MB", path)
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        return file.read(status.st_size + 65536)
+
+
+def read_text(path: str, limit: int = MAX_CONFIG_BYTES) -> str | None:
+    """For files that only add detail: None where there is nothing to read."""
+    try:
+        return read_bytes(path, limit).decode(errors="replace")
+    except (OSError, ValueError):
+        return None
+
+
+def lenient_json(path: str) -> dict[str, Any]:
+    """Another program's JSON or JSONC object, or nothing."""
+    try:
+        document = parse_jsonc(read_bytes(path))
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def parse_jsonc(data: bytes | str) -> Any:
+    try:
+        return json.loads(data)
+    except ValueError:
+        import pyjson5
+
+        try:
+            return pyjson5.decode(data if isinstance(data, str) else data.decode(json.detect_encoding(data)))
+        except pyjson5.Json5Exception:
+            pass
+        raise
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def encode(value: Any) -> bytes:
+    """One compact line, as JavaScript writes it: text stays unescaped, and a lone surrogate becomes `\\udXXX`."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
+
+
+def private_dir(path: str) -> None:
+    if not os.path.isdir(path):
+        private_dir(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+
+
+def write_atomic(path: str, data: bytes, mode: int = 0o600, sync: bool = True) -> None:
+    """Follows a symlink and keeps an existing file's mode."""
+    path = os.path.realpath(path)
+    folder = os.path.dirname(path)
+    if mode == 0o600:
+        private_dir(folder)
+    os.makedirs(folder, exist_ok=True)
+    temporary = os.path.join(folder, f".{os.path.basename(path)}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+            file.write(data)
+            file.flush()
+            if sync:
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    finally:
+        with suppress(OSError):
+            os.unlink(temporary)
+
+
+def append(path: str, data: bytes) -> None:
+    """One write, so that lines from several processes never mix. A line torn earlier is closed first."""
+    private_dir(os.path.dirname(path))
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
+    try:
+        size = os.fstat(descriptor).st_size
+        if size and os.pread(descriptor, 1, size - 1) != b"\n":
+            data = b"\n" + data
+        if os.write(descriptor, data) < len(data):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+    finally:
+        os.close(descriptor)
+
+
+def json_lines(path: str, containing: bytes = b"") -> Iterator[dict[str, Any]]:
+    """The objects of a JSON Lines file. A torn line is skipped."""
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        for line in file:
+            if containing in line:
+                try:
+                    row = json.loads(line)
+                except (ValueError, RecursionError):
+                    continue
+                if isinstance(row, dict):
+                    yield row
+
+
+@contextmanager
+def locked(folder: str) -> Iterator[None]:
+    """Holds a lock on the folder itself, so no lock file is left behind."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def prune(folder: str, days: float) -> None:
+    """Removes the entries of a folder in which nothing has changed for that long."""
+    cutoff = time.time() - days * 86400
+    for name in names_in(folder):
+        path = os.path.join(folder, name)
+        with suppress(OSError):
+            if all(os.lstat(p).st_mtime < cutoff for p in [path, *(f"{path}/{n}" for n in names_in(path))]):
+                remove(path)
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        import shutil
+
+        shutil.rmtree(path)
+    else:
+        os.unlink(path)

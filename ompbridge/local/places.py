@@ -1,0 +1,61 @@
+"""Where things are. Paths are strings throughout: the worker handles many on every event."""
+
+import os
+import sys
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def home() -> str:
+    return os.path.expanduser("~")
+
+
+def config_dir() -> str:
+    from platformdirs import user_config_dir
+
+    return _absolute(user_config_dir("ompbridge"), ".config")
+
+
+def state_dir() -> str:
+    from platformdirs import user_state_dir
+
+    return _absolute(user_state_dir("ompbridge"), ".local/state")
+
+
+def _absolute(path: str, default: str) -> str:
+    # A relative XDG variable would put trust records inside whichever project is open.
+    return path if os.path.isabs(path) else os.path.join(home(), default, "ompbridge")
+
+
+def config_file() -> str:
+    return os.path.join(config_dir(), "config.toml")
+
+
+def claude_dir() -> str:
+    return os.path.abspath(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home(), ".claude"))
+
+
+def managed_dir() -> str:
+    return "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+
+
+def shipped(name: str) -> str:
+    """`templates` or `installers`: inside the package when installed, beside it in a checkout."""
+    inside = os.path.join(_PACKAGE, name)
+    return inside if os.path.isdir(inside) else os.path.join(os.path.dirname(_PACKAGE), name)
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def shorten(path: str, base: str = "") -> str:
+    """A path as a person would write it."""
+    if base and path != base and within(path, base):
+        return os.path.relpath(path, base)
+    return "~" + path[len(home()) :] if within(path, home()) and home() != "/" else path
+
+
+def file_name(identifier: str) -> str:
+    """An identifier from outside, made fit to be one path component."""
+    return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "-" for c in identifier)[:200] or "-"

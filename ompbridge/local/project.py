@@ -1,0 +1,56 @@
+"""The folder a harness started in, and the repository around it. git is never called: it would run the folder's code."""
+
+import os
+from dataclasses import dataclass
+
+from ompbridge.local import files, places
+
+
+@dataclass(frozen=True)
+class Project:
+    path: str
+    root: str  # the working tree, or `path` outside one
+    main: str  # the main checkout of a linked worktree, otherwise `root`
+    personal: bool  # the home folder, whose config is the user's own
+
+    @classmethod
+    def at(cls, path: str) -> "Project":
+        path, home = os.path.realpath(path), os.path.realpath(places.home())
+        root = path
+        while not places.within(home, root) and not os.path.lexists(root + "/.git"):
+            root = os.path.dirname(root)
+        if places.within(home, root):
+            return cls(path, path, path, path == home)
+        return cls(path, root, _main_checkout(root), False)
+
+    @property
+    def identity(self) -> str:
+        """What approvals are filed under: worktrees share their repository's."""
+        return self.main + self.path[len(self.root) :]
+
+    def holds(self, path: str) -> bool:
+        """Whether the project, rather than the user, supplies this file."""
+        if self.personal or not (places.within(path, self.root) or places.within(path, self.main)):
+            return False
+        owned = (os.path.realpath(places.claude_dir()), os.path.realpath(places.home()))
+        return not any(places.within(path, own) and own != self.root and places.within(own, self.root) for own in owned)
+
+    def relative(self, path: str) -> str:
+        if self.main != self.root and not places.within(path, self.root) and places.within(path, self.main):
+            return os.path.relpath(path, self.identity)
+        return os.path.relpath(path, self.path) if places.within(path, self.root) else path
+
+
+def _main_checkout(root: str) -> str:
+    link = (files.read_text(root + "/.git") or "").strip()
+    if not link.startswith("gitdir:") or "\0" in link:
+        return root
+    entry = os.path.realpath(os.path.join(root, link.removeprefix("gitdir:").strip()))
+    repository, folder = os.path.split(os.path.dirname(entry))
+    # Anyone can write a `.git` file. Only the repository's own entry, pointing back, proves the link.
+    back = (files.read_text(entry + "/gitdir") or "").strip().replace("\0", "")
+    if folder != "worktrees" or not back or os.path.realpath(os.path.join(entry, back)) != root + "/.git":
+        return root
+    if os.path.basename(repository) in (".git", ".bare"):
+        return os.path.dirname(repository)
+    return repository if repository.endswith(".git") else root

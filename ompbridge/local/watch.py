@@ -1,0 +1,35 @@
+import os
+import time
+
+Signature = tuple[int, int, int] | None
+
+# File times come from a coarse clock: a file this young could change again without its times changing.
+_TICK_NS = 12_000_000
+
+
+def signature(path: str) -> Signature:
+    if not os.access(path, os.F_OK):  # most watched files are absent, and this is cheaper than an exception
+        return None
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+class Watch:
+    """The files that a result was computed from, present or not. Note a file before reading it."""
+
+    def __init__(self) -> None:
+        self.seen: dict[str, Signature] = {}
+        self.unsettled = False
+
+    def note(self, path: str) -> bool:
+        """Returns whether the file exists."""
+        if path not in self.seen:
+            found = self.seen[path] = signature(path)
+            self.unsettled |= found is not None and 0 <= time.time_ns() - found[0] < _TICK_NS
+        return self.seen[path] is not None
+
+    def stale(self) -> bool:
+        return self.unsettled or any(signature(path) != seen for path, seen in list(self.seen.items()))

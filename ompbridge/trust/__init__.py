@@ -1,0 +1,1 @@
+"""What the user approved, and what that means for each hook."""

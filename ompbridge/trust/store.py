@@ -1,0 +1,120 @@
+"""Trust records: one JSON file for each project, in the user's state directory."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+
+from ompbridge.discovery.model import digest
+from ompbridge.local import files, places
+from ompbridge.local.errors import Refusal, cause
+from ompbridge.local.project import Project
+
+VERSION = 1
+
+
+class Mode(StrEnum):
+    ITEMS = "items"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    key: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Guard:
+    """What an approved PreToolUse hook covered, kept so that its calls can be held when it changes."""
+
+    key: str
+    matcher: str
+    rule: str
+    command: str
+    owner: str = ""
+    current: bool = True  # present at the latest approval
+
+
+@dataclass(frozen=True)
+class Record:
+    path: str
+    mode: Mode = Mode.ITEMS
+    items: frozenset[Item] = frozenset()
+    guards: tuple[Guard, ...] = ()
+    given: bool = False  # the user has approved something here, even if that was an empty list
+    damage: str = field(default="", compare=False)
+
+    def approves(self, item: Item) -> bool:
+        return self.mode is Mode.ALWAYS or item in self.items
+
+    def knows(self, item: Item) -> bool:
+        """Whether some content was approved under this item's key."""
+        return any((known.kind, known.key) == (item.kind, item.key) for known in self.items)
+
+
+def folder() -> str:
+    return os.path.join(places.state_dir(), "trust")
+
+
+def record_file(project: Project) -> str:
+    return os.path.join(folder(), digest(project.identity)[:32] + ".json")
+
+
+def load(project: Project) -> Record:
+    return _read(record_file(project)) or Record(project.identity)
+
+
+def load_all() -> list[Record]:
+    found = (_read(os.path.join(folder(), name)) for name in files.names_in(folder()) if name.endswith(".json"))
+    return sorted(filter(None, found), key=lambda record: record.path)
+
+
+def _read(path: str) -> Record | None:
+    try:
+        document = json.loads(files.read_bytes(path, 50_000_000))
+        if document["version"] != VERSION:
+            raise Refusal(f"format {document['version']} needs a newer ompbridge")
+        items = frozenset(Item(**item) for item in document["items"])
+        guards = tuple(Guard(**guard) for guard in document["guards"])
+        mode = Mode(document["mode"])
+        return Record(str(document["path"]), mode, items, guards, given=mode is not Mode.NEVER)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, Refusal) as error:
+        return Record(path, damage=cause(error))
+
+
+def approve(project: Project, items: Iterable[Item], guards: Iterable[Guard], always: bool = False) -> None:
+    """Adds the items. `guards` are the project's approved PreToolUse hooks as of now."""
+    now = {guard.key: guard for guard in guards}
+
+    def change(record: Record) -> Record:
+        earlier = [replace(guard, current=False) for guard in record.guards if guard.key not in now]
+        mode = Mode.ALWAYS if always or record.mode is Mode.ALWAYS else Mode.ITEMS
+        return Record(project.identity, mode, record.items | frozenset(items), (*earlier, *now.values()))
+
+    _update(project, change)
+
+
+def refuse(project: Project) -> None:
+    _update(project, lambda _: Record(project.identity, Mode.NEVER))
+
+
+def _update(project: Project, change: Callable[[Record], Record]) -> None:
+    path = record_file(project)
+    files.private_dir(folder())
+    with files.locked(folder()):
+        record = load(project)
+        if "newer ompbridge" in record.damage:
+            raise Refusal(f"{places.shorten(path)}: {record.damage}. Upgrade ompbridge; nothing was changed.")
+        if record.damage:
+            os.replace(path, f"{path}.{os.urandom(3).hex()}.damaged")
+        record = change(record)
+        items = [asdict(item) for item in sorted(record.items, key=lambda item: (item.kind, item.key, item.digest))]
+        guards = [asdict(guard) for guard in record.guards]
+        document = {"version": VERSION, "path": record.path, "mode": record.mode, "items": items, "guards": guards}
+        files.write_atomic(path, json.dumps(document, indent=1).encode())
