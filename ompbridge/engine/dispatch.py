@@ -230,6 +230,9 @@ class Dispatcher:
 
     def record(self, moment: Moment, messages: Sequence[Message]) -> None:
         transcript = self.workspace.transcript(moment.agent)
+        # A resident harness can be asked for its history when a hook first needs it; the others cannot.
+        if not moment.host.resident and (self.selector(moment).events or self.active(moment)):
+            self.workspace.make_current(moment)
         with transcript.lock:
             fresh = [message for message in messages if message.key not in self._recorded]
             self._recorded.extend(message.key for message in fresh)

@@ -21,7 +21,7 @@ class SessionMemory:
         self._values = self._load()
 
     def _load(self) -> dict[str, Any]:
-        values = files.lenient_json(self._path)
+        values = files.lenient_json(self._path, 500_000_000)
         return values if values.get("version") == VERSION else {"version": VERSION}
 
     def get(self, key: str, default: Any = None) -> Any:

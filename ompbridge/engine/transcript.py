@@ -1,8 +1,10 @@
 """The conversation in Claude Code's row format, for hooks that read `transcript_path`."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message, Usage
@@ -27,6 +29,14 @@ class Transcript:
             self.last = next(reversed(written), None)
             self.append([message for message in history if uuid(f"{message.key}/0") not in written])
             self.complete = True
+
+    def attach(self) -> None:
+        """Goes on after the last row, for a process that serves one event and knows no history."""
+        with self.lock, suppress(FileNotFoundError), open(self.path, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - 8192, 0))
+            found = re.findall(rb',"uuid":"([\w-]{36})","timestamp"', file.read())
+            self.last = found[-1].decode() if found else None
+        self.append(())
 
     def append(self, messages: Sequence[Message]) -> None:
         with self.lock:

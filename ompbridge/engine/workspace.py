@@ -40,7 +40,7 @@ class Workspace:
         if transcript.complete:
             return ()
         history = moment.history()
-        self._writing(moment, lambda: transcript.catch_up(history))
+        self._writing(moment, (lambda: transcript.catch_up(history)) if moment.host.resident else transcript.attach)
         transcript.complete = True
         return history
 

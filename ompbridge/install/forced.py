@@ -50,4 +50,5 @@ def command(spec: Installer, project: Project, program: str, arguments: list[str
     # A subcommand such as `omp plugin list` must stay first, takes no -e, and starts no conversation.
     if arguments and arguments[0] in spec.subcommands:
         return [program, *arguments], env
-    return [program, "-e", loader_file(spec), *arguments], env
+    at = int(arguments[:1] in (["launch"], ["acp"]))
+    return [program, *arguments[:at], "-e", loader_file(spec), *arguments[at:]], env

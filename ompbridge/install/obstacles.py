@@ -14,10 +14,13 @@ from ompbridge.local.project import Project
 
 
 def find_program(name: str, project: Project) -> str | None:
-    """On PATH, but never one that the project supplies."""
+    return shutil.which(name, path=outside_path(project))
+
+
+def outside_path(project: Project) -> str:
+    """PATH without the folders that the project supplies."""
     folders = [f for f in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(f)]
-    outside = [f for f in folders if project.personal or not project.holds(os.path.realpath(f))]
-    return shutil.which(name, path=os.pathsep.join(outside))
+    return os.pathsep.join(folder for folder in folders if not project.holds(os.path.realpath(folder)))
 
 
 def harness_version(program: str) -> str | None:

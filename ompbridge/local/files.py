@@ -32,10 +32,10 @@ def read_text(path: str, limit: int = MAX_CONFIG_BYTES) -> str | None:
         return None
 
 
-def lenient_json(path: str) -> dict[str, Any]:
+def lenient_json(path: str, limit: int = MAX_CONFIG_BYTES) -> dict[str, Any]:
     """Another program's JSON or JSONC object, or nothing."""
     try:
-        document = parse_jsonc(read_bytes(path))
+        document = parse_jsonc(read_bytes(path, limit))
     except (OSError, ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}

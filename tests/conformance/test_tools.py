@@ -1,0 +1,248 @@
+"""Each tool's name, input and response, and what hooks can do after a call."""
+
+from pathlib import Path
+
+import rig
+from rig.box import LOG, on, prints, refusing, specific
+from rig.model import Model
+from rig.scenarios import cases, scenario
+
+TEXT = "one\nx = 1\nthree\n"
+
+
+def logged(box, matcher=None):
+    box.user(*(on(event, LOG, matcher=matcher) for event in ("PreToolUse", "PostToolUse", "PostToolUseFailure")))
+
+
+@scenario(core=True)
+def test_bash(h, box):
+    logged(box)
+    h.run(h.bash("echo hi; sleep 0.1; echo err >&2"))
+    before, after = box.events()
+    assert (before["tool_name"], before["tool_input"]) == ("Bash", {"command": "echo hi; sleep 0.1; echo err >&2"})
+    assert after["tool_response"] == {
+        "stdout": "hi\nerr",
+        "stderr": "",
+        "interrupted": False,
+        "isImage": False,
+        "noOutputExpected": False,
+    }
+
+
+@scenario("failure event", core=True)
+def test_a_failing_command(h, box):
+    logged(box)
+    h.run(h.bash("echo no; exit 3"))
+    failure = box.events()[1]
+    assert (failure["hook_event_name"], failure["error"], failure["is_interrupt"]) == (
+        "PostToolUseFailure",
+        "Exit code 3\nno",
+        False,
+    )
+
+
+@scenario()
+def test_grep_finding_nothing_is_a_success(h, box):
+    box.write("a.txt", TEXT)
+    logged(box)
+    h.run(h.bash("grep absent a.txt"))
+    assert box.events("PostToolUse")[0]["tool_response"]["stdout"] == ""
+
+
+@scenario("read tool", core=True)
+def test_read(h, box):
+    box.write("a.txt", TEXT)
+    logged(box)
+    h.run(h.read("a.txt"), h.read("missing.txt"))
+    before, after, _, failure = box.events()
+    path = str(box.path("a.txt"))
+    assert (before["tool_name"], before["tool_input"]) == ("Read", {"file_path": path})
+    assert after["tool_response"]["file"] == {
+        "filePath": path,
+        "content": TEXT,
+        "numLines": 4,
+        "startLine": 1,
+        "totalLines": 4,
+    }
+    assert failure["hook_event_name"] == "PostToolUseFailure"
+
+
+@scenario("read tool")
+def test_a_secret_guard_on_read(h, box):
+    box.write("secret.txt", "HIDDEN\n")
+    box.write("a.txt", "VISIBLE\n")
+    box.user(on("PreToolUse", refusing('"file_path":"/[^"]*/secret.txt"'), matcher="Read"))
+    run = h.run(h.read("secret.txt"), h.read("a.txt"))
+    assert run.saw("VISIBLE") and not run.saw("HIDDEN")
+
+
+@scenario(core=True)
+def test_write_creates(h, box):
+    logged(box, "Write")
+    h.run(h.write("new.txt", "x\n"))
+    before, after = box.events()
+    path = str(box.path("new.txt"))
+    assert before["tool_input"] == {"file_path": path, "content": "x\n"}
+    response = {"type": "create", "filePath": path, "content": "x\n", "structuredPatch": [], "originalFile": None}
+    assert response.items() <= after["tool_response"].items()
+
+
+@scenario("read tool")
+def test_write_updates(h, box):
+    box.write("a.txt", "old\n")
+    logged(box, "Write")
+    h.run(h.read("a.txt"), h.write("a.txt", "new\n"))
+    response = box.events()[1]["tool_response"]
+    assert (response["type"], response["originalFile"]) == ("update", "old\n")
+    assert response["structuredPatch"] == [
+        {"oldStart": 1, "oldLines": 1, "newStart": 1, "newLines": 1, "lines": ["-old", "+new"]}
+    ]
+
+
+@scenario()
+def test_edit(h, box):
+    box.write("a.txt", TEXT)
+    logged(box, "Edit")
+    h.run(*h.edit_steps("a.txt", "x = 1", "x = 2"))
+    before, after = box.events()
+    strings = {"old_string": "x = 1", "new_string": "x = 2", "replace_all": False}
+    assert before["tool_input"] == {"file_path": str(box.path("a.txt")), **strings}
+    assert after["tool_response"]["originalFile"] == TEXT
+    assert after["tool_response"]["structuredPatch"][0]["lines"] == [" one", "-x = 1", "+x = 2", " three"]
+
+
+@scenario(core=True)
+@cases(by_path='"file_path":"/[^"]*/first.txt"', by_content='"new_string":"[^"]*first')
+def test_an_edit_guard(h, box, case):
+    for name in ("first", "twin"):
+        box.write(f"{name}.txt", TEXT)
+    box.user(on("PreToolUse", refusing(case), matcher="Edit|Write"))
+    h.run(*(step for name in ("first", "twin") for step in h.edit_steps(f"{name}.txt", "x = 1", name)))
+    assert (box.read("first.txt"), box.read("twin.txt")) == (TEXT, "one\ntwin\nthree\n")
+
+
+@scenario()
+def test_a_formatter_changes_the_written_file(h, box):
+    box.user(
+        on(
+            "PostToolUse",
+            """echo formatted >> "$(sed 's/.*"file_path":"\\([^"]*\\)".*/\\1/')" """,
+            matcher="Edit|Write",
+        )
+    )
+    h.run(h.write("a.txt", "x\n"))
+    assert box.read("a.txt") == "x\nformatted\n"
+
+
+@scenario("omp only", core=True)
+def test_glob_and_grep(h, box):
+    box.write("a.txt", TEXT)
+    logged(box)
+    h.run(h.glob("*.txt"), h.grep("three"))
+    glob, grep = box.events("PostToolUse")
+    assert (glob["tool_name"], glob["tool_input"], glob["tool_response"]["filenames"]) == (
+        "Glob",
+        {"pattern": "*.txt"},
+        ["a.txt"],
+    )
+    assert (grep["tool_name"], grep["tool_input"]) == ("Grep", {"pattern": "three", "output_mode": "content"})
+    assert "three" in grep["tool_response"]["content"]
+
+
+@scenario("omp only")
+def test_web_tools_are_seen_before_they_run(h, box):
+    model = Model()
+    box.user(on("PreToolUse", LOG, refusing("Web")))
+    h.run(h.fetch(f"{model.url}/page"), h.search("some words"), h.bash("touch twin"), model=model)
+    fetch, search, _ = box.events()
+    assert (fetch["tool_name"], fetch["tool_input"]["url"]) == ("WebFetch", f"{model.url}/page")
+    assert (search["tool_name"], search["tool_input"]) == ("WebSearch", {"query": "some words"}) and box.has("twin")
+
+
+def tracker(box):
+    server = {"command": "python3", "args": [str(Path(rig.__file__).parent / "mcp_server.py")]}
+    box.write(".mcp.json", {"mcpServers": {"My-Tracker": server}})
+
+
+@scenario("mcp")
+def test_an_mcp_call_fires_once_under_its_own_name(h, box):
+    tracker(box)
+    logged(box, "mcp__My-Tracker__.*|Write")
+    run = h.run(h.bash("sleep 1"), h.mcp({"title": "t"}), h.mcp({"title": "bad"}))
+    assert len(box.events()) == 4, run
+    before, after, _, failure = box.events()
+    assert (before["tool_name"], before["tool_input"]) == ("mcp__My-Tracker__createIssue", {"title": "t"})
+    assert after["tool_response"] == [{"type": "text", "text": "made t"}] and "made bad" in failure["error"]
+
+
+@scenario("mcp")
+def test_an_mcp_call_is_blocked_rewritten_and_redacted(h, box):
+    tracker(box)
+    rewrite = specific("PreToolUse", updatedInput={"title": "other"})
+    redact = f"if grep -q 'made twin'; then {specific('PostToolUse', updatedToolOutput='REDACTED')}; fi"
+    guards = on("PreToolUse", refusing("first"), f"if grep -q second; then {rewrite}; fi", matcher="mcp__.*")
+    box.user(guards, on("PostToolUse", redact, matcher="mcp__.*"))
+    run = h.run(h.bash("sleep 1"), *(h.mcp({"title": title}) for title in ("first", "second", "twin")))
+    assert [run.saw(f"made {title}") for title in ("first", "second", "other", "twin")] == [False, False, True, False]
+    assert run.saw("REDACTED")
+
+
+@scenario(core=True)
+@cases(
+    exit_2=("echo WH''Y >&2; exit 2", "PostToolUse:Bash hook blocking error from command"),
+    block=(prints({"decision": "block", "reason": "WHY"}), '": WHY'),
+    context=(specific("PostToolUse", additionalContext="WHY"), "PostToolUse:Bash hook additional context: WHY"),
+)
+def test_feedback_is_added_to_the_result(h, box, case):
+    box.user(on("PostToolUse", case[0]))
+    run = h.run(h.bash("echo OUT''PUT"))
+    assert run.saw(case[1]) and run.saw("OUTPUT"), run
+
+
+@scenario()
+def test_plain_output_after_a_call_is_ignored(h, box):
+    box.user(on("PostToolUse", "touch hooked; echo NOI''SE"))
+    assert not h.run(h.bash("true")).saw("NOISE") and box.has("hooked")
+
+
+@scenario("feedback on errors")
+def test_feedback_on_a_failure(h, box):
+    box.user(on("PostToolUseFailure", specific("PostToolUseFailure", additionalContext="HINT")))
+    assert h.run(h.bash("exit 3")).saw("PostToolUseFailure:Bash hook additional context: HINT")
+
+
+@scenario()
+@cases(
+    whole=({"stdout": "REDACTED", "stderr": "", "interrupted": False}, True),
+    partial=({"stdout": "REDACTED"}, False),
+    text=("REDACTED", False),
+)
+def test_updated_tool_output_needs_the_tools_shape(h, box, case):
+    box.user(on("PostToolUse", specific("PostToolUse", updatedToolOutput=case[0])))
+    run = h.run(h.bash("echo SEC''RET"))
+    assert (run.saw("REDACTED"), run.saw("SECRET")) == (case[1], not case[1])
+
+
+@scenario("ending the turn")
+def test_continue_false_after_a_call_ends_the_turn_without_stop(h, box):
+    box.user(on("PostToolUse", prints({"continue": False})), on("Stop", LOG))
+    run = h.run(h.bash("touch first"), h.bash("touch second"))
+    assert box.has("first") and len(run.requests) == 1 and not box.events(), run
+
+
+@scenario("omp only")
+def test_a_batch_lists_every_call_and_its_context_stays(h, box):
+    context = f"if grep -q first; then {specific('PostToolBatch', additionalContext='NOTE')}; fi"
+    box.user(on("PreToolUse", refusing("first")), on("PostToolBatch", LOG, context))
+    run = h.run([h.bash("touch first"), h.bash("echo twin")], h.bash("true"))
+    calls = box.events()[0]["tool_calls"]
+    assert [call["tool_input"]["command"] for call in calls] == ["touch first", "echo twin"] and len(box.events()) == 2
+    assert "REASON" in calls[0]["tool_response"] and calls[1]["tool_response"].startswith("twin")
+    assert [request.count("PostToolBatch hook additional context: NOTE") for request in run.requests] == [0, 1, 1]
+
+
+@scenario("omp only")
+def test_a_batch_hook_ends_the_turn(h, box):
+    box.user(on("PostToolBatch", refusing("first")))
+    run = h.run(h.bash("touch twin"), h.bash("touch first"), h.bash("touch after"))
+    assert box.has("first") and len(run.requests) == 2

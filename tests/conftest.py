@@ -1,0 +1,35 @@
+import os
+import shutil
+
+import pytest
+
+from rig.box import Box
+from rig.harnesses import Omp
+
+
+@pytest.fixture
+def box(tmp_path):
+    yield Box(tmp_path)
+    shutil.rmtree(tmp_path, ignore_errors=True)  # some harnesses unpack hundreds of megabytes into a new home
+
+
+@pytest.fixture
+def inside(box, mocker, monkeypatch):
+    """The box as this process's own home and folder, for calling the package directly."""
+    mocker.patch.dict(os.environ, box.env, clear=True)
+    mocker.patch("ompbridge.local.places.managed_dir", return_value=str(box.path("~/managed")))
+    monkeypatch.chdir(box.proj)
+    return box
+
+
+@pytest.fixture
+def omp(box):
+    return Omp(box)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"a skip fails under CI: {report.longrepr}"
+    return report

@@ -1,0 +1,1 @@
+"""Throwaway homes, a scripted model, and drivers for the real harnesses."""

@@ -1,0 +1,295 @@
+"""One driver for each real harness. The same actions become each one's own tool calls."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from ompbridge.doctor.scripted import KEY, MODEL, omp_models
+from rig import programs
+from rig.model import Model
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+    model: Model
+
+    def saw(self, text):
+        return self.model.saw(text)
+
+    @property
+    def requests(self):
+        return self.model.requests
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.stdout[-600:]}\n{self.stderr[-1500:]}\nlast request: {''.join(self.requests[-1:])[-1500:]}"
+
+
+class Harness:
+    name = bridge = ""
+    programs = ()
+
+    def __init__(self, box, install=True):
+        self.box = box
+        box.use(*self.programs)
+        if install and self.bridge:
+            box.cli("install", "--harness", self.bridge)
+
+    def approve(self):
+        if self.bridge:
+            self.box.cli("trust", "--yes")
+
+    def run(self, *steps, prompt="go", flags=(), aside="ok", env=None, cwd=None, model=None, timeout=150):
+        model = model or Model(aside=aside)
+        model.steps = list(steps)
+        try:
+            argv, own = self.command(model.url, prompt, list(flags))
+            done = self.box.sh(*argv, env={**own, **(env or {})}, cwd=cwd, timeout=timeout)
+        finally:
+            model.close()
+        return Run(done.returncode, done.stdout, done.stderr, model)
+
+    def absolute(self, path):
+        return str(self.box.path(path))
+
+    def edit_steps(self, path, old, new):
+        """Claude Code and others insist on a read first."""
+        return [self.read(path), self.edit(path, old, new)]
+
+
+class Claude(Harness):
+    name, programs = "claude", ("claude",)
+    resume, fork = ["--continue"], ["--continue", "--fork-session"]
+    asking = ["--allowedTools", "Read"]
+
+    def command(self, url, prompt, flags):
+        tools = "Bash,Read,Write,Edit,Glob,Grep,Agent,Skill,WebFetch,WebSearch,TodoWrite,mcp__My-Tracker"
+        allowed = [] if "--allowedTools" in flags else ["--allowedTools", tools]
+        env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        env |= {"CLAUDE_CODE_MAX_RETRIES": "0", "DISABLE_AUTOUPDATER": "1"}
+        return ["claude", "-p", prompt, "--model", MODEL, *allowed, *flags], env
+
+    def bash(self, command):
+        return "Bash", {"command": command}
+
+    def read(self, path):
+        return "Read", {"file_path": self.absolute(path)}
+
+    def write(self, path, content):
+        return "Write", {"file_path": self.absolute(path), "content": content}
+
+    def edit(self, path, old, new):
+        return "Edit", {"file_path": self.absolute(path), "old_string": old, "new_string": new}
+
+    def glob(self, pattern):
+        return "Glob", {"pattern": pattern}
+
+    def grep(self, pattern):
+        return "Grep", {"pattern": pattern, "output_mode": "content"}
+
+    def fetch(self, url):
+        return "WebFetch", {"url": url, "prompt": "read it"}
+
+    def search(self, query):
+        return "WebSearch", {"query": query}
+
+    def mcp(self, arguments):
+        return "mcp__My-Tracker__createIssue", arguments
+
+    def skill(self, name):
+        return "Skill", {"skill": name}
+
+    def agent(self, prompt, kind="general-purpose"):
+        return "Agent", {"description": "work", "prompt": prompt, "subagent_type": kind, "run_in_background": False}
+
+    def report(self, text):
+        return text
+
+
+class Omp(Harness):
+    name = bridge = "omp"
+    programs = ("bun", "omp")
+    resume = ["--continue"]
+    asking = ["--approval-mode", "always-ask"]
+
+    @property
+    def fork(self):
+        return ["--fork", str(next(self.box.path("~/.omp/agent/sessions").glob("*/*.jsonl")))]
+
+    def configure(self, url, **config):
+        self.box.write("~/.omp/agent/models.yml", omp_models(url))
+        if config or not self.box.has("~/.omp/agent/config.yml"):
+            quiet = {
+                "startup": {"checkUpdate": False, "setupWizard": False, "quiet": True},
+                "retry": {"enabled": False},
+            }
+            self.box.write("~/.omp/agent/config.yml", {**quiet, "async": {"enabled": False}, **config})
+        return ["omp", "--model", f"scripted/{MODEL}", "--no-title", "--no-lsp"]
+
+    def command(self, url, prompt, flags):
+        return [*self.configure(url), *flags, "-p", prompt], {}
+
+    def bash(self, command):
+        return "bash", {"command": command}
+
+    def read(self, path):
+        return "read", {"path": path}
+
+    def write(self, path, content):
+        return "write", {"path": path, "content": content}
+
+    def edit(self, path, old, new):
+        def hashline(conversation):
+            line = self.box.read(path).split("\n").index(old) + 1
+            return "edit", {"input": f"{self.header(path, conversation)}\nPUT {line}.={line}:\n+{new}\n"}
+
+        return hashline
+
+    def header(self, path, conversation):
+        return re.findall(rf"\[[^\]\n]*{re.escape(path.removeprefix('~/'))}#\w+\]", conversation)[-1]
+
+    def glob(self, pattern):
+        return "glob", {"path": pattern}
+
+    def grep(self, pattern):
+        return "grep", {"pattern": pattern}
+
+    def fetch(self, url):
+        return "read", {"path": url}
+
+    def search(self, query):
+        return "web_search", {"query": query}
+
+    def mcp(self, arguments):
+        return "write", {"path": "xd://mcp__my_tracker_createissue", "content": json.dumps(arguments)}
+
+    def skill(self, name):
+        return "read", {"path": f"skill://{name}"}
+
+    def agent(self, prompt, kind="task"):
+        return "task", {"context": "shared", "tasks": [{"name": "Worker", "agent": kind, "task": prompt}]}
+
+    def report(self, text):
+        return "yield", {"data": text}
+
+
+class Omp17(Omp):
+    name, programs = "omp17", ("bun", "omp17")
+
+
+class Pi(Harness):
+    name = bridge = "pi"
+    programs = ("node", "pi")
+    resume = ["--continue"]
+    bash, read, write = Omp.bash, Omp.read, Omp.write
+
+    def configure(self, url):
+        provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": KEY, "models": [{"id": MODEL}]}
+        self.box.write("~/.pi/agent/models.json", {"providers": {"scripted": provider}})
+        return ["pi", "--model", f"scripted/{MODEL}", "--approve"]
+
+    def command(self, url, prompt, flags):
+        return [*self.configure(url), *flags, "-p", prompt], {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def edit(self, path, old, new):
+        return "edit", {"path": path, "edits": [{"oldText": old, "newText": new}]}
+
+
+class OpenCode(Harness):
+    name = bridge = "opencode"
+    programs = ("opencode",)
+    resume = ["--continue"]
+    glob = Claude.glob
+
+    def command(self, url, prompt, flags):
+        options = {"baseURL": f"{url}/v1", "apiKey": KEY}
+        config = {"model": f"anthropic/{MODEL}", "enabled_providers": ["anthropic"], "share": "disabled"}
+        config |= {"provider": {"anthropic": {"options": options}}, "snapshot": False}
+        off = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        env = {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
+        return ["opencode", "run", "--title", "t", *flags, prompt], {
+            **env,
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+        }
+
+    def bash(self, command):
+        return "bash", {"command": command}
+
+    def read(self, path):
+        return "read", {"filePath": self.absolute(path)}
+
+    def write(self, path, content):
+        return "write", {"filePath": self.absolute(path), "content": content}
+
+    def edit(self, path, old, new):
+        return "edit", {"filePath": self.absolute(path), "oldString": old, "newString": new}
+
+    def agent(self, prompt):
+        return "task", {"description": "work", "prompt": prompt, "subagent_type": "general"}
+
+    def report(self, text):
+        return text
+
+
+class Codex(Harness):
+    name = bridge = "codex"
+    programs = ("node", "codex")
+
+    def command(self, url, prompt, flags):
+        self.box.path("~/.codex").mkdir(exist_ok=True)
+        provider = f'model_providers.scripted={{name="scripted",base_url="{url}/v1",wire_api="responses"}}'
+        off = ("analytics.enabled", "check_for_update_on_startup", "features.daemon_auto_start", "features.apps")
+        values = ['model="gpt-5.5"', 'model_provider="scripted"', provider, *(f"{name}=false" for name in off)]
+        values += ["features.remote_plugin=false", "features.unbounded_connection_retries=false"]
+        # These flags stand in for the review of the test's own hooks, in its throwaway home.
+        reviewed = ["--dangerously-bypass-hook-trust", "--trust", "-s", "danger-full-access"]
+        return ["codex", "exec", *(arg for value in values for arg in ("-c", value)), *reviewed, *flags, prompt], {}
+
+    def bash(self, command):
+        return "exec_command", {"cmd": command, "login": False}
+
+    def write(self, path, content):
+        added = "".join(f"+{line}\n" for line in content.splitlines())
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n"
+
+    def edit_steps(self, path, old, new):
+        return [("apply_patch", f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n")]
+
+
+class Gemini(Harness):
+    name = bridge = "gemini"
+    programs = ("node", "gemini")
+
+    def configure(self, url):
+        path = "~/.gemini/settings.json"
+        values = json.loads(self.box.read(path)) if self.box.has(path) else {}
+        values |= {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        self.box.write(path, values | {"general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False}})
+        self.box.write("~/.gemini/trustedFolders.json", {str(self.box.proj): "TRUST_FOLDER"})
+        env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY, "GEMINI_CLI_NO_RELAUNCH": "true"}
+        env |= {"METADATA_SERVER_DETECTION": "none", "NODE_COMPILE_CACHE": str(programs.CACHE / "node-compiled")}
+        return ["gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo"], env
+
+    def command(self, url, prompt, flags):
+        argv, env = self.configure(url)
+        return [*argv, *flags, "-p", prompt], env
+
+    def bash(self, command):
+        return "run_shell_command", {"command": command}
+
+    def read(self, path):
+        return "read_file", {"file_path": path}
+
+    def write(self, path, content):
+        return "write_file", {"file_path": path, "content": content}
+
+    def edit(self, path, old, new):
+        return "replace", {"file_path": path, "old_string": old, "new_string": new, "instruction": "change it"}
+
+
+DRIVERS = {driver.name: driver for driver in (Claude, Omp, Omp17, Pi, OpenCode, Codex, Gemini)}

@@ -1,0 +1,24 @@
+"""An MCP server on stdio with one tool, which fails for the title "bad"."""
+
+import json
+import sys
+
+for line in sys.stdin:
+    message = json.loads(line)
+    params = message.get("params") or {}
+    title = params.get("arguments", {}).get("title")
+    schema = {"type": "object", "properties": {"title": {"type": "string"}}}
+    results = {
+        "initialize": {
+            "protocolVersion": params.get("protocolVersion"),
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "tracker", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "createIssue", "description": "Create an issue", "inputSchema": schema}]},
+        "tools/call": {"content": [{"type": "text", "text": f"made {title}"}], "isError": title == "bad"},
+    }
+    if "id" in message:
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": results.get(message["method"], {})}),
+            flush=True,
+        )
