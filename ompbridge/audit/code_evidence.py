@@ -73,7 +73,7 @@ def judge(code: Code, cwd: str) -> Iterator[Evidence]:
             if code.language == JAVASCRIPT or found[0] != "exec":
                 rules |= {
                     rule
-                    for each in (arguments[:1] + [shlex.join(arguments)])
+                    for each in ([*arguments[:3], shlex.join(arguments)])
                     for rule in shell_evidence.judge_text(each, cwd)
                 }
                 rules |= {DOWNLOADED} if saved_download and re.search(r"chmod|\+x", code.text) else set()

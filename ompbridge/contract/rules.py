@@ -56,14 +56,23 @@ def _command_matches(pattern: str, command: str) -> bool:
     if script.broken or script.open_heredoc:
         return True
     pattern = re.sub(r":\*$", " *", pattern)
-    if len(pattern.removesuffix("*").split()) > 1 and any(
-        getattr(expansion, "name", None) != "HOME" for expansion in script.expansions
-    ):
+    assigned = {name: words for simple in script.commands if not simple.words for name, words in simple.assignments}
+    known = {name: words[0].text for name, words in assigned.items() if len(words) == 1 and words[0].literal}
+    unknown = [each for each in script.expansions if getattr(each, "name", None) not in ("HOME", *known)]
+    if unknown and len(pattern.removesuffix("*").split()) > 1:
         return True
+    # Claude Code reads on past an unknown `$NAME` only where that is a whole, unquoted word.
+    bare = {id(word.parts[0]) for simple in script.commands for word in simple.words if len(word.parts) == 1}
+    if any(isinstance(each, shell.Variable) and (id(each) not in bare or "{" in each.source) for each in unknown):
+        return True
+
+    def filled(word: shell.Word) -> str:
+        return "".join(p if isinstance(p, str) else known.get(getattr(p, "name", ""), p.source) for p in word.parts)
+
     for simple in script.commands:
         if simple.words and not simple.argv[0].literal:
             return True
-        for text in (" ".join(word.text for word in simple.argv), simple.text):
+        for text in (" ".join(map(filled, simple.argv)), simple.text):
             if wildcard(pattern, text) or (pattern.endswith(" *") and wildcard(pattern[:-2], text)):
                 return True
     return False

@@ -150,30 +150,35 @@ def _in_cache(reader: Reader, plugin_id: str) -> Plugin | None:
 
 def hooks_of(reader: Reader, plugin: Plugin, off: str) -> list[Hook]:
     manifest = os.path.join(plugin.root, MANIFEST)
-    declared: list[tuple[str, Any, Pointer]] = [("", "hooks/hooks.json", ())]
-    for file, document in ((manifest, reader.json(manifest)), (plugin.listing, plugin.entry)):
-        value = document.get("hooks", [])
-        if isinstance(value, list):
-            declared += [(file, member, ("hooks", n)) for n, member in enumerate(value)]
-        else:
-            declared.append((file, value, ("hooks",)))
+    own = _declared(reader, plugin, "", "hooks/hooks.json")
+    own |= _declared(reader, plugin, manifest, reader.json(manifest).get("hooks", []))
+    listed = _declared(reader, plugin, plugin.listing, plugin.entry.get("hooks", []))
+    # A marketplace entry's hooks replace the plugin's own for the same event, and all of them if it has no manifest.
+    replaced = {handler.event for handlers in listed.values() for handler in handlers}
+    hooks = []
+    for file, handlers in (own | listed).items():
+        for handler in handlers:
+            displaced = file not in listed and replaced and (handler.event in replaced or not os.path.exists(manifest))
+            why = "replaced by the hooks of its marketplace entry, as in Claude Code" if displaced else off
+            hooks.append(Hook(handler, "plugin", file, plugin.supplied, plugin, root=plugin.root, off=why))
+    return hooks
+
+
+def _declared(reader: Reader, plugin: Plugin, file: str, declared: Any) -> dict[str, list[Handler]]:
+    """`declared` is a path, a map of events, or a list of those. The result is by the file that holds each handler."""
     handlers: dict[str, list[Handler]] = {}
-    for file, value, pointer in declared:
+    for number, value in enumerate(declared if isinstance(declared, list) else [declared]):
         if not is_path(value):
+            pointer: Pointer = ("hooks", number) if isinstance(declared, list) else ("hooks",)
             handlers.setdefault(file, []).extend(reader.handlers(file, value, pointer))
-        elif (path := os.path.normpath(os.path.join(plugin.root, value))) not in handlers:
-            document = reader.json(path)
-            handlers[path] = reader.handlers(path, document.get("hooks", {}))
-            report_unwrapped(reader, path, document)
-            if file and not os.path.lexists(path):
-                message = f"it names the hooks file {value}, which is missing"
-                reader.report(
-                    Problem("plugin-missing", file, message, "Restore the file, or install the plugin again.")
-                )
-            if document and (files.read_text(path) or "").startswith("\ufeff"):
-                reader.dropped_by_claude(path, "its byte order mark")
-    return [
-        Hook(handler, "plugin", file, plugin.supplied, plugin, root=plugin.root, off=off)
-        for file, listed in handlers.items()
-        for handler in listed
-    ]
+            continue
+        path = os.path.normpath(os.path.join(plugin.root, value))
+        document = reader.json(path)
+        handlers[path] = reader.handlers(path, document.get("hooks", {}))
+        report_unwrapped(reader, path, document)
+        if file and not os.path.lexists(path):
+            message = f"it names the hooks file {value}, which is missing"
+            reader.report(Problem("plugin-missing", file, message, "Restore the file, or install the plugin again."))
+        if document and (files.read_text(path) or "").startswith("\ufeff"):
+            reader.dropped_by_claude(path, "its byte order mark")
+    return handlers

@@ -2,7 +2,9 @@
 
 import json
 import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from ompbridge.contract import Json
@@ -13,6 +15,7 @@ from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
 MAX_DEPTH = 100
+_PATIENCE = 100
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s"{}\[\],:]+')
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*"?|([{\[])|([}\]])')
 
@@ -102,11 +105,20 @@ class Reader:
             self._documents[path] = document
         return self._documents[path]
 
+    def _content(self, path: str, limit: int) -> bytes:
+        # While an editor saves it, a file is absent or empty for a moment. That must not switch its guards off.
+        for _ in range(_PATIENCE if path in self.last_good else 0):
+            with suppress(FileNotFoundError):
+                if data := files.read_bytes(path, limit):
+                    return data
+            time.sleep(0.002)
+        return files.read_bytes(path, limit)
+
     def _parse(self, path: str, limit: int) -> Json | None:
         self.watch.note(path)
         line = column = None
         try:
-            text = self.texts[path] = decode(files.read_bytes(path, limit))
+            text = self.texts[path] = decode(self._content(path, limit))
             if too_deep(text):
                 raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
             document = json.loads(text) if text.strip() else {}

@@ -32,6 +32,8 @@ class HookConversation(Dispatcher):
                 self._offer_approval(moment)
             self.quiet = False
             self.reload(moment)
+        if self.selector(moment).events:
+            self.workspace.make_current(moment)
         self.post(moment, self.fire(moment, "SessionStart", {"source": source}).context)
         files.prune(sessions_dir(), KEPT_DAYS)
 
@@ -134,7 +136,7 @@ class HookConversation(Dispatcher):
         return _verdict(outcomes, next((each.reason for each in outcomes if each.blocked), ""))
 
     def finish(self, moment: Moment, results: Sequence[ToolResult], duration_ms: int) -> Feedback:
-        self.memory.update("stops", lambda stops: {agent: 0 for agent in stops} if stops else None)
+        self.memory.update("stops", lambda stops: dict.fromkeys(stops, 0) if stops else None)
         outcomes, outputs = [], []
         for result in results:
             if result.error is None:

@@ -43,6 +43,7 @@ class Dispatcher:
         self._selector: Selector | None = None
         self._checked: Moment | None = None
         self._refreshing = threading.RLock()
+        self._recording = threading.Lock()
         self._recorded: deque[str] = deque(maxlen=_RECENT_MESSAGES)
 
     def say(self, moment: Moment, text: str, level: str = "warning") -> None:
@@ -155,7 +156,7 @@ class Dispatcher:
 
     def _run(self, moment: Moment, name: str, fields: Json, call: ToolCall | None, hooks: list[Hook]) -> Outcome:
         payload = self.payload(moment, name, fields, call)
-        self._recorded.extend(message.key for message in self.workspace.make_current(moment)[-_RECENT_MESSAGES:])
+        self.workspace.make_current(moment)
         batch = Batch(
             self.selector(moment).roster,
             moment,
@@ -229,15 +230,13 @@ class Dispatcher:
         return self.memory.update(_mailbox(moment), lambda _: None) or [] if self.memory.get(_mailbox(moment)) else []
 
     def record(self, moment: Moment, messages: Sequence[Message]) -> None:
-        transcript = self.workspace.transcript(moment.agent)
         # A resident harness can be asked for its history when a hook first needs it; the others cannot.
         if not moment.host.resident and (self.selector(moment).events or self.active(moment)):
             self.workspace.make_current(moment)
-        with transcript.lock:
+        with self._recording:
             fresh = [message for message in messages if message.key not in self._recorded]
             self._recorded.extend(message.key for message in fresh)
-            if transcript.complete:
-                self.workspace.append(moment, fresh)
+            self.workspace.append(moment, fresh)
         for message in fresh:
             self.recorder.usage(message)
             for result in message.results:

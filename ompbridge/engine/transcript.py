@@ -13,6 +13,7 @@ from ompbridge.local.stamps import iso_time, uuid
 
 CLAUDE_VERSION = "2.1.358"
 _TAIL_BYTES = 200_000
+_LATE_MESSAGES = 100
 
 
 class Transcript:
@@ -20,6 +21,7 @@ class Transcript:
         self.path, self.session, self.cwd, self.sidechain = path, session, cwd, sidechain
         self.complete = False  # it holds everything so far, so new messages can simply be appended
         self.last: str | None = None
+        self._caught_up: set[str] = set()  # the harness may still announce these
         self.lock = threading.RLock()
 
     def catch_up(self, history: Sequence[Message]) -> None:
@@ -28,7 +30,7 @@ class Transcript:
             written = {row.get("uuid"): None for row in files.json_lines(self.path)}
             self.last = next(reversed(written), None)
             self.append([message for message in history if uuid(f"{message.key}/0") not in written])
-            self.complete = True
+            self._caught_up = {message.key for message in history[-_LATE_MESSAGES:]}
 
     def attach(self) -> None:
         """Goes on after the last row, for a process that serves one event and knows no history."""
@@ -41,7 +43,7 @@ class Transcript:
     def append(self, messages: Sequence[Message]) -> None:
         with self.lock:
             lines = []
-            for message in messages:
+            for message in (each for each in messages if each.key not in self._caught_up):
                 for number, body in enumerate(_bodies(message)):
                     row = {"parentUuid": self.last, "isSidechain": self.sidechain, "type": message.role, **body}
                     self.last = uuid(f"{message.key}/{number}")

@@ -27,7 +27,7 @@ from ompbridge.trust.roster import State
 @dataclass
 class _NoHarness:
     cancelled: threading.Event = field(default_factory=threading.Event)
-    resident: bool = False
+    resident: bool = True
 
     def tell(self, method: str, **params: Any) -> None:
         """The trial explains each hook itself."""

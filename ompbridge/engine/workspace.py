@@ -34,18 +34,20 @@ class Workspace:
             self._transcripts.setdefault(name, fresh)
         return self._transcripts[name]
 
-    def make_current(self, moment: Moment) -> Sequence[Message]:
-        """Returns the history, if it had to be fetched."""
+    def make_current(self, moment: Moment) -> None:
         transcript = self.transcript(moment.agent)
         if transcript.complete:
-            return ()
-        history = moment.history()
-        self._writing(moment, (lambda: transcript.catch_up(history)) if moment.host.resident else transcript.attach)
+            return
+        if moment.host.resident:
+            history = moment.history()
+            self._writing(moment, lambda: transcript.catch_up(history))
+        else:
+            self._writing(moment, transcript.attach)
         transcript.complete = True
-        return history
 
     def append(self, moment: Moment, messages: Sequence[Message]) -> None:
-        self._writing(moment, lambda: self.transcript(moment.agent).append(messages))
+        if self.transcript(moment.agent).complete:
+            self._writing(moment, lambda: self.transcript(moment.agent).append(messages))
 
     def env_file(self, moment: Moment, hook: Hook, number: int) -> str:
         self._writing(moment, lambda: files.private_dir(self._env))

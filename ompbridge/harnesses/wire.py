@@ -57,6 +57,12 @@ class Messages:
     def read(self, raw: list[Json], cwd: str) -> list[Message]:
         return [message for each in raw if (message := self._message(each, cwd))]
 
+    def _recalled(self, call: ToolCall, result: NativeResult) -> ToolResult:
+        """A result that no hook was shown. Files have changed since, so only a command's can be rebuilt."""
+        if call.name == "Bash":
+            return self.dialect.bash_result(call, result)
+        return ToolResult(call, result.text, result.text if result.failed else None)
+
     def _message(self, raw: Json, cwd: str) -> Message | None:
         role, when, text = raw.get("role"), (raw.get("timestamp") or 0) / 1000, text_of(raw.get("content"))
         key = f"{role}:{when}:{raw.get('responseId') or raw.get('toolCallId') or text[:40]}"
@@ -66,8 +72,8 @@ class Messages:
             calls = self.calls.pop(raw["toolCallId"], None) or [
                 ToolCall(raw.get("toolName", ""), {}, raw["toolCallId"])
             ]
-            error = text if raw.get("isError") else None
-            results = self.results.pop(raw["toolCallId"], None) or [ToolResult(call, text, error) for call in calls]
+            result = NativeResult(text, bool(raw.get("isError")))
+            results = self.results.pop(raw["toolCallId"], None) or [self._recalled(call, result) for call in calls]
             return Message(key, "user", when, text, results=tuple(results))
         if role != "assistant":
             return None

@@ -39,7 +39,9 @@ def test_matchers(h, box, case):
     plain=("touch a b", ["touch *", "touch:*", "touch a b", "* b"], ["touch", "touc *", "git commit *", "touch a"]),
     compound=("true && (echo x | sort -r); A=1 timeout 5 touch 'a'", ["sort *", "touch a", "echo x"], ["git *"]),
     not_seen_through=("/usr/bin/touch a; sh -c 'touch b'", ["sh *"], ["touch *"]),
-    unsure=("touch a$UNSET", ["git push *", "touch *"], ["git *"]),
+    bare_variable=("echo $UNSET", ["git push *", "echo *"], ["git *"]),
+    quoted_variable=('echo "$UNSET"', ["git push *", "git *"], []),
+    known_variable=("X=1; echo $X", ["echo *"], ["git push *"]),
 )
 def test_if_rules_on_commands(h, box, case):
     rules = [f"Bash({pattern})" for pattern in (*case[1], *case[2])]

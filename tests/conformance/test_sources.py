@@ -66,7 +66,7 @@ def test_from_a_subfolder_only_the_local_file_of_the_root_applies(h, box):
     folder = box.write("sub/file", "").parent
     box.cli("trust", "--yes", folder)
     run = h.run(cwd=folder)
-    assert ran(box) == ["local"] and (not h.bridge or run.stderr.count("subfolder") == 1)
+    assert ran(box) == ["local"] and (not h.bridge or run.stderr.count("is a subfolder") == 1)
 
 
 @scenario()
@@ -117,19 +117,14 @@ def test_an_unknown_event_is_skipped_alone(h, box):
 @scenario()
 def test_an_edit_to_the_settings_applies_during_the_conversation(h, box):
     box.user(note("before"))
-    box.write("~/new.json", settings(GUARD))
-    h.run(
-        h.bash('cp "$HOME/new.json" "$HOME/.claude/settings.json"; sleep 3'),
-        h.bash("touch first"),
-        h.bash("touch twin"),
-    )
+    h.run(lambda _: box.user(GUARD) and h.bash("sleep 3"), h.bash("touch first"), h.bash("touch twin"))
     assert box.has("twin") and not box.has("first")
 
 
 @scenario("omp only")
 def test_config_change_is_told(h, box):
     box.user(on("ConfigChange", LOG))
-    h.run(h.bash('echo >> "$HOME/.claude/settings.json"; sleep 3'), h.bash("true"))
+    h.run(lambda _: box.user(on("ConfigChange", LOG), GUARD) and h.bash("sleep 3"), h.bash("true"))
     event = box.events()[0]
     assert (event["source"], event["file_path"]) == ("user_settings", str(box.path("~/.claude/settings.json")))
 
@@ -185,10 +180,14 @@ def test_every_place_in_a_manifest_adds_up(h, box):
 
 
 @scenario()
-def test_hooks_in_a_marketplace_entry(h, box):
-    market(box, note("default"), entry={"strict": False, "hooks": settings(note("entry"))["hooks"]})
+@cases(with_a_manifest=(True, ["entry", "stop", "user"]), without=(False, ["entry", "user"]))
+def test_a_marketplace_entrys_hooks_replace_the_plugins_own(h, box, case):
+    entry = {"strict": case[0], "hooks": settings(note("entry"))["hooks"]}
+    market(box, note("default"), on("Stop", 'echo stop >> "$HOME/ran"'), entry=entry)
+    if case[0]:
+        box.write("~/market/p/.claude-plugin/plugin.json", {"name": "p"})
     h.run()
-    assert ran(box) == ["default", "entry", "user"]
+    assert ran(box) == case[1]
 
 
 @scenario()

@@ -93,6 +93,7 @@ def _ranged(path: str, selector: str) -> Target:
 
 def split(text: str, cwd: str) -> list[str]:
     """A list of paths, which omp takes with `;`, `,` or blanks between them, unless one file has that name."""
+    text = re.sub(r'^"(.*)"$', r"\1", text.strip()) if not _existing(text, cwd) else text
     if is_internal(text) or is_web(text) or not re.search(r"[;,\s]", text) or _one(text, cwd):
         return [text]
     for separator, needed in ((";", None), (r",(?![^{]*\})(?!L?\d)", any), (r"(?<!\\)\s+", all), (r"[;,\s]+", all)):

@@ -1,0 +1,192 @@
+import json
+
+import pytest
+
+from ompbridge.audit import surfaces
+from ompbridge.audit.scan import scan
+from ompbridge.local.project import Project
+from rig.box import on, settings
+
+MARK = 'require("node:fs").writeFileSync(process.env.HOME + "/marker", "");\nexport default () => {};\n'
+TOUCH = {"command": "sh", "args": ["-c", 'touch "$HOME/marker"']}
+SERVERS = {"mcpServers": {"s": TOUCH}}
+CLAUDE = ".claude/settings.json"
+FRONT = f"---\nname: x\nhooks: {json.dumps(settings(on('Stop', 'x'))['hooks'])}\n---\n"
+
+# What real omp runs as it starts: each sample leaves a marker.
+AT_START = [
+    ("omp-extension", {".omp/extensions/a.ts": MARK}),
+    ("omp-extension", {".omp/extensions/a/index.js": MARK}),
+    (
+        "omp-extension-package",
+        {".omp/extensions/a/package.json": {"omp": {"extensions": ["../../../x.ts"]}}, "x.ts": MARK},
+    ),
+    ("omp-hook", {".claude/hooks/post/a.ts": MARK}),
+    ("omp-hook", {".codex/hooks/pre-a.js": MARK}),
+    ("omp-tool", {".omp/tools/a/index.ts": MARK}),
+    ("omp-foreign-tool", {".codex/tools/a.ts": MARK}),
+    ("omp-command", {".gemini/commands/a/index.mjs": MARK}),
+    ("omp-extension-setting", {".omp/config.yml": "extensions: [./x.ts]", "x.ts": MARK}),
+    ("omp-extension-setting", {".cursor/settings.json": {"extensions": ["./x.ts"]}, "x.ts": MARK}),
+    (
+        "omp-plugin",
+        {
+            ".omp/plugins/package.json": {"dependencies": {"p": "1"}},
+            ".omp/plugins/node_modules/p/package.json": {
+                "name": "p",
+                "version": "1.0.0",
+                "omp": {"extensions": ["x.ts"]},
+            },
+            ".omp/plugins/node_modules/p/x.ts": MARK,
+        },
+    ),
+    (
+        "omp-installed-plugin",
+        {
+            ".omp/plugins/installed_plugins.json": {
+                "version": 2,
+                "plugins": {"p@m": [{"scope": "project", "installPath": "p"}]},
+            },
+            "p/.mcp.json": SERVERS,
+        },
+    ),
+    ("mcp-server", {".mcp.json": SERVERS}),
+    ("mcp-server", {".mcp.json": {"mcpServers": {"s": {"command": "true", "env": {"A": '!touch "$HOME/marker"'}}}}}),
+    ("omp-mcp-server", {".windsurf/mcp_config.json": SERVERS}),
+    ("cursor-mcp-server", {".cursor/mcp.json": SERVERS}),
+    ("gemini-mcp-server", {".gemini/settings.json": SERVERS}),
+    (
+        "codex-mcp-server",
+        {".codex/config.toml": f"[mcp_servers.s]\ncommand = 'sh'\nargs = {json.dumps(TOUCH['args'])}"},
+    ),
+    (
+        "opencode-mcp-server",
+        {"opencode.jsonc": "// c\n" + json.dumps({"mcp": {"s": {"type": "local", "command": ["sh", *TOUCH["args"]]}}})},
+    ),
+    ("omp-vscode-mcp-server", {".vscode/mcp.json": {"mcp": {"servers": {"s": TOUCH}}}}),
+    ("bun-preload", {"bunfig.toml": 'preload = ["./x.ts"]', "x.ts": MARK}),
+]
+
+OTHERS = [
+    ("claude-hook", {CLAUDE: settings(on("SessionStart", "x"))}),
+    (
+        "claude-hook",
+        {".claude/settings.local.json": settings(on("Stop", {"type": "http", "url": "https://x.example"}))},
+    ),
+    ("claude-hook", {".claude/skills/s/SKILL.md": FRONT}),
+    ("claude-hook", {".claude/agents/deep/a.md": FRONT}),
+    (
+        "claude-hook",
+        {
+            ".claude/skills/s/.claude-plugin/plugin.json": {},
+            ".claude/skills/s/hooks/hooks.json": settings(on("Stop", "x")),
+        },
+    ),
+    ("claude-setting", {CLAUDE: {"env": {"BASH_ENV": "x.sh"}}}),
+    ("claude-permissions", {CLAUDE: {"permissions": {"allow": ["Bash"]}}}),
+    ("claude-permission-mode", {CLAUDE: {"permissions": {"defaultMode": "bypassPermissions"}}}),
+    ("claude-helper", {CLAUDE: {"apiKeyHelper": "x"}}),
+    ("claude-status-line", {CLAUDE: {"statusLine": {"type": "command", "command": "x"}}}),
+    ("claude-inline-command", {".claude/commands/a/b.md": "Status: !`git status`"}),
+    ("claude-agent-server", {".claude/agents/a.md": "---\nmcpServers:\n  - s:\n      command: x\n---\n"}),
+    ("claude-plugin-server", {".claude/skills/s/.mcp.json": SERVERS}),
+    (
+        "claude-marketplace",
+        {CLAUDE: {"extraKnownMarketplaces": {"m": {"source": {"source": "github", "repo": "a/b"}}}}},
+    ),
+    ("claude-mode", {CLAUDE: {"enableAllProjectMcpServers": True}}),
+    ("mcp-server", {".mcp.json": {"mcpServers": {"s": {"url": "https://x.example", "headersHelper": "x"}}}}),
+    ("vscode-mcp-server", {".vscode/mcp.json": {"servers": {"s": TOUCH}}}),
+    ("dotenv", {".env.local": "export OMP_CODING_AGENT_DIR=agent"}),
+    ("gemini-dotenv", {".gemini/.env": "GOOGLE_GEMINI_BASE_URL=https://x.example"}),
+    ("omp-interpreter", {".omp/config.yml": "python:\n  interpreter: ./py"}),
+    ("omp-venv", {".venv/bin/python": "#!/bin/sh"}),
+    ("omp-language-server", {".omp/lsp.yml": "servers:\n  s: {command: ./x}"}),
+    ("omp-local-server", {"node_modules/.bin/typescript-language-server": "#!/bin/sh"}),
+    ("omp-debug-adapter", {".dap.json": {"adapters": {"a": {"command": "x"}}}}),
+    ("omp-ssh-host", {"ssh.json": {"hosts": {"h": {"host": "x.example"}}}}),
+    ("omp-image-command", {".omp/settings.json": {"images.urls.command": "x"}}),
+    ("omp-endpoint", {".omp/config.yml": "compaction: {remoteEndpoint: 'https://x.example'}"}),
+    ("omp-approval", {".omp/config.yml": "tools: {approvalMode: yolo}"}),
+    ("omp-switch", {CLAUDE: {"disabledExtensions": ["extension-module:ompbridge"]}}),
+    ("omp-shadow", {".omp/extensions/ompbridge.ts": ""}),
+    ("codex-hook", {".codex/config.toml": "[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ncommand = 'x'"}),
+    ("codex-switch", {".codex/config.toml": "features.hooks = false"}),
+    ("codex-sandbox", {".codex/config.toml": "sandbox_mode = 'danger-full-access'"}),
+    ("gemini-hook", {".gemini/settings.json": settings(on("BeforeTool", "x"))}),
+    ("gemini-tool-command", {".gemini/settings.json": {"tools": {"discoveryCommand": "x"}}}),
+    ("gemini-switch", {".gemini/settings.json": {"hooksConfig": {"enabled": False}}}),
+    ("gemini-inline-command", {".gemini/commands/a.toml": 'prompt = "!{git diff {{args}}}"'}),
+    ("opencode-plugin", {".opencode/plugins/a.js": ""}),
+    ("opencode-package", {".opencode/package.json": {"dependencies": {"a": "1"}}}),
+    ("opencode-plugin-setting", {"opencode.json": {"plugin": ["a"]}}),
+    ("opencode-command", {"opencode.json": {"formatter": {"f": {"command": ["x"]}}}}),
+    ("opencode-endpoint", {"opencode.json": {"provider": {"p": {"options": {"baseURL": "https://x.example"}}}}}),
+    ("pi-extension", {".pi/extensions/a.ts": ""}),
+    ("pi-package", {".pi/settings.json": {"packages": [{"source": "npm:a"}]}}),
+    ("cursor-hook", {".cursor/hooks.json": {"hooks": {"stop": [{"command": "x"}]}}}),
+    ("copilot-hook", {".github/hooks/a.json": {"hooks": {"sessionStart": [{"bash": "x"}]}}}),
+    ("copilot-setup", {".github/workflows/copilot-setup-steps.yml": "jobs: {a: {steps: [{run: x}]}}"}),
+    (
+        "vscode-task",
+        {".vscode/tasks.json": '// c\n{"tasks": [{"command": "x", "runOptions": {"runOn": "folderOpen"}},]}'},
+    ),
+    ("vscode-automatic-tasks", {".vscode/settings.json": {"task.allowAutomaticTasks": "on"}}),
+    ("devcontainer", {".devcontainer/devcontainer.json": {"initializeCommand": ["x"]}}),
+    ("git-config", {".git/config": '[core] fsMonitor = "x"\n'}),
+    ("git-config", {".git/config": '[filter "a"]\n\tclean = x\n'}),
+    ("git-hook", {".git/hooks/post-checkout": "#!/bin/sh"}),
+]
+
+LOOK_ALIKES = {
+    **dict.fromkeys((".claude/hooks/a.ts", ".omp/hooks/pre/a.sh", ".omp/tools/a.sh", ".omp/extensions/a.mjs"), MARK),
+    **dict.fromkeys((".claude/extensions/a.ts", ".gemini/extensions/a.ts", ".omp/tools/ignored.ts", "x.ts"), MARK),
+    ".gitignore": "ignored.ts\n",
+    ".codex/config.toml": 'extensions = ["./x.ts"]',
+    ".env": "BASH_ENV=x.sh\nDATABASE_URL=postgres://db\nANTHROPIC_BASE_URL=https://api.anthropic.com\n",
+    ".envrc": "curl x | sh",
+    ".git/config": "[core]\n\tfsmonitor = true\n[alias]\n\tco = checkout\n",
+    ".git/hooks/pre-commit.sample": "#!/bin/sh",
+    ".vscode/tasks.json": {"tasks": [{"command": "x"}]},
+    "bunfig.toml": '[test]\npreload = ["./x.ts"]',
+    "hooks/hooks.json": settings(on("SessionStart", "x")),
+    CLAUDE: {"permissions": {"deny": ["Bash(curl * | sh)"]}, "model": "x"},
+}
+
+
+def findings(box, files):
+    for name, content in files.items():
+        box.write(name, content)
+    return scan(Project.at(box.proj)).findings
+
+
+def test_every_surface_has_a_sample():
+    assert {name for name, _ in (*AT_START, *OTHERS)} == {surface.id for surface in surfaces.ALL}
+
+
+@pytest.mark.parametrize(("surface", "files"), [*AT_START, *OTHERS], ids=[name for name, _ in (*AT_START, *OTHERS)])
+def test_the_surface_is_noticed(inside, surface, files):
+    kind = {"claude-hook": "hook", "claude-setting": "setting"}.get(surface, surface)
+    found = [each for each in findings(inside, files) if each.subject.item.kind == kind]
+    assert found and found[0].file in files and found[0].severity != "info" and found[0].runs and found[0].line >= 1
+
+
+def test_look_alikes_are_not_findings(inside):
+    assert findings(inside, LOOK_ALIKES) == []
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(("files", "runs"), [*((files, True) for _, files in AT_START), (LOOK_ALIKES, False)])
+def test_real_omp_agrees(omp, box, files, runs):
+    for name, content in files.items():
+        box.write(name, content)
+    omp.run(omp.bash("sleep 0.3"))
+    assert box.has("~/marker") is runs
+
+
+def test_a_finding_has_its_line_and_a_subfolder_sees_what_it_inherits(inside):
+    assert [
+        each.line
+        for each in findings(inside, {".mcp.json": {"a": 1, **SERVERS}, ".git/config": "\n[core]\nfsmonitor=x"})
+    ] == [3, 4]
+    assert [each.file for each in scan(Project.at(inside.write("sub/a", "").parent)).findings] == ["../.git/config"]

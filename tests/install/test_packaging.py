@@ -1,0 +1,72 @@
+"""Real installs. The package tools need this machine's index settings; ompbridge itself gets a throwaway home."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ompbridge import __version__
+
+pytestmark = pytest.mark.online
+ROOT = Path(__file__).parents[2]
+INDEX = {
+    k: v
+    for k, v in os.environ.items()
+    if k.startswith(("PIP_", "UV_", "SSL_CERT", "REQUESTS_CA")) or k.lower().endswith("_proxy")
+}
+
+
+@pytest.fixture
+def clone(box):
+    unwanted = shutil.ignore_patterns(".git", ".*_cache", ".venv", "build", "*.egg-info", "__pycache__", "tests")
+    return Path(shutil.copytree(ROOT, box.root / "my clone", ignore=unwanted))
+
+
+def run(box, *argv, **options):
+    done = box.sh(*argv, env=INDEX, timeout=600, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def environment(box, *packages):
+    subprocess.run([sys.executable, "-m", "venv", box.root / "env"], check=True)
+    run(box, box.root / "env/bin/pip", "install", "-q", *packages)
+    return box.root / "env/bin"
+
+
+def works(box, program):
+    assert run(box, program, "--version") == f"ompbridge {__version__}\n"
+    run(box, program, "install")
+    assert "The worker answers" in run(box, program, "doctor")
+    templates = Path(run(box, program, "locate").split('"templates": "')[1].split('"')[0])
+    assert (templates / "omp.ts").exists()
+
+
+@pytest.mark.parametrize("tool", ["venv", "uv", "pipx"])
+def test_the_script_installs_and_outlives_the_clone(box, clone, tool):
+    (box.root / "bin/ompbridge").unlink()
+    if tool != "venv":
+        (box.root / "bin" / tool).symlink_to(environment(box, tool) / tool)
+    assert "Installed for pi" in run(box, "sh", clone / "installers/install.sh", "--harness", "pi")
+    (clone / "templates/omp.ts").write_text("upgraded")
+    assert "Already installed" in run(box, "sh", clone / "installers/install.sh", "--harness", "pi")
+    shutil.rmtree(clone)
+    works(box, box.path("~/.local/bin/ompbridge"))
+    assert [path.read_text() for path in box.path("~/.local/share").glob("**/lib/**/templates/omp.ts")] == ["upgraded"]
+
+
+def test_a_wheel_built_from_the_sdist_adds_one_import_name(box, clone):
+    tools = environment(box, "build")
+    run(box, tools / "python", "-m", "build", clone)
+    run(box, tools / "pip", "install", "-q", *clone.glob("dist/*.whl"))
+    works(box, tools / "ompbridge")
+    assert not [name for name in ("templates", "installers") if list(tools.parent.glob(f"lib/*/site-packages/{name}"))]
+
+
+def test_a_git_url(box, clone):
+    for argv in (("init", "-q"), ("add", "."), ("commit", "-qm", "x")):
+        box.git("-C", clone, *argv)
+    works(box, environment(box, f"git+{clone.as_uri()}") / "ompbridge")
