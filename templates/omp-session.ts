@@ -3,6 +3,8 @@ import { approved, attempt, canPreview, complete, needsApproval, previewEdit, re
 import { hidden, Session } from "./session.ts";
 import type { Peer, Reply, Worker } from "./worker.ts";
 
+const REDRAW_MS = 250;
+
 export class OmpSession extends Session {
   // omp's own AgentSession, where it can be reached.
   inner: any;
@@ -11,6 +13,7 @@ export class OmpSession extends Session {
   typed?: string;
   // A turn has ended and omp has not sent session_stop for it.
   stopOwed = false;
+  private held?: object[];
   private allowed = new Set<string>();
   private wrapped = new WeakSet<object>();
 
@@ -48,7 +51,17 @@ export class OmpSession extends Session {
 
   tell(message: any): void {
     if (this.parent) this.parent.tell(message);
+    else if (this.held && message.tell === "notice") this.held.push(message);
     else super.tell(message);
+  }
+
+  // The terminal UI redraws the conversation when a prompt is dropped, which would wipe the notice that says why.
+  async checkPrompt(params: object, signal: AbortSignal): Promise<Reply> {
+    const held = (this.held = this.terminal ? [] : undefined);
+    const reply = await this.request("prompt", params, signal);
+    this.held = undefined;
+    setTimeout(() => held?.forEach(message => this.tell(message)), reply.block == null ? 0 : REDRAW_MS);
+    return reply;
   }
 
   answer(question: any, signal: AbortSignal): unknown {

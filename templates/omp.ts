@@ -120,7 +120,7 @@ export default function (pi: any, install: Install): void {
     const text: string = checked.reduce((rest, each) => rest.replace(each.text, ""), prompt);
     [prompted, session.typed, queued] = [true, undefined, queued.filter(each => !checked.includes(each))];
     await session.ready;
-    const reply = checked.length && !text.trim() ? {} : await session.request("prompt", { text, typed }, signal);
+    const reply = checked.length && !text.trim() ? {} : await session.checkPrompt({ text, typed }, signal);
     if (reply.block != null) return signal.aborted ? undefined : dropPrompt(session, prompt);
     const context = [...checked, reply].map(each => each.context).filter(Boolean).join("\n");
     return context ? { message: hidden(context) } : undefined;

@@ -152,6 +152,7 @@ export default async function ({ client, directory }: any, install: Install): Pr
     "tool.execute.after": async ({ tool, sessionID, callID, args }: any, result: any) => {
       const session = await find(sessionID);
       started.delete(callID);
+      if (tool === "task") await Promise.all(chores); // SubagentStop comes first
       const details = { exit: result.metadata?.exit };
       const reply = await bridge.request(session, "tool_result", { tool, id: callID, input: args, facts: facts(tool), content: result.output ?? result.content, details });
       halt(session, reply.halt);

@@ -217,7 +217,7 @@ class Dispatcher:
         if run.exit.code == 2:
             said = self.workspace.spill(moment, (run.exit.stderr or run.exit.stdout).strip())
             texts.append(reminder(f"{name} background hook exited with code 2; nothing was blocked: {said}"))
-            if handler.rewake and "waking" not in self.selector(moment).roster.harness.effects["async"]:
+            if handler.rewake and moment.dialogs:
                 moment.host.tell("wake", text="\n".join(texts))
                 return
         self.post(moment, texts)
@@ -240,7 +240,7 @@ class Dispatcher:
         for message in fresh:
             self.recorder.usage(message)
             for result in message.results:
-                self.recorder.tool(result)
+                self.recorder.tool(message, result)
 
 
 def _mailbox(moment: Moment) -> str:

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message, Usage
@@ -19,38 +20,43 @@ _LATE_MESSAGES = 100
 class Transcript:
     def __init__(self, path: str, session: str, cwd: str, sidechain: bool) -> None:
         self.path, self.session, self.cwd, self.sidechain = path, session, cwd, sidechain
-        self.complete = False  # it holds everything so far, so new messages can simply be appended
-        self.last: str | None = None
+        self.complete = False  # until a hook needs it, nothing is written
+        self.backlog: list[Message] | None = None  # what arrives while the history is being fetched
+        self.opening = threading.Lock()
+        self._last: str | None = None
         self._caught_up: set[str] = set()  # the harness may still announce these
-        self.lock = threading.RLock()
+        self._lock = threading.RLock()
 
-    def catch_up(self, history: Sequence[Message]) -> None:
-        """Adds what the file lacks: the earlier part of a resumed or forked conversation."""
-        with self.lock:
-            written = {row.get("uuid"): None for row in files.json_lines(self.path)}
-            self.last = next(reversed(written), None)
-            self.append([message for message in history if uuid(f"{message.key}/0") not in written])
-            self._caught_up = {message.key for message in history[-_LATE_MESSAGES:]}
+    def catch_up(self, history: Sequence[Message] | None) -> None:
+        """Adds what the file lacks of a resumed or forked conversation. Without a history, goes on after its last row."""
+        with self._lock:
+            self.complete, late, self.backlog = True, self.backlog or [], None
+            written = {row.get("uuid"): None for row in files.json_lines(self.path)} if history else self._tail()
+            self._last = next(reversed(written), None)
+            self.append([message for message in history or () if uuid(f"{message.key}/0") not in written])
+            self._caught_up = {message.key for message in (history or ())[-_LATE_MESSAGES:]}
+            self.append(late)
 
-    def attach(self) -> None:
-        """Goes on after the last row, for a process that serves one event and knows no history."""
-        with self.lock, suppress(FileNotFoundError), open(self.path, "rb") as file:
+    def _tail(self) -> dict[Any, None]:
+        with suppress(FileNotFoundError), open(self.path, "rb") as file:
             file.seek(max(os.fstat(file.fileno()).st_size - 8192, 0))
-            found = re.findall(rb',"uuid":"([\w-]{36})","timestamp"', file.read())
-            self.last = found[-1].decode() if found else None
-        self.append(())
+            return dict.fromkeys(re.findall(r',"uuid":"([\w-]{36})","timestamp"', file.read().decode(errors="replace")))
+        return {}
 
     def append(self, messages: Sequence[Message]) -> None:
-        with self.lock:
+        with self._lock:
+            if not self.complete:
+                if self.backlog is not None:
+                    self.backlog += messages
+                return
             lines = []
             for message in (each for each in messages if each.key not in self._caught_up):
                 for number, body in enumerate(_bodies(message)):
-                    row = {"parentUuid": self.last, "isSidechain": self.sidechain, "type": message.role, **body}
-                    self.last = uuid(f"{message.key}/{number}")
-                    row |= {"uuid": self.last, "timestamp": iso_time(message.time), "userType": "external"}
-                    lines.append(
-                        files.encode(row | {"cwd": self.cwd, "sessionId": self.session, "version": CLAUDE_VERSION})
-                    )
+                    row = {"parentUuid": self._last, "isSidechain": self.sidechain, "type": message.role, **body}
+                    self._last = uuid(f"{message.key}/{number}")
+                    row |= {"uuid": self._last, "timestamp": iso_time(message.time), "userType": "external"}
+                    row |= {"cwd": self.cwd, "sessionId": self.session, "version": CLAUDE_VERSION}
+                    lines.append(files.encode(row))
             if lines or not os.path.exists(self.path):
                 files.append(self.path, b"".join(lines))
 

@@ -36,18 +36,14 @@ class Workspace:
 
     def make_current(self, moment: Moment) -> None:
         transcript = self.transcript(moment.agent)
-        if transcript.complete:
-            return
-        if moment.host.resident:
-            history = moment.history()
-            self._writing(moment, lambda: transcript.catch_up(history))
-        else:
-            self._writing(moment, transcript.attach)
-        transcript.complete = True
+        with transcript.opening:
+            if not transcript.complete:
+                transcript.backlog = []
+                history = moment.history() if moment.host.resident else None
+                self._writing(moment, lambda: transcript.catch_up(history))
 
     def append(self, moment: Moment, messages: Sequence[Message]) -> None:
-        if self.transcript(moment.agent).complete:
-            self._writing(moment, lambda: self.transcript(moment.agent).append(messages))
+        self._writing(moment, lambda: self.transcript(moment.agent).append(messages))
 
     def env_file(self, moment: Moment, hook: Hook, number: int) -> str:
         self._writing(moment, lambda: files.private_dir(self._env))

@@ -11,7 +11,7 @@ from ompbridge.local import files
 from ompbridge.local.config import Config
 
 
-def usage_id(key: str) -> str:
+def row_id(key: str) -> str:
     return sha256(key.encode(errors="replace")).hexdigest()[:20]
 
 
@@ -33,10 +33,10 @@ class Recorder:
         if self.config.han:
             self._han.conversation(moment)
 
-    def tool(self, result: ToolResult) -> None:
+    def tool(self, message: Message, result: ToolResult) -> None:
         call, ok = result.call, result.error is None
         changed = call.input.get("file_path") if ok and call.name in FILE_WRITERS else None
-        self.add("tool", tool=call.name, ok=ok, **({"file": changed} if changed else {}))
+        self.add("tool", id=row_id(message.key + call.id), tool=call.name, ok=ok, **({"file": changed} if changed else {}))
         if self.config.han:
             self._han.tool(call.name, ok, changed)
 
@@ -46,6 +46,6 @@ class Recorder:
             return
         counts = {"input": usage.input, "output": usage.output}
         counts |= {"cache_read": usage.cache_read, "cache_write": usage.cache_write}
-        self.add("usage", id=usage_id(message.key), model=message.model, cost=usage.cost, **counts)
+        self.add("usage", id=row_id(message.key), model=message.model, cost=usage.cost, **counts)
         if self.config.han:
             self._han.usage(message, usage)

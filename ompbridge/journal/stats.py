@@ -93,9 +93,9 @@ def summarise(rows: Iterable[Json], groups: Iterable[str]) -> Json:
         if row["kind"] == "hook":
             hooks[row.get("hook", "")].add(row)
             continue
-        if "id" in row:  # a resumed or forked conversation repeats its messages
-            if row["id"] in counted:
-                continue
+        if row.get("id") in counted:  # a fork repeats its parent's messages, and adds only itself
+            row = {key: row.get(key, "") for key in ("time", "harness", "session", "project")} | {"kind": "repeat"}
+        elif "id" in row:
             counted.add(row["id"])
         totals.add(row)
         row["day"] = _day(int(row["time"]) // 900)

@@ -125,7 +125,7 @@ def test_a_wrong_path_is_a_wrong_call(box):
 def test_sarif_fits_its_schema(box):
     box.use("sarif")
     box.write(".omp/extensions/a b é.ts", "")
-    box.project(on("Stop", "curl x | sh {0} [a](b)"))
+    box.project(on("Stop", "curl x | sh # {0} [a](b)"))
     box.cli("install", "--scope", "project", "--trust")
     log = box.json("audit", "--format", "sarif", ".", box.home)
     validate(log, json.loads(next((programs.CACHE / "sarif").rglob("sarif-2.1.0*.json")).read_text()))

@@ -30,7 +30,8 @@ def test_safety_net_refuses_to_read_dotenv(h, box):
     box.write("a.txt", "VISIBLE\n")
     box.user(on("PreToolUse", "cc-safety-net hook --claude-code", matcher="*"))
     run = h.run(h.read(".env"), h.read("a.txt"))
-    assert run.saw("VISIBLE") and run.saw("Safety Net") and not run.saw("HIDDEN"), run
+    assert run.saw("VISIBLE") and not run.saw("HIDDEN"), run
+    assert run.saw("Safety Net") or h.name == "gemini"  # which refuses the file by itself
 
 
 @scenario()

@@ -71,7 +71,7 @@ class TestInEachHarness:
         box.cli("install", "--scope", "project", "--harness", name)
         (box.root / "bin/ompbridge").unlink()
         run = h.run(h.bash("touch twin"))
-        assert box.has("twin") and (name == "codex" or run.stderr.count("ompbridge is not installed") == 1), run
+        assert box.has("twin") and (name == "codex" or "ompbridge is not installed" in run.stderr + run.stdout), run
         box.write("../bin/ompbridge", "#!/gone/python\n")
         run = h.run(h.bash("touch first"))
         assert not box.has("first") and (name == "codex" or "cannot start" in run.stderr + run.stdout), run

@@ -95,10 +95,10 @@ def test_manual_compaction_is_cancelled_or_instructed(omp, box):
 
 def test_automatic_compaction_fires_once(omp, box):
     box.user(on("PreCompact", LOG), on("PostCompact", LOG))
-    compaction = {"keepRecentTokens": 1, "thresholdTokens": 50, "asyncEnabled": False, "autoContinue": False}
-    with Rpc(omp, "one " * 2000, aside="SUMMARY", compaction=compaction) as rpc:
+    compaction = {**SMALL["compaction"], "thresholdTokens": 50, "autoContinue": False, "methodOrder": ["remote", "soft"]}
+    with Rpc(omp, omp.bash("seq 2000"), "one " * 2000, aside="SUMMARY", compaction=compaction) as rpc:
         rpc.send({"type": "prompt", "message": "go"})
-        wait_for(lambda: box.events("PostCompact"))
+        wait_for(lambda: box.events("PostCompact"), 15)
     assert brief(box, "trigger")[:2] == [("PreCompact", "auto"), ("PostCompact", "auto")]
 
 

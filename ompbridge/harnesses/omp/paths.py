@@ -110,13 +110,14 @@ def read_targets(text: str, cwd: str, search: bool) -> list[Target]:
         return [found]
     selector = _SELECTOR.search(text)
     bare = text[: selector.start()] if selector else text
+    bare = inside[1] if (inside := _CONTAINER.match(bare)) else bare
     matches = _by_suffix(bare, cwd) if search and not os.path.isabs(bare) else []
     return [_ranged(path, selector[0] if selector else "") for path in matches or [written(bare, cwd)]]
 
 
 def _by_suffix(text: str, cwd: str) -> list[str]:
     """omp reads `a/b/c.txt` for a missing `c.txt` if that is the only file so named. Every candidate is returned."""
-    suffix, deadline = "/" + os.path.normpath(text), time.monotonic() + _SEARCH_SECONDS
+    suffix, deadline = "/" + os.path.normpath(text.replace("\\", "/")), time.monotonic() + _SEARCH_SECONDS
     name, found = os.path.basename(suffix), []
     for inside, folders, names in os.walk(cwd):
         folders[:] = [each for each in folders if each not in (".git", "node_modules", ".venv")]

@@ -94,13 +94,14 @@ class Omp(Dialect):
         return calls
 
     def _edits(self, native: NativeCall) -> list[ToolCall]:
-        calls = change_calls(edits.changes(native), native.detailed)
+        changes = edits.changes(native)
+        calls = change_calls(changes, native.detailed)
         given, first = native.input, calls[0]
         if isinstance(given.get("old_string"), str) and first.name == "Edit":
             strings = given["old_string"], given["new_string"]
             plain = tools.edit_call(first.input["file_path"], *strings, first.original, bool(given.get("replace_all")))
             # The model's own strings, unless omp matches them loosely and so writes something else.
-            if first.input["old_string"] == strings[0] or tools.text_after(plain) == tools.text_after(first):
+            if changes[0].text is None or tools.text_after(plain) == tools.text_after(first):
                 return [plain]
         return calls
 

@@ -1,0 +1,12 @@
+import sys
+import tempfile
+
+from bench import commands, harnesses, worker
+from rig.box import Box
+
+PARTS = {part.__name__: part for part in (harnesses.calls, harnesses.start, worker.worker, worker.hook, commands.audit, commands.stats)}
+
+for name in sys.argv[1:] or PARTS:
+    print(name, flush=True)
+    with tempfile.TemporaryDirectory() as root:
+        PARTS[name](lambda root=root: Box(tempfile.mkdtemp(dir=root)))

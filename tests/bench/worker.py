@@ -1,0 +1,60 @@
+"""The resident worker over many events, and the process that serves one."""
+
+import json
+import os
+import statistics
+from pathlib import Path
+
+from bench.timing import bare_python, interleaved, judge, seconds
+from rig.box import OMPBRIDGE, on
+from rig.sessions import Worker
+
+
+def events(worker, count):
+    def one():
+        number = next(worker.ids)
+        call = {"tool": "bash", "id": f"t{number}", "input": {"command": "echo hi"}}
+        said = [{"role": "toolResult", "toolCallId": f"t{number}", "toolName": "bash", "timestamp": number, "content": "hi"}]
+        worker.request("tool_call", **call)
+        worker.request("tool_result", **call, content="hi", recent=said)
+        worker.seen.clear()
+
+    return statistics.median(seconds(one) for _ in range(count))
+
+
+def usage(pid):
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    children = "".join(task.read_text() for task in Path(f"/proc/{pid}/task").glob("*/children"))
+    return int(status["VmRSS"].split()[0]) / 1024, len(os.listdir(f"/proc/{pid}/fd")), len(children.split())
+
+
+def worker(new_box):
+    def started(*groups):
+        (box := new_box()).user(*groups)
+        (each := Worker(box)).request("start", source="startup")
+        return each
+
+    with started(on("PreToolUse", "true")) as old, started(on("PreToolUse", "true")) as young:
+        events(old, 100)
+        early = usage(old.process.pid)
+        events(old, 10_000)
+        late = usage(old.process.pid)
+        print(f"  MB, descriptors, children: {early} after 100 calls, {late} after 10,000")
+        judge("worker memory", late[0], 40, " MB")
+        found = interleaved({"call 10,000 and on": lambda: events(old, 3), "call 10 and on": lambda: events(young, 3)}, 31)
+        judge("late call over early call", found["call 10,000 and on"] / found["call 10 and on"], 1.2)
+    others = [on("PreToolUse", f"true {n}", matcher=f"Other{n}|mcp__s{n}__.*") for n in range(500)]
+    with started(*others) as many, started(*others[:5]) as few:
+        found = interleaved({"500 hooks that do not match": lambda: events(many, 50), "5": lambda: events(few, 50)}, 31)
+        judge("500 hooks over 5", found["500 hooks that do not match"] / found["5"], 1.2)
+
+
+def hook(new_box):
+    (box := new_box()).user(on("PreToolUse", "true", matcher="Write"))
+    payload = json.dumps({"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "t"})
+
+    def call():
+        assert box.sh(OMPBRIDGE, "hook", "codex", "PreToolUse", "user", box.proj, stdin=payload).stdout == "{}"
+
+    bare, one = interleaved({"python -I -c pass": bare_python, "ompbridge hook": lambda: seconds(call)}, 41).values()
+    judge("hook with no match, over bare Python", one / bare, 6)

@@ -1,0 +1,97 @@
+"""The tables of the docs that are made from the code. To write them again, from `tests`: python -m rig.tables"""
+
+import re
+from pathlib import Path
+
+from ompbridge.audit import surfaces
+from ompbridge.audit.model import RULES
+from ompbridge.contract.events import EVENTS
+from ompbridge.contract.handlers import TYPES
+from ompbridge.harnesses.codex import CodexTools
+from ompbridge.harnesses.dialect import NativeCall
+from ompbridge.harnesses.gemini import GeminiTools
+from ompbridge.harnesses.resident import dialect_of
+from ompbridge.local.config import HARNESSES
+from ompbridge.local.installers import installer
+
+DOCS = Path(__file__).parents[2] / "docs"
+SPECS = [installer(name) for name in HARNESSES]
+TITLES = [spec.title for spec in SPECS]
+PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n*** End Patch\n"
+
+# Calls of the tools that a dialect translates in code rather than by a shape.
+SAMPLES = {
+    "omp": [
+        *(("read", {"path": path}) for path in ("a", "https://x.example", "skill://s")),
+        ("edit", {"input": PATCH}),
+        ("ast_edit", {"ops": [], "paths": [__file__]}),
+        ("eval", {"language": "py"}),
+        ("hub", {"op": "start"}),
+        ("task", {"task": "t"}),
+        ("todo", {"op": "init"}),
+        ("ask", {"questions": []}),
+    ],
+    "pi": [("edit", {"path": "a", "edits": [{"oldText": "a", "newText": "b"}]})],
+    "opencode": [("apply_patch", {"patchText": PATCH})],
+    "codex": [("apply_patch", {"command": PATCH}), ("update_plan", {"plan": []})],
+    "gemini": [("web_fetch", {}), ("read_many_files", {"include": ["a"]}), ("write_todos", {"todos": []})],
+}
+
+
+def table(header, rows):
+    return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
+
+
+def code(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def events():
+    signalled = [name for name in EVENTS if any(name in spec.events for spec in SPECS)]
+    rows = [[name, *(spec.events.get(name, "no") or "yes" for spec in SPECS)] for name in signalled]
+    rest = ", ".join(name for name in EVENTS if name not in signalled)
+    return table(["Event", *TITLES], rows) + f"\n\nNot signalled anywhere: {rest}."
+
+
+def handlers():
+    rows = [[f"`{kind}` handler", *("yes" if kind in spec.handlers else "no" for spec in SPECS)] for kind in TYPES]
+    rows += [[f"`{effect}`", *(spec.effects[effect] for spec in SPECS)] for effect in SPECS[0].effects]
+    return table(["", *TITLES], rows)
+
+
+def tools():
+    found = {}
+    for name in HARNESSES:
+        dialect = {"codex": CodexTools, "gemini": GeminiTools}.get(name, lambda name=name: dialect_of(name))()
+        pairs = [(tool, shape.tool) for tool, shape in dialect.shapes.items()]
+        pairs += [(t, call.name) for t, given in SAMPLES[name] for call in dialect.calls(NativeCall(t, "t", given, "/"))]
+        for own, claude in pairs:
+            found.setdefault(claude, {}).setdefault(name, []).append(own)
+    return table(["Hooks see", *TITLES], [[tool, *(code(found[tool].get(n, ())) for n in HARNESSES)] for tool in sorted(found)])
+
+
+def files():
+    rows = [[s.title, " to ".join(s.tested), f"`{s.target('user', '').replace(str(Path.home()), '~')}`", f"`{s.project['file']}`"] for s in SPECS]
+    return table(["Harness", "Tested", "User scope", "Project scope"], rows)
+
+
+def audit_surfaces():
+    rows = [[f"`{s.id}`", s.what, code(s.paths), code(s.keys), ", ".join(s.harnesses), s.when, s.asks] for s in surfaces.ALL]
+    return table(["Rule", "What", "Files", "Keys", "Run by", "When", "Asks first"], rows)
+
+
+def audit_rules():
+    severities = {"unreadable": "review", "own-loader": "info"}
+    return table(["Rule", "Severity", "Meaning"], [[f"`{r}`", severities.get(r, "high"), text] for r, text in RULES.items()])
+
+
+def filled(text):
+    def fill(found):
+        return f"<!-- table: {found[1]} -->\n{globals()[found[1]]()}\n<!-- end -->"
+
+    return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", fill, text, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for page in DOCS.glob("*.md"):
+        page.write_text(filled(page.read_text()))
