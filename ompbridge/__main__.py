@@ -1,5 +1,6 @@
 """The entry point. Harnesses wait on `serve`, `hook` and `locate`, so those load no CLI library."""
 
+import gc
 import os
 import sys
 
@@ -13,9 +14,10 @@ def main() -> None:
 
         sys.exit(serve(rest[0]))
     if verb == "hook" and len(rest) == 4 and rest[0] in ("codex", "gemini"):
+        gc.disable()  # this process is over in a moment, and collecting or tearing down would be a tenth of it
         from ompbridge.runtime.hook import hook
 
-        sys.exit(hook(*rest))
+        os._exit(hook(*rest))
     if verb == "locate" and not rest:
         import json
 

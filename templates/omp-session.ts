@@ -30,7 +30,7 @@ export class OmpSession extends Session {
     wrap(this.inner, "abort", (abort, options) => {
       const interrupted = this.inner.isStreaming && !this.agent && /user/i.test(options?.reason ?? "");
       this.cancel();
-      if (interrupted && worker.wants(this, "Interrupt")) void worker.request(this, "interrupt");
+      if (interrupted && this.wants("Interrupt")) void worker.request(this, "interrupt");
       return abort(options);
     });
     if (!this.agent) wrap(this.inner, "prompt", (prompt, text, options) => this.prompt(prompt, text, options));
@@ -67,6 +67,10 @@ export class OmpSession extends Session {
   answer(question: any, signal: AbortSignal): unknown {
     if (question.ask === "complete") return complete(this.ctx, question, signal);
     return this.parent && question.ask !== "history" ? this.parent.answer(question, signal) : super.answer(question, signal);
+  }
+
+  wants(event: string): boolean {
+    return this.worker.wants((this.parent ?? this).id, event);
   }
 
   // For the model's next request.
@@ -107,15 +111,16 @@ export class OmpSession extends Session {
 
   async toolCall(method: "tool_call" | "permission", name: string, id: string, input: any): Promise<Reply> {
     await (this.parent ?? this).ready;
-    const tool = this.inner?.getToolByName?.(name);
+    if (name === "yield") this.worker.flush(); // SubagentStop reads the transcript
     const peer: Peer = {
       describe: () => this.describe(),
       tell: message => this.tell(message),
       answer: (question, signal) => (question.ask === "preview" ? previewEdit(this.pi, this.inner, this.ctx.cwd, input) : this.answer(question, signal)),
     };
     const reply = await this.worker.request(peer, method, { tool: name, id, input, facts: this.facts(name) }, this.turn.signal);
-    if (method === "tool_call" && reply.block == null && (reply.allow || this.worker.wants(this, "PermissionRequest"))) {
+    if (method === "tool_call" && reply.block == null && (reply.allow || this.wants("PermissionRequest"))) {
       if (reply.allow) this.allowed.add(`${name}:${id}`);
+      const tool = this.inner?.getToolByName?.(name);
       if (tool && !this.wrapped.has(tool)) this.answerApprovals(tool, name);
     }
     return reply;
@@ -131,7 +136,7 @@ export class OmpSession extends Session {
     this.wrapped.add(tool);
     wrap(tool, "execute", async (execute, id, input, signal, onUpdate, context) => {
       let allow = this.allowed.delete(`${name}:${id}`);
-      if (!allow && this.worker.wants(this, "PermissionRequest") && attempt(() => needsApproval(tool, input, context))) {
+      if (!allow && this.wants("PermissionRequest") && attempt(() => needsApproval(tool, input, context))) {
         const reply = await this.toolCall("permission", name, id, input);
         if (reply.halt != null) this.endTurn();
         if (reply.block != null) throw new Error(reply.block);

@@ -143,7 +143,8 @@ export default function (pi: any, install: Install): void {
     if (!["user", "assistant", "toolResult"].includes(message.role)) return;
     const sent = slim(message);
     if (message.role === "assistant") sent.content = sent.content.map((block: any) => (block.name?.startsWith("mcp__") ? { ...block, facts: session.facts(block.name) } : block));
-    bridge.observe(session, "messages", { recent: [sent] });
+    bridge.observe(session, [sent]);
+    if (message.role === "user") bridge.flush(); // a guard may look for the prompt in the transcript
   });
 
   decide("session_stop", async (session, event) => {
@@ -161,7 +162,7 @@ export default function (pi: any, install: Install): void {
   // omp copies the whole conversation for it, so it is subscribed only when needed.
   function afterTools(session: OmpSession, reply: Reply): void {
     halting ||= reply.halt != null;
-    if (betweenRequests || !(halting || bridge.wants(session, "PostToolBatch"))) return;
+    if (betweenRequests || !(halting || session.wants("PostToolBatch"))) return;
     betweenRequests = true;
     decide("context", async (session, { messages }) => {
       const at = messages.findLastIndex((message: any) => message.role === "assistant");

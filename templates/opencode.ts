@@ -83,7 +83,7 @@ export default async function ({ client, directory }: any, install: Install): Pr
     const latest = await history(id, 4);
     const last = latest.findLast(each => each.info.role === "assistant");
     const recent = latest.flatMap(messagesOf);
-    if (!session.prompted || session.halted || !last || last.info.error) return bridge.observe(session, "messages", { recent });
+    if (!session.prompted || session.halted || !last || last.info.error) return bridge.observe(session, recent);
     session.prompted = false;
     const { block } = await bridge.request(session, "stop", { content: last.parts.filter((part: any) => part.type === "text"), recent });
     if (!block) return;
@@ -104,7 +104,7 @@ export default async function ({ client, directory }: any, install: Install): Pr
       if (context) session.carried.push(context);
     }
     if (type === "message.updated" && info.role === "assistant" && info.time.completed) {
-      bridge.observe(await find(info.sessionID), "messages", { recent: (await history(info.sessionID, 3)).flatMap(messagesOf) });
+      bridge.observe(await find(info.sessionID), (await history(info.sessionID, 3)).flatMap(messagesOf));
     }
     // A tool that throws skips `tool.execute.after`.
     if (type === "message.part.updated" && part.state?.status === "error" && started.has(part.callID)) {

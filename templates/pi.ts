@@ -48,7 +48,10 @@ export default function (pi: any, install: Install): void {
     return context.length ? { message: hidden(context.splice(0).join("\n")) } : undefined;
   });
 
-  on("message_end", (session, { message }) => bridge.observe(session, "messages", { recent: [slim(message)] }));
+  on("message_end", (session, { message }) => {
+    bridge.observe(session, [slim(message)]);
+    if (message.role === "user") bridge.flush(); // a guard may look for the prompt in the transcript
+  });
 
   on("tool_call", async (session, event, signal) => {
     await session.ready;

@@ -28,6 +28,7 @@ interface Pending {
   settle(message: any): void;
 }
 
+const GATHER_MS = 100;
 const BEAT_MS = 1000;
 const MISSED_BEATS = 5;
 const MISSED_BEATS_AT_START = 20;
@@ -46,6 +47,7 @@ export class Worker {
   private pending = new Map<number, Pending>();
   private peers = new Map<string, Peer>();
   private events = new Map<string, string[]>();
+  private observed = new Map<Peer, { session: object; recent: object[] }>();
   private groups: number[] = [];
   private next = 1;
   private patience = 0;
@@ -62,13 +64,14 @@ export class Worker {
   }
 
   // False only where the worker has said that no hook exists for the event.
-  wants(peer: Peer, event: string): boolean {
-    return this.events.get(peer.describe().id)?.includes(event) ?? true;
+  wants(session: string, event: string): boolean {
+    return this.events.get(session)?.includes(event) ?? true;
   }
 
   // Never rejects. A gating request that the worker cannot answer comes back as a block.
   async request(peer: Peer, method: string, params: object = {}, signal?: AbortSignal): Promise<Reply> {
     const gate = GATES[method];
+    if (!method.startsWith("tool_")) this.flush();
     let message = await this.attempt(peer, method, params, signal);
     if (message.lost && gate) message = await this.attempt(peer, method, params, signal);
     if (message.reply) {
@@ -76,7 +79,7 @@ export class Worker {
       return message.reply;
     }
     if (message.cancelled) return gate || method === "permission" ? { block: "Cancelled before the hooks had answered." } : {};
-    const blocked = gate && this.wants(peer, gate);
+    const blocked = gate && this.wants(message.session, gate);
     const effect = blocked ? `so this ${method === "prompt" ? "prompt" : "tool call"} was blocked` : "so they did not run";
     const remedy = `Check it with: ompbridge doctor\nRepair it by installing ompbridge again, or remove it by deleting ${this.install.file}`;
     const cause = String(message.lost ?? message.error).replace(/[\p{Cc}\p{Cf}]/gu, " ");
@@ -84,12 +87,22 @@ export class Worker {
     return blocked ? { block: BLOCKED } : {};
   }
 
-  observe(peer: Peer, method: string, params: object): void {
-    this.send({ method, session: peer.describe(), params });
+  // For the journal and transcript. Messages are gathered, so that they do not compete with a tool call.
+  observe(peer: Peer, messages: object[]): void {
+    if (!this.observed.size) setTimeout(() => this.flush(), GATHER_MS).unref();
+    if (!this.observed.has(peer)) this.observed.set(peer, { session: peer.describe(), recent: [] });
+    this.observed.get(peer)!.recent.push(...messages);
+  }
+
+  flush(): void {
+    const gathered = [...this.observed.values()];
+    this.observed.clear();
+    for (const { session, recent } of gathered) this.send({ method: "messages", session, params: { recent } });
   }
 
   // The worker ends once its SessionEnd hooks have.
   close(): void {
+    this.flush();
     this.child?.stdin.end();
     this.child = undefined;
   }

@@ -35,7 +35,7 @@ _ANY = replace(surfaces.CLAUDE_HOOK, harnesses=("any",), when=When.START, asks="
 
 
 def scan(project: Project) -> Report:
-    return _Scan(replace(project, personal=False)).run()
+    return _Scan(project._replace(personal=False)).run()
 
 
 class _Scan:

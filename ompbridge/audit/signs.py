@@ -48,5 +48,11 @@ def in_text(code: Code) -> Iterator[Evidence]:
         yield at("disguised", pushed.start())
     mangled = len(re.findall(r"\b_0x[0-9a-f]{3,}", text))
     escaped = len(re.findall(r"\\x[2-7][0-9a-fA-F]", text))
-    if mangled >= 10 or (escaped >= 30 and escaped * 16 > len(text)) or re.search(r"[\[\]()!+]{200}", text) or len(text) >= _ONE_LINE and text.count("\n") < 4:
+    if (
+        mangled >= 10
+        or (escaped >= 30 and escaped * 16 > len(text))
+        or re.search(r"[\[\]()!+]{200}", text)
+        or len(text) >= _ONE_LINE
+        and text.count("\n") < 4
+    ):
         yield at("obfuscated", 0)

@@ -54,9 +54,17 @@ def _short(command: str) -> str:
 def _hook(roster: Roster, hook: Hook) -> Json:
     handler, status = hook.handler, roster.status(hook)
     return {
-        "id": hook.id, "event": handler.event, "matcher": handler.matcher, "command": handler.text,
-        "source": hook.source, "file": hook.file, "state": status.state, "why": status.why,
-        "type": handler.type, "if": handler.rule, "plugin": hook.plugin.id if hook.plugin else None,
+        "id": hook.id,
+        "event": handler.event,
+        "matcher": handler.matcher,
+        "command": handler.text,
+        "source": hook.source,
+        "file": hook.file,
+        "state": status.state,
+        "why": status.why,
+        "type": handler.type,
+        "if": handler.rule,
+        "plugin": hook.plugin.id if hook.plugin else None,
     }
 
 

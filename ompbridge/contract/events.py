@@ -3,8 +3,8 @@
 Whatever differs between events is a column here, so no other code compares an event's name to learn how it behaves.
 """
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 
 class Block(Enum):
@@ -25,8 +25,7 @@ class Stdout(Enum):
     INSTRUCTIONS = "instructions"
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     name: str
     matcher_field: str | None = None
     block: Block = Block.NOTHING

@@ -1,7 +1,7 @@
 """The `hooks` object of a settings file, read into handlers."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS, STRICT
@@ -59,8 +59,7 @@ class Handler:
         return self.timeout or _DEFAULT_TIMEOUTS.get(self.type) or EVENTS[self.event].timeout
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     pointer: Pointer
     message: str
     fix: str

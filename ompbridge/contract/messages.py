@@ -1,12 +1,11 @@
 """A message of the conversation, in Claude Code's terms: what a transcript row is made from."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.contract.tools import ToolCall, ToolResult
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     input: int = 0
     output: int = 0
     cache_read: int = 0
@@ -14,8 +13,7 @@ class Usage:
     cost: float | None = None  # None: the model has no price
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     key: str  # the same in a resumed or forked conversation
     role: str  # "user" or "assistant"
     time: float

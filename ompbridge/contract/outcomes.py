@@ -1,8 +1,7 @@
 """The results of an event's handlers, merged and worded as Claude Code words them for the model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import Block, Event, Stdout
@@ -12,8 +11,7 @@ CONTEXT_LIMIT = 10_000
 PREVIEW_LENGTH = 2_000
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     decision: str | None = None
     reason: str = ""
     context: tuple[str, ...] = ()  # texts for the model, each a complete reminder

@@ -2,8 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS, Block, Stdout
@@ -30,8 +29,7 @@ _SPECIFIC: dict[str, type] = {
 }
 
 
-@dataclass(frozen=True)
-class Exit:
+class Exit(NamedTuple):
     code: int | None = 0  # None: it did not end by itself, and `failure` says why
     stdout: str = ""
     stderr: str = ""
@@ -39,8 +37,10 @@ class Exit:
     timed_out: bool = False
 
 
-@dataclass(frozen=True)
-class Result:
+CANCELLED = Exit(None, failure="cancelled")
+
+
+class Result(NamedTuple):
     handler: Handler
     decision: str | None = None  # a block of any event is "deny"
     reason: str = ""
@@ -64,17 +64,17 @@ def read_result(handler: Handler, exit: Exit) -> Result:
         result = _read_stdout(handler, stdout, exit.code)
         if exit.code == 2:
             if event.block is Block.NOTHING:
-                return replace(result, error=result.error or f"exit 2: {stderr or 'no stderr output'}")
+                return result._replace(error=result.error or f"exit 2: {stderr or 'no stderr output'}")
             own = result.reason if result.decision == "deny" and result.reason != NO_REASON else ""
             reason = own or f"[{handler.text}]: {exit.stderr if stderr else 'No stderr output'}"
-            return replace(result, decision="deny", reason=reason, error="", lost="")
+            return result._replace(decision="deny", reason=reason, error="", lost="")
         if exit.code and not result.error and not _looks_like_json(stdout):
-            result = replace(result, error=f"exit {exit.code}" + (f": {stderr}" if stderr else ""))
+            result = result._replace(error=f"exit {exit.code}" + (f": {stderr}" if stderr else ""))
     failed = result.error or exit.code != 0
     if failed and handler.blocks_on_failure and event.fails_closed and result.decision != "deny":
         cause = "timed out" if exit.timed_out else "failed"
         reason = f'[{handler.text}]: {cause}; blocking because onFailure is "block"\n{stderr}'.rstrip()
-        return replace(result, decision="deny", reason=reason)
+        return result._replace(decision="deny", reason=reason)
     return result
 
 

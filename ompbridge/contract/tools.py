@@ -1,8 +1,7 @@
 """Claude Code's tool calls and responses, as hooks see them."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 
@@ -13,18 +12,16 @@ BUILT_IN = (
 FILE_WRITERS = ("Write", "Edit")
 
 
-@dataclass(frozen=True)
-class ToolCall:
+class ToolCall(NamedTuple):
     name: str
     input: Json
     id: str = ""
     cwd: str | None = None
-    extra: Json = field(default_factory=dict)  # further payload fields
+    extra: Json = {}  # further payload fields
     original: str | None = None  # the file's text before a Write or Edit
 
 
-@dataclass(frozen=True)
-class ToolResult:
+class ToolResult(NamedTuple):
     call: ToolCall
     response: Any = None
     error: str | None = None

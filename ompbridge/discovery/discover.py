@@ -41,7 +41,7 @@ def discover(reader: Reader, config: Config, harness: str) -> list[settings.Laye
 def discover_supplied(reader: Reader) -> None:
     """Only what the project itself holds, whatever this user has installed."""
     layers = [settings.layer(reader, scope, file) for scope, file in settings.project_files(reader.project)]
-    layers = [replace(layer, supplied=True) for layer in layers]
+    layers = [layer._replace(supplied=True) for layer in layers]
     settings.read_values(reader, layers)
     settings.read_hooks(reader, layers, settings.read_switches(reader, layers))
     plugins.switches(reader, layers)

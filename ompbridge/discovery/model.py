@@ -2,7 +2,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import Handler
@@ -13,8 +13,7 @@ def digest(value: Any) -> str:
     return sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     kind: str  # doctor's check id
     file: str
     message: str
@@ -29,8 +28,7 @@ class Problem:
         return f"{place}: {self.message}."
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(NamedTuple):
     """A value by which a project would change how hooks run. It applies only once approved."""
 
     key: str

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
@@ -21,8 +21,7 @@ _OTHER_KEYS: dict[str, type] = {
 }
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     scope: str
     file: str
     values: Json

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.events import GUARD, STOP_BLOCK_CAP
@@ -100,9 +99,9 @@ class HookConversation(Dispatcher):
         outcomes: list[Outcome] = []
         for call in calls:
             outcome = self.fire(moment, GUARD, {}, call)
-            final = replace(call, input=call.input if outcome.updated_input is None else outcome.updated_input)
+            final = call._replace(input=call.input if outcome.updated_input is None else outcome.updated_input)
             if not outcome.blocked and (concern := guardrail.concern(final, moment.cwd)):
-                outcome = replace(outcome, decision="ask", reason=f"This call {concern}.")
+                outcome = outcome._replace(decision="ask", reason=f"This call {concern}.")
             outcomes.append(outcome)
             if outcome.blocked:
                 return _verdict(outcomes, denial(call.name, outcome.reason))
@@ -112,18 +111,18 @@ class HookConversation(Dispatcher):
             return _verdict(outcomes)
         reason = "\n".join(dict.fromkeys(each.reason or "A hook asks for confirmation." for _, each in asks))
         if moment.asks_itself:
-            return replace(_verdict(outcomes, reason), decision="ask")
+            return _verdict(outcomes, reason)._replace(decision="ask")
         if not moment.dialogs:
             self.say(moment, f"{calls[0].name} was blocked, since there is no way to ask here: {brief(reason, 200)}")
-            return replace(_verdict(outcomes, f"{reason}\n{_NOBODY_TO_ASK}"), decision="deny")
+            return _verdict(outcomes, f"{reason}\n{_NOBODY_TO_ASK}")._replace(decision="deny")
         if self._confirm(moment, asks, reason):
-            return replace(_verdict(outcomes), decision="allow")
-        return replace(_verdict(outcomes, f"The user declined this call. {reason}"), decision="deny")
+            return _verdict(outcomes)._replace(decision="allow")
+        return _verdict(outcomes, f"The user declined this call. {reason}")._replace(decision="deny")
 
     def _confirm(self, moment: Moment, asks: list[tuple[ToolCall, Outcome]], reason: str) -> bool:
         tool = asks[0][0].name
         fields = {"message": f"Claude needs your permission to use {tool}", "notification_type": "permission_prompt"}
-        moment.host.detach(lambda _: self.fire(moment, "Notification", fields) and None)  # type: ignore[arg-type]
+        moment.host.detach(lambda _: self.fire(moment, "Notification", fields) and None)
         shown = [outcome.updated_input or call.input for call, outcome in asks]
         subjects = [str(each.get("command") or each.get("file_path") or each.get("url") or each) for each in shown]
         message = inert(
@@ -179,7 +178,7 @@ class HookConversation(Dispatcher):
         )
         if goes_on and not moment.agent:
             self.memory.update("continuation", lambda _: outcome.text)
-        return replace(outcome, decision="deny") if goes_on else Outcome()
+        return outcome._replace(decision="deny") if goes_on else Outcome()
 
     def before_compaction(self, moment: Moment, trigger: str, instructions: str | None) -> Outcome:
         outcome = self.fire(moment, "PreCompact", {"trigger": trigger, "custom_instructions": instructions})

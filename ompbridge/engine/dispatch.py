@@ -1,22 +1,23 @@
 """Fires events: keeps the roster fresh, builds the payload, runs the hooks, and reports on them."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS, GUARD, Block
 from ompbridge.contract.messages import Message
 from ompbridge.contract.outcomes import Outcome, additional_context, label, merge, reminder
+from ompbridge.contract.results import CANCELLED
 from ompbridge.contract.tools import ToolCall, call_fields
 from ompbridge.discovery.model import Hook, digest
 from ompbridge.engine import notices
 from ompbridge.engine.memory import SessionMemory
-from ompbridge.engine.processes import CANCELLED
-from ompbridge.engine.runner import Batch, Run
 from ompbridge.engine.selection import Selection, Selector, names_of
 from ompbridge.engine.workspace import Workspace
 from ompbridge.harnesses.ports import Moment
@@ -27,6 +28,9 @@ from ompbridge.local.project import Project
 from ompbridge.local.text import brief, inert
 from ompbridge.local.watch import signature
 from ompbridge.trust.roster import Roster
+
+if TYPE_CHECKING:  # an event without a hook starts no process, so need not load that code
+    from ompbridge.engine.runner import Run
 
 _CONFIG_SOURCES = {"user": "user", "project": "project", "local": "local", "managed": "policy"}
 _RECENT_MESSAGES = 300
@@ -136,7 +140,7 @@ class Dispatcher:
             reason = (
                 f"The guard {brief(chosen.held[0], 60)} changed and is not approved, so it did not check this call."
             )
-            return replace(outcome, decision="ask", reason=reason)
+            return outcome._replace(decision="ask", reason=reason)
         return outcome
 
     def payload(self, moment: Moment, name: str, fields: Json, call: ToolCall | None) -> Json:
@@ -155,6 +159,8 @@ class Dispatcher:
         return {**payload, "hook_event_name": name, **fields}
 
     def _run(self, moment: Moment, name: str, fields: Json, call: ToolCall | None, hooks: list[Hook]) -> Outcome:
+        from ompbridge.engine.runner import Batch
+
         payload = self.payload(moment, name, fields, call)
         self.workspace.make_current(moment)
         batch = Batch(
@@ -177,7 +183,7 @@ class Dispatcher:
                 moment.host.tell("notice", text=inert(f"{name} hook: {run.result.message}", keep="\n"), level="info")
         spill = self.workspace.spill
         results = [
-            replace(r.result, context=spill(moment, r.result.context), text=spill(moment, r.result.text)) for r in runs
+            r.result._replace(context=spill(moment, r.result.context), text=spill(moment, r.result.text)) for r in runs
         ]
         outcome = merge(EVENTS[name], payload, results)
         if moment.host.cancelled.is_set() and EVENTS[name].block is Block.VETO:

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Mapping
 
 from ompbridge.contract.handlers import Handler
-from ompbridge.contract.results import Exit
+from ompbridge.contract.results import CANCELLED, Exit
 from ompbridge.contract.rules import wildcard
 from ompbridge.discovery.model import Found
-from ompbridge.engine.processes import CANCELLED, MAX_OUTPUT_BYTES
+from ompbridge.engine.processes import MAX_OUTPUT_BYTES
 
 
 def post(handler: Handler, payload: bytes, found: Found, cancelled: threading.Event) -> Exit:

@@ -1,7 +1,5 @@
 """What the user is told about hooks that do not run, and the question that approves them."""
 
-import textwrap
-
 from ompbridge.contract import matchers
 from ompbridge.contract.events import EVENTS
 from ompbridge.harnesses.ports import Moment
@@ -9,7 +7,6 @@ from ompbridge.local.places import shorten
 from ompbridge.local.text import brief, count
 from ompbridge.trust import store
 from ompbridge.trust.roster import Roster, State
-from ompbridge.trust.summary import describe
 
 YES, ALWAYS, NOT_NOW, NEVER = "Yes, run these", "Always for this folder, also after changes", "Not now", "Never"
 _NEXT = "Show the rest"
@@ -66,6 +63,10 @@ def offer_approval(roster: Roster, moment: Moment) -> None:
     pending = roster.pending()
     if not pending or moment.screen is None:
         return
+    import textwrap
+
+    from ompbridge.trust.summary import describe
+
     columns, rows = moment.screen
     lines = [
         piece

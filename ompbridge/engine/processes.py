@@ -9,13 +9,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from ompbridge.contract.results import Exit
+from ompbridge.contract.results import CANCELLED, Exit
 from ompbridge.local.errors import cause
 
 MAX_OUTPUT_BYTES = 8_000_000
 LINGER_SECONDS = 0.5  # how long a background child may keep the streams open
 KILL_SECONDS = 2
-CANCELLED = Exit(None, failure="cancelled")
 _TICK_SECONDS = 0.05
 
 # Process groups of running hooks, so that the harness can end them if this process is killed.

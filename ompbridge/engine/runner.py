@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS, Block
@@ -28,8 +29,7 @@ _JUDGE = (
 _SESSION_END_CAP = 60
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     hook: Hook
     exit: Exit
     result: Result

@@ -11,7 +11,6 @@ from ompbridge.contract import matchers, rules
 from ompbridge.contract.events import EVENTS, GUARD
 from ompbridge.contract.tools import ToolCall
 from ompbridge.discovery.model import Hook
-from ompbridge.engine import processes
 from ompbridge.local import files, places
 from ompbridge.trust.roster import Roster, State
 
@@ -27,6 +26,8 @@ def matcher_hits(matcher: str, value: str) -> bool | None:
     """None where the regex ran past its deadline."""
     if not matchers.may_backtrack(matcher):
         return matchers.matches(matcher, value)
+    from ompbridge.engine import processes
+
     # The regex engine holds the interpreter's lock, so only another process can be stopped.
     argv = [sys.executable, "-E", "-P", "-c", _TRY_MATCHER]
     exit = processes.run(argv, files.encode([matcher, value]), "/", os.environ, MATCHER_SECONDS, threading.Event())

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message, Usage
@@ -138,4 +137,4 @@ class Codex(OneShot):
         cached = last.get("cached_input_tokens", 0)
         used = Usage(last["input_tokens"] - cached, last["output_tokens"], cached)
         message = Message(f"{self.payload['session_id']}:{info['total_token_usage']}", "assistant", time.time())
-        return replace(message, model=self.moment.model, provider="openai", usage=used)
+        return message._replace(model=self.moment.model, provider="openai", usage=used)

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
@@ -16,26 +15,23 @@ class UnknownFiles(Exception):
     """A call changes files, and it cannot be told which."""
 
 
-@dataclass(frozen=True)
-class NativeCall:
+class NativeCall(NamedTuple):
     name: str
     id: str
     input: Json
     cwd: str
-    facts: Json = field(default_factory=dict)  # what the harness knows besides
+    facts: Json = {}  # what the harness knows besides
     detailed: bool = False  # a hook will see it, so reading files is worth the time
     preview: Callable[[], Any] | None = None
 
 
-@dataclass(frozen=True)
-class NativeResult:
+class NativeResult(NamedTuple):
     text: str
     failed: bool = False
-    details: Json = field(default_factory=dict)
+    details: Json = {}
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """A tool that differs from Claude's only in names."""
 
     tool: str
@@ -83,7 +79,7 @@ class Dialect:
 
     def calls(self, native: NativeCall) -> list[ToolCall]:
         found = self.translate(native)
-        return [replace(call, id=f"{native.id}-{n + 1}" if n else native.id) for n, call in enumerate(found)]
+        return [call._replace(id=f"{native.id}-{n + 1}" if n else native.id) for n, call in enumerate(found)]
 
     def translate(self, native: NativeCall) -> list[ToolCall]:
         shape = self.shapes.get(native.name)

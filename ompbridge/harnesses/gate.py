@@ -1,7 +1,7 @@
 """One tool call on its way through the hooks: the steps that every adapter shares."""
 
 import json
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import GUARD
@@ -13,10 +13,9 @@ from ompbridge.harnesses.ports import Conversation, Moment, Verdict
 TOOL_EVENTS = (GUARD, "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     verdict: Verdict
-    calls: list[ToolCall] = field(default_factory=list)  # as they will run
+    calls: list[ToolCall] = []  # as they will run
     input: Json | None = None  # for the harness, where it differs from the original
 
     @property
@@ -37,9 +36,9 @@ def admit(
     prefix, command = conversation.shell_prefix(), native.input.get("command")
     loads_env = bool(prefix) and native.name == dialect.shell and isinstance(command, str)
     if loads_env:  # a model that has seen the prefix may repeat it
-        native = replace(native, input={**native.input, "command": str(command).removeprefix(prefix)})
+        native = native._replace(input={**native.input, "command": str(command).removeprefix(prefix)})
     if native.name in dialect.editors:
-        native = replace(native, detailed=watched(conversation, moment))
+        native = native._replace(detailed=watched(conversation, moment))
     try:
         calls = dialect.calls(native)
     except UnknownFiles:
@@ -60,8 +59,8 @@ def admit(
         if rewritten is None:
             wanted = "\n".join(json.dumps(each, ensure_ascii=False) for each in inputs)
             reason = f"A hook changed this call in a way that the tool cannot express. Make it again as:\n{wanted}"
-            return Passage(replace(verdict, decision="deny", reason=denial(calls[0].name, reason)), calls)
-        calls = dialect.calls(replace(native, input=rewritten, preview=None))
+            return Passage(verdict._replace(decision="deny", reason=denial(calls[0].name, reason)), calls)
+        calls = dialect.calls(native._replace(input=rewritten, preview=None))
     if loads_env:
         rewritten = rewritten or native.input
         rewritten = {**rewritten, "command": prefix + rewritten["command"]}

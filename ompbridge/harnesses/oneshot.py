@@ -4,7 +4,6 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
 from hashlib import sha256
 from typing import ClassVar
 
@@ -58,7 +57,7 @@ class OneShot:
         context = passage.verdict.context if carries_context else ""
         exact = any(call.original is not None or call.name in ("Write", "Edit") for call in passage.calls)
         if passage.refusal is None and (context or passage.input or exact) and self.conversation.events(self.moment):
-            entry = {"calls": [asdict(call) for call in passage.calls], "context": context}
+            entry = {"calls": [call._asdict() for call in passage.calls], "context": context}
             key = self.native(passage.input).id
             self.conversation.memory.update(
                 "running", lambda old: dict([*(old or {}).items(), (key, entry)][-_MAX_RUNNING:])
@@ -81,7 +80,7 @@ class OneShot:
             Message(uuid(), "user", now, result.text, results=results),
         ]
         self.conversation.record(self.moment, messages)
-        return replace(feedback, context="\n".join(filter(None, (feedback.context, entry and entry["context"]))))
+        return feedback._replace(context="\n".join(filter(None, (feedback.context, entry and entry["context"]))))
 
     def stop(self, text: str) -> Outcome:
         self.say("assistant", text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.contract.tools import ToolCall, change_call, edit_call, write_call
 from ompbridge.harnesses.dialect import UnknownFiles, file_text
@@ -11,8 +11,7 @@ _HEADER = re.compile(r"^[ \t]*\*\*\* (Add|Update|Delete) File:[ \t]*(.+?)[ \t]*\
 _MOVE = re.compile(r"^[ \t]*\*\*\* Move to:[ \t]*(.+?)[ \t]*\r?$", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     path: str
     text: str | None = None  # the whole new text, where it is known
     deleted: bool = False

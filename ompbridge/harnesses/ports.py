@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message
@@ -27,15 +26,13 @@ class Host(Protocol):
         """Runs work that the request does not wait for. The event is set when it has to end."""
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(NamedTuple):
     id: str
     type: str
     alias: str = ""  # the harness's own name for the type
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(NamedTuple):
     """The circumstances of one event."""
 
     host: Host
@@ -47,11 +44,10 @@ class Moment:
     dialogs: bool = False  # the host can ask the user
     asks_itself: bool = False  # the harness takes "ask" as an answer
     screen: tuple[int, int] | None = None  # columns and rows, in a terminal UI
-    history: Callable[[], Sequence[Message]] = field(default=tuple)
+    history: Callable[[], Sequence[Message]] = tuple
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     """On one call of the harness, which may be several of Claude's."""
 
     decision: str | None = None
@@ -61,8 +57,7 @@ class Verdict:
     halt: str | None = None
 
 
-@dataclass(frozen=True)
-class Feedback:
+class Feedback(NamedTuple):
     context: str = ""
     output: str | None = None  # replaces what the model reads
     halt: str | None = None

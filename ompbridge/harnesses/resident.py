@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.tools import ToolCall, call_fields
@@ -23,8 +23,7 @@ _ERRORS = {
 }
 
 
-@dataclass(frozen=True)
-class Running:
+class Running(NamedTuple):
     native: NativeCall
     calls: list[ToolCall]
     context: str
@@ -111,7 +110,7 @@ class Resident:
                 return {"block": f"{event} hook feedback:\n{outcome.reason}", "halt": outcome.halt}
         earlier = self.running.get((native.id, native.name))
         context = earlier.context if permit and earlier else verdict.context
-        running = Running(replace(native, preview=None), passage.calls, context, time.monotonic())
+        running = Running(native._replace(preview=None), passage.calls, context, time.monotonic())
         wire.remember(self.running, (native.id, native.name), running)
         return {"input": passage.input, "allow": verdict.decision == "allow", "halt": verdict.halt}
 

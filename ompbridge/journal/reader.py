@@ -99,8 +99,12 @@ def _transcript(path: str) -> Iterator[Json]:
                 # Each block of a reply is a row that repeats the usage; the last has the final counts.
                 usages[message["id"]] = {
                     **common,
-                    "kind": "usage", "id": message["id"], "model": message["model"], "cost": row.get("costUSD"),
-                    "input": int(usage["input_tokens"]), "output": int(usage["output_tokens"]),
+                    "kind": "usage",
+                    "id": message["id"],
+                    "model": message["model"],
+                    "cost": row.get("costUSD"),
+                    "input": int(usage["input_tokens"]),
+                    "output": int(usage["output_tokens"]),
                     "cache_read": int(usage.get("cache_read_input_tokens") or 0),
                     "cache_write": int(usage.get("cache_creation_input_tokens") or 0),
                 }

@@ -36,7 +36,9 @@ class Recorder:
     def tool(self, message: Message, result: ToolResult) -> None:
         call, ok = result.call, result.error is None
         changed = call.input.get("file_path") if ok and call.name in FILE_WRITERS else None
-        self.add("tool", id=row_id(message.key + call.id), tool=call.name, ok=ok, **({"file": changed} if changed else {}))
+        self.add(
+            "tool", id=row_id(message.key + call.id), tool=call.name, ok=ok, **({"file": changed} if changed else {})
+        )
         if self.config.han:
             self._han.tool(call.name, ok, changed)
 

@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
@@ -13,14 +12,13 @@ VERSION = 1
 HARNESSES = ("omp", "pi", "codex", "opencode", "gemini")
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     shell: tuple[str, ...] = ("/bin/sh", "-c")
     claude_json_hooks: bool = False
     journal: bool = True
     retention_days: float = 90
     han: bool = False
-    switches: dict[tuple[str | None, str], bool] = field(default_factory=dict)  # (harness, hook or plugin) -> on
+    switches: dict[tuple[str | None, str], bool] = {}  # (harness, hook or plugin) -> on
     faults: tuple[tuple[int, str], ...] = ()  # line and cause
 
     def switch(self, name: str, harness: str) -> bool | None:
@@ -91,13 +89,13 @@ def _read(document: dict[str, Any], text: str) -> Config:
     }
     values.pop("version", None)
     config = Config(**values, switches=switches, faults=tuple(faults))
-    config = replace(config, shell=tuple(config.shell))
+    config = config._replace(shell=tuple(config.shell))
     if "shell" in values:
         from shutil import which
 
         if not which(config.shell[0]):
             line = text.count("\n", 0, max(text.find(config.shell[0]), 0)) + 1
-            return replace(config, shell=Config.shell, faults=(*faults, (line, f"{config.shell[0]} was not found")))
+            return config._replace(shell=Config().shell, faults=(*faults, (line, f"{config.shell[0]} was not found")))
     return config
 
 

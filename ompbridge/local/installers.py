@@ -2,17 +2,15 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import Handler
 from ompbridge.local import places
 
 
-@dataclass(frozen=True)
-class Installer:
+class Installer(NamedTuple):
     name: str
     title: str
     kind: str  # "loader": a file of ours; "entries": our entries in a file of the harness
@@ -23,8 +21,8 @@ class Installer:
     handlers: list[str]
     effects: dict[str, str]
     template: str = ""
-    entries: dict[str, str] = field(default_factory=dict)  # its event -> the Claude event
-    subcommands: list[str] = field(default_factory=list)  # first arguments that start no conversation
+    entries: dict[str, str] = {}  # its event -> the Claude event
+    subcommands: list[str] = []  # first arguments that start no conversation
     approval: str = ""  # where the harness wants an approval of its own
 
     def profile(self) -> str:

@@ -1,13 +1,12 @@
 """The folder a harness started in, and the repository around it. git is never called: it would run the folder's code."""
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.local import files, places
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     path: str
     root: str  # the working tree, or `path` outside one
     main: str  # the main checkout of a linked worktree, otherwise `root`

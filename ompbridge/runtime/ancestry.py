@@ -2,13 +2,12 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.local import files
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     pid: int
     arguments: list[str]
     environment: dict[str, str]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import islice
+from typing import NamedTuple
 
 from ompbridge.contract import shell
 from ompbridge.contract.shell import Command, Script, Word
@@ -27,8 +28,7 @@ CODE_VARIABLES = ("BASH_ENV", "ENV", "NODE_OPTIONS", "LD_PRELOAD", "PYTHONSTARTU
 _NO_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """One piece of code that would run: a file, or text given to an interpreter."""
 
     path: str | None

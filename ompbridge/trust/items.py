@@ -1,8 +1,7 @@
 """Hooks and project settings as items that can be approved."""
 
 import os
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.contract.events import GUARD
 from ompbridge.discovery.model import Claim, Hook, digest
@@ -11,8 +10,7 @@ from ompbridge.trust.executed import CODE_VARIABLES, Executed, Tracer
 from ompbridge.trust.store import Guard, Item
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(NamedTuple):
     """An item, with what the user has to see in order to approve it."""
 
     item: Item

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.contract.shell import Word, unwrap
 
@@ -37,8 +37,7 @@ _VALUES = {
 }
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     program: Word
     language: str | None = None  # set when the program is an interpreter
     scripts: tuple[Word, ...] = ()

@@ -1,8 +1,10 @@
 """Every hook of a folder with its state: discovery, approvals and config.toml taken together, as of one moment."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
 from enum import StrEnum
 from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import GUARD
@@ -14,8 +16,10 @@ from ompbridge.local import config, places
 from ompbridge.local.installers import installer
 from ompbridge.local.project import Project
 from ompbridge.trust import store
-from ompbridge.trust.items import Subject, claim_subject, hook_subject
 from ompbridge.trust.store import Guard, Mode
+
+if TYPE_CHECKING:  # following commands into files is loaded on first need
+    from ompbridge.trust.items import Subject
 
 
 class State(StrEnum):
@@ -26,8 +30,7 @@ class State(StrEnum):
     UNSUPPORTED = "unsupported"
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(NamedTuple):
     state: State
     why: str = ""
 
@@ -51,6 +54,8 @@ class Roster:
             self.reader.report(Problem("trust-store", store.record_file(project), message, fix, error=True))
 
     def _accept(self, claim: Claim) -> bool:
+        from ompbridge.trust.items import claim_subject
+
         subject = claim_subject(self.project, claim)
         for path in subject.executed.watch.seen:
             self.reader.watch.note(path)
@@ -78,6 +83,8 @@ class Roster:
         """As the files are now."""
         subject = self._subjects.get(id(hook))
         if subject is None or subject.executed.watch.stale():
+            from ompbridge.trust.items import hook_subject
+
             subject = self._subjects[id(hook)] = hook_subject(self.project, hook, self.found.env)
         return subject
 

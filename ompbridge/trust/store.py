@@ -3,8 +3,8 @@
 import json
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from ompbridge.discovery.model import digest
 from ompbridge.local import files, places
@@ -20,15 +20,13 @@ class Mode(StrEnum):
     NEVER = "never"
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     kind: str
     key: str
     digest: str
 
 
-@dataclass(frozen=True)
-class Guard:
+class Guard(NamedTuple):
     """What an approved PreToolUse hook covered, kept so that its calls can be held when it changes."""
 
     key: str
@@ -39,14 +37,13 @@ class Guard:
     current: bool = True  # present at the latest approval
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     path: str
     mode: Mode = Mode.ITEMS
     items: frozenset[Item] = frozenset()
     guards: tuple[Guard, ...] = ()
     given: bool = False  # the user has approved something here, even if that was an empty list
-    damage: str = field(default="", compare=False)
+    damage: str = ""
 
     def approves(self, item: Item) -> bool:
         return self.mode is Mode.ALWAYS or item in self.items
@@ -93,7 +90,7 @@ def approve(project: Project, items: Iterable[Item], guards: Iterable[Guard], al
     now = {guard.key: guard for guard in guards}
 
     def change(record: Record) -> Record:
-        earlier = [replace(guard, current=False) for guard in record.guards if guard.key not in now]
+        earlier = [guard._replace(current=False) for guard in record.guards if guard.key not in now]
         mode = Mode.ALWAYS if always or record.mode is Mode.ALWAYS else Mode.ITEMS
         return Record(project.identity, mode, record.items | frozenset(items), (*earlier, *now.values()))
 
@@ -114,7 +111,7 @@ def _update(project: Project, change: Callable[[Record], Record]) -> None:
         if record.damage:
             os.replace(path, f"{path}.{os.urandom(3).hex()}.damaged")
         record = change(record)
-        items = [asdict(item) for item in sorted(record.items, key=lambda item: (item.kind, item.key, item.digest))]
-        guards = [asdict(guard) for guard in record.guards]
+        items = [item._asdict() for item in sorted(record.items, key=lambda item: (item.kind, item.key, item.digest))]
+        guards = [guard._asdict() for guard in record.guards]
         document = {"version": VERSION, "path": record.path, "mode": record.mode, "items": items, "guards": guards}
         files.write_atomic(path, json.dumps(document, indent=1).encode())

@@ -4,7 +4,10 @@ import tempfile
 from bench import commands, harnesses, worker
 from rig.box import Box
 
-PARTS = {part.__name__: part for part in (harnesses.calls, harnesses.start, worker.worker, worker.hook, commands.audit, commands.stats)}
+PARTS = {
+    part.__name__: part
+    for part in (harnesses.calls, harnesses.start, worker.worker, worker.hook, commands.audit, commands.stats)
+}
 
 for name in sys.argv[1:] or PARTS:
     print(name, flush=True)

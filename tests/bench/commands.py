@@ -8,8 +8,14 @@ from rig.box import on, refusing, settings
 
 
 def repository(box, folder, files=0):
-    hooks = [on("PreToolUse", '"$CLAUDE_PROJECT_DIR"/.claude/guard.sh', matcher="Bash"), on("PostToolUse", "python3 .claude/format.py")]
-    box.write(f"{folder}/.claude/settings.json", settings(*hooks, on("Stop", "make check"), permissions={"allow": ["Bash(ls)"]}))
+    hooks = [
+        on("PreToolUse", '"$CLAUDE_PROJECT_DIR"/.claude/guard.sh', matcher="Bash"),
+        on("PostToolUse", "python3 .claude/format.py"),
+    ]
+    box.write(
+        f"{folder}/.claude/settings.json",
+        settings(*hooks, on("Stop", "make check"), permissions={"allow": ["Bash(ls)"]}),
+    )
     box.write(f"{folder}/.claude/guard.sh", f"#!/bin/sh\n{refusing('rm -rf')}\n")
     box.write(f"{folder}/.claude/format.py", "import json, subprocess, sys\nsubprocess.run(['ruff', 'format'])\n")
     box.write(f"{folder}/.mcp.json", {"mcpServers": {"docs": {"command": "npx", "args": ["-y", "docs-server"]}}})
@@ -28,7 +34,11 @@ def audit(new_box):
     def run(*argv):
         return lambda: seconds(lambda: box.cli("audit", *argv, code=1))
 
-    measures = {"python -I -c pass": bare_python, "audit, 100 files": run("small"), "audit, 100,000 files": run("large")}
+    measures = {
+        "python -I -c pass": bare_python,
+        "audit, 100 files": run("small"),
+        "audit, 100,000 files": run("large"),
+    }
     bare, small, large, many = interleaved({**measures, "audit, 1,000 repositories": run("-r", "many")}, 9).values()
     judge("audit of 100 files, over bare Python", small / bare, 15)
     judge("audit of 100,000 files, over bare Python", large / bare, 15)
@@ -40,18 +50,44 @@ def stats(new_box):
         box, now = new_box(), time.time()
         kinds = [
             {"kind": "tool", "tool": "Edit", "ok": True, "file": "/work/project/src/a.py"},
-            {"kind": "hook", "hook": "1a2b3c4d", "event": "PreToolUse", "command": "guard.sh", "decision": "ok", "ms": 3.1},
-            {"kind": "usage", "model": "m", "cost": 0.01, "input": 100, "output": 10, "cache_read": 0, "cache_write": 0},
+            {
+                "kind": "hook",
+                "hook": "1a2b3c4d",
+                "event": "PreToolUse",
+                "command": "guard.sh",
+                "decision": "ok",
+                "ms": 3.1,
+            },
+            {
+                "kind": "usage",
+                "model": "m",
+                "cost": 0.01,
+                "input": 100,
+                "output": 10,
+                "cache_read": 0,
+                "cache_write": 0,
+            },
         ]
         rows = (
-            {"v": 1, "time": now - n * 20, "harness": "omp", "session": f"s{n // 300}", "project": "/work/project", **kinds[n % 3]}
+            {
+                "v": 1,
+                "time": now - n * 20,
+                "harness": "omp",
+                "session": f"s{n // 300}",
+                "project": "/work/project",
+                **kinds[n % 3],
+            }
             | ({"id": f"m{n}"} if n % 3 == 2 else {})
             for n in range(count)
         )
         box.write("~/.local/state/ompbridge/journal/2999-01-01.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
         return lambda: seconds(lambda: box.cli("stats"))
 
-    measures = {"python -I -c pass": bare_python, "stats, 100,000 rows": journal(100_000), "stats, 200,000 rows": journal(200_000)}
+    measures = {
+        "python -I -c pass": bare_python,
+        "stats, 100,000 rows": journal(100_000),
+        "stats, 200,000 rows": journal(200_000),
+    }
     bare, rows, doubled = interleaved(measures, 9).values()
     judge("stats of 100,000 rows, over bare Python", rows / bare, 100)
     judge("twice the rows", doubled / rows, 2)

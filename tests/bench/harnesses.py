@@ -11,6 +11,7 @@ from rig.harnesses import Claude, Omp
 
 TRIVIAL = [f"true {n}" for n in range(10)]
 CALLS = 60
+EMPTY = """export default pi => ["tool_call", "tool_result", "message_end"].map(e => pi.on(e, async () => {}));"""
 
 
 def per_call(h):
@@ -28,8 +29,10 @@ def floor():
 
 
 def calls(new_box):
-    def setup(driver, matcher, **options):
+    def setup(driver, matcher, extension=None, **options):
         (box := new_box()).user(on("PreToolUse", *TRIVIAL, matcher=matcher))
+        if extension:
+            box.write("~/.omp/agent/extensions/empty.ts", extension)
         h = driver(box, **options)
         return lambda: per_call(h)
 
@@ -40,11 +43,12 @@ def calls(new_box):
             "omp, bridge, 10 hooks": setup(Omp, "Bash"),
             "Claude Code, no matching hook": setup(Claude, "Write"),
             "Claude Code, 10 hooks": setup(Claude, "Bash"),
+            "omp, three empty handlers": setup(Omp, "Bash", EMPTY, install=False),
             "floor: spawning the 10 hooks": floor,
         },
         9,
     )
-    alone, idle, busy, claude_idle, claude_busy, _ = found.values()
+    alone, idle, busy, claude_idle, claude_busy, *_ = found.values()
     judge("tool call with no matching hook, over omp alone", idle / alone, 1.05)
     judge("time added by 10 hooks, over Claude Code's", (busy - alone) / (claude_busy - claude_idle), 0.8)
 
@@ -55,5 +59,7 @@ def start(new_box):
         omp = Omp(box, install)
         return lambda: -time.perf_counter() + omp.run().model.times[0]
 
-    alone, bridged = interleaved({"omp alone, to its first request": setup(False), "with the bridge": setup(True)}, 31).values()
+    alone, bridged = interleaved(
+        {"omp alone, to its first request": setup(False), "with the bridge": setup(True)}, 31
+    ).values()
     judge("start to first request, over omp alone", bridged / alone, 1.05)

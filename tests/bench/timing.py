@@ -1,7 +1,9 @@
 import statistics
 import subprocess
-import sys
+import tempfile
 import time
+import venv
+from functools import cache
 
 
 def seconds(work):
@@ -19,13 +21,23 @@ def interleaved(measures, rounds):
             samples[name] += [value] * (turn >= 0)  # the first round warms the caches
     for name, values in samples.items():
         low, _, high = statistics.quantiles(values, n=4)
-        print(f"  {name:42} {statistics.median(values) * 1000:9.2f} ms  (quartiles {low * 1000:.2f} to {high * 1000:.2f})")
+        print(
+            f"  {name:42} {statistics.median(values) * 1000:9.2f} ms  (quartiles {low * 1000:.2f} to {high * 1000:.2f})"
+        )
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
+@cache
+def _empty_environment():
+    folder = tempfile.TemporaryDirectory()
+    venv.create(folder.name, symlinks=True)
+    return folder
+
+
 def bare_python():
-    """The interpreter itself, outside any environment, which is the strictest baseline."""
-    return seconds(lambda: subprocess.run([sys._base_executable, "-I", "-c", "pass"], env={}, check=True))
+    """In an empty environment, where no package's start-up code makes the baseline slower."""
+    argv = [f"{_empty_environment().name}/bin/python", "-I", "-c", "pass"]
+    return seconds(lambda: subprocess.run(argv, env={}, check=True))
 
 
 def judge(name, value, limit, unit="x"):

@@ -14,7 +14,9 @@ def events(worker, count):
     def one():
         number = next(worker.ids)
         call = {"tool": "bash", "id": f"t{number}", "input": {"command": "echo hi"}}
-        said = [{"role": "toolResult", "toolCallId": f"t{number}", "toolName": "bash", "timestamp": number, "content": "hi"}]
+        said = [
+            {"role": "toolResult", "toolCallId": f"t{number}", "toolName": "bash", "timestamp": number, "content": "hi"}
+        ]
         worker.request("tool_call", **call)
         worker.request("tool_result", **call, content="hi", recent=said)
         worker.seen.clear()
@@ -41,7 +43,9 @@ def worker(new_box):
         late = usage(old.process.pid)
         print(f"  MB, descriptors, children: {early} after 100 calls, {late} after 10,000")
         judge("worker memory", late[0], 40, " MB")
-        found = interleaved({"call 10,000 and on": lambda: events(old, 3), "call 10 and on": lambda: events(young, 3)}, 31)
+        found = interleaved(
+            {"call 10,000 and on": lambda: events(old, 3), "call 10 and on": lambda: events(young, 3)}, 31
+        )
         judge("late call over early call", found["call 10,000 and on"] / found["call 10 and on"], 1.2)
     others = [on("PreToolUse", f"true {n}", matcher=f"Other{n}|mcp__s{n}__.*") for n in range(500)]
     with started(*others) as many, started(*others[:5]) as few:

@@ -10,7 +10,13 @@ from rig.tables import DOCS, filled
 
 ROOT = DOCS.parent
 # A package may import only from those in later groups, and from its own.
-LAYERS = [{"cli", "runtime"}, {"engine", "audit", "doctor"}, {"trust"}, {"discovery", "harnesses", "journal", "install"}, {"contract", "local"}]
+LAYERS = [
+    {"cli", "runtime"},
+    {"engine", "audit", "doctor"},
+    {"trust"},
+    {"discovery", "harnesses", "journal", "install"},
+    {"contract", "local"},
+]
 
 
 @pytest.mark.parametrize("page", ["compatibility.md", "audit.md"])

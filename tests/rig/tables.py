@@ -64,25 +64,41 @@ def tools():
     for name in HARNESSES:
         dialect = {"codex": CodexTools, "gemini": GeminiTools}.get(name, lambda name=name: dialect_of(name))()
         pairs = [(tool, shape.tool) for tool, shape in dialect.shapes.items()]
-        pairs += [(t, call.name) for t, given in SAMPLES[name] for call in dialect.calls(NativeCall(t, "t", given, "/"))]
+        pairs += [
+            (t, call.name) for t, given in SAMPLES[name] for call in dialect.calls(NativeCall(t, "t", given, "/"))
+        ]
         for own, claude in pairs:
             found.setdefault(claude, {}).setdefault(name, []).append(own)
-    return table(["Hooks see", *TITLES], [[tool, *(code(found[tool].get(n, ())) for n in HARNESSES)] for tool in sorted(found)])
+    return table(
+        ["Hooks see", *TITLES], [[tool, *(code(found[tool].get(n, ())) for n in HARNESSES)] for tool in sorted(found)]
+    )
 
 
 def files():
-    rows = [[s.title, " to ".join(s.tested), f"`{s.target('user', '').replace(str(Path.home()), '~')}`", f"`{s.project['file']}`"] for s in SPECS]
+    rows = [
+        [
+            s.title,
+            " to ".join(s.tested),
+            f"`{s.target('user', '').replace(str(Path.home()), '~')}`",
+            f"`{s.project['file']}`",
+        ]
+        for s in SPECS
+    ]
     return table(["Harness", "Tested", "User scope", "Project scope"], rows)
 
 
 def audit_surfaces():
-    rows = [[f"`{s.id}`", s.what, code(s.paths), code(s.keys), ", ".join(s.harnesses), s.when, s.asks] for s in surfaces.ALL]
+    rows = [
+        [f"`{s.id}`", s.what, code(s.paths), code(s.keys), ", ".join(s.harnesses), s.when, s.asks] for s in surfaces.ALL
+    ]
     return table(["Rule", "What", "Files", "Keys", "Run by", "When", "Asks first"], rows)
 
 
 def audit_rules():
     severities = {"unreadable": "review", "own-loader": "info"}
-    return table(["Rule", "Severity", "Meaning"], [[f"`{r}`", severities.get(r, "high"), text] for r, text in RULES.items()])
+    return table(
+        ["Rule", "Severity", "Meaning"], [[f"`{r}`", severities.get(r, "high"), text] for r, text in RULES.items()]
+    )
 
 
 def filled(text):

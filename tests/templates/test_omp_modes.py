@@ -95,7 +95,12 @@ def test_manual_compaction_is_cancelled_or_instructed(omp, box):
 
 def test_automatic_compaction_fires_once(omp, box):
     box.user(on("PreCompact", LOG), on("PostCompact", LOG))
-    compaction = {**SMALL["compaction"], "thresholdTokens": 50, "autoContinue": False, "methodOrder": ["remote", "soft"]}
+    compaction = {
+        **SMALL["compaction"],
+        "thresholdTokens": 50,
+        "autoContinue": False,
+        "methodOrder": ["remote", "soft"],
+    }
     with Rpc(omp, omp.bash("seq 2000"), "one " * 2000, aside="SUMMARY", compaction=compaction) as rpc:
         rpc.send({"type": "prompt", "message": "go"})
         wait_for(lambda: box.events("PostCompact"), 15)

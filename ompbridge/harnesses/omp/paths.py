@@ -4,7 +4,7 @@ import os
 import re
 import time
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ompbridge.local import places
 
@@ -15,8 +15,7 @@ _SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _SEARCH_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     path: str
     offset: int | None = None
     limit: int | None = None

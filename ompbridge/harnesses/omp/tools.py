@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from ompbridge.contract import Json, tools
@@ -47,7 +46,7 @@ class Omp(Dialect):
             return [ToolCall(f"mcp__{spelled}", given, extra={"mcp_server": {"name": server, "source": "dynamic"}})]
         if name == "bash":
             (call,) = super().translate(native)
-            return [replace(call, input={**call.input, "command": commands.assignments(given) + given["command"]})]
+            return [call._replace(input={**call.input, "command": commands.assignments(given) + given["command"]})]
         if name == "eval":
             return [ToolCall("Bash", {"command": commands.of_eval(given)})]
         if name == "hub" and given.get("op") == "start":
@@ -135,8 +134,8 @@ class Omp(Dialect):
             return None
         if name == "bash":
             given, command = commands.without_assignments(given, new["command"])
-            shown = replace(calls[0], input={**calls[0].input, "command": given["command"]})
-            return super().rewrite(replace(native, input=given), [shown], [{**new, "command": command}])
+            shown = calls[0]._replace(input={**calls[0].input, "command": given["command"]})
+            return super().rewrite(native._replace(input=given), [shown], [{**new, "command": command}])
         if name == "eval":
             return commands.to_eval(given, new["command"])
         if name == "hub" and calls[0].name == "Bash":
@@ -171,14 +170,14 @@ class Omp(Dialect):
             seen = self._named_files(native)
             staged = [paths.absolute(file, details.get("cwd") or native.cwd) for file in details.get("files", ())]
             self.staged = [
-                (replace(self._ast_edit(file, native.input), id=native.id, original=file_text(file)), file in seen)
+                (self._ast_edit(file, native.input)._replace(id=native.id, original=file_text(file)), file in seen)
                 for file in staged
             ]
             return []
         if native.name == "write" and str(native.input.get("path")).strip().lower() == _APPLY and not result.failed:
             applied, self.staged = [call for call, _ in self.staged], []
             after = [(call, call.input["file_path"]) for call in applied]
-            calls = [replace(tools.change_call(p, c.original, file_text(p) or ""), id=c.id) for c, p in after]
+            calls = [tools.change_call(p, c.original, file_text(p) or "")._replace(id=c.id) for c, p in after]
         if native.name == "task" and not result.failed:
             return [ToolResult(call, _agent_response(call, n, details)) for n, call in enumerate(calls)]
         if native.name == "todo" and calls and not result.failed:
