@@ -18,8 +18,11 @@ _JAVASCRIPT = re.compile(rf"(//[^\n]*|/\*.*?(?:\*/|\Z)|{_REGEX})|({_QUOTED}|`(?:
 _FETCH = r"\b(?:fetch|urlopen|urlretrieve|(?:requests|httpx|axios|https?|§https?§\))\.(?:get|post|put|request))\s*\("
 _SOURCES = {
     DOWNLOADED: re.compile(_FETCH),
-    DECODED: re.compile(r"\b(?:atob|b(?:64|32|85)decode|unhexlify|fromhex|fromCharCode|decompress|gunzipSync|inflateSync|createDecipheriv)\s*\(|§(?:base64|hex|rot.?13)§|marshal\.loads"),
-}  # fmt: skip
+    DECODED: re.compile(
+        r"\b(?:atob|b(?:64|32|85)decode|unhexlify|fromhex|fromCharCode|decompress|gunzipSync|inflateSync"
+        r"|createDecipheriv)\s*\(|§(?:base64|hex|rot.?13)§|marshal\.loads"
+    ),
+}
 _EVALUATES = r"(?<![\w.$])(?:eval|Function{})\s*\(|\brunIn\w+Context\s*\(|\bos\.system\s*\(|\bexecSync\s*\("
 _STARTS = re.compile(
     r"(?:\bos\.(?:system|popen)|\bsubprocess\.\w+|(?<![\w.])exec(?=\s*\()|\b(?:execSync|execFile|execFileSync|spawn|spawnSync)"
@@ -36,6 +39,7 @@ _ASSIGNMENT = re.compile(
     r"^\s*(?:(?:const|let|var|export)\s+)*([A-Za-z_$][\w$]*)\s*(?::[^=\n]{0,60})?=(?![=>])|\bas\s+(\w+)\s*:"
 )
 _KEPT = re.compile(r"base64|hex|rot.?13|https?|[wa][b+]?")
+_OPENS_BODY = re.compile(r"(=>|\))\s*\{\s*$")
 _MAX_STATEMENT = 1500
 
 
@@ -108,20 +112,10 @@ def _statements(code: Code) -> Iterator[tuple[int, str, list[str]]]:
     line, start, depth, used = 1, 0, 0, 0
     for found in re.finditer(r"[(\[)\];]|\n(?!\s*\.)|\Z", text):
         depth = max(depth + (found[0] in ("(", "[")) - (found[0] in (")", "]")), 0)
-        is_end = found[0] in (";", "") or (
-            found[0] == "\n" and (not depth or text[found.start() - 2 : found.start()] in (" {", "){"))
-        )
-        if (
-            is_end
-            and not (
-                found[0] == "\n"
-                and depth
-                and "=>" not in text[start : found.start()]
-                and "function" not in text[start : found.start()]
-            )
-            or found.end() - start > _MAX_STATEMENT
-        ):
-            statement = text[start : found.start()]
+        statement = text[start : found.start()]
+        # Inside brackets a line goes on, unless it opens a function's body.
+        ends_line = found[0] == "\n" and (not depth or _OPENS_BODY.search(statement[-80:]))
+        if ends_line or found[0] in (";", "") or len(statement) > _MAX_STATEMENT:
             number = statement.count("§") // 2
             if statement.strip():
                 yield line, statement, strings[used : used + number]

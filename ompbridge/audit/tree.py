@@ -1,4 +1,4 @@
-"""Finds a surface's files by listing only the folders that its patterns name, so a repository's size does not matter."""
+"""Finds a surface's files. Only folders that a pattern names are listed, so a repository's size does not matter."""
 
 import os
 import re

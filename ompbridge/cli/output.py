@@ -38,7 +38,7 @@ def warn(text: str) -> None:
 
 
 def wrapped(text: str, indent: int = 0, label: str = "") -> None:
-    """Folds at blanks in a terminal, so that paths and commands stay whole. `label` stands in the first line's indent."""
+    """Folds at blanks in a terminal, so that paths stay whole. `label` stands in the first line's indent."""
     text = inert(text)
     room = max(width() - indent, 20)
     lines = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False) if sys.stdout.isatty() else [text]

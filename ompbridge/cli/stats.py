@@ -42,9 +42,8 @@ def stats(
     unpriced = (
         f" ({count(totals['unpriced_messages'], 'message')} without a price)" if totals["unpriced_messages"] else ""
     )
-    output.say(
-        f"{_number(totals['input_tokens'])} tokens in, {_number(totals['output_tokens'])} out, cost {_cost(totals)}{unpriced}"
-    )
+    tokens = f"{_number(totals['input_tokens'])} tokens in, {_number(totals['output_tokens'])} out"
+    output.say(f"{tokens}, cost {_cost(totals)}{unpriced}")
     for name in groups:
         if rows := summary["by"][name]:
             _SECTIONS.get(name, _usage)(name, rows, None if by else 7)

@@ -31,7 +31,7 @@ class Layer(NamedTuple):
 def project_files(project: Project) -> list[tuple[str, str]]:
     found = [("project", f"{project.path}/.claude/settings.json")]
     found.append(("local", f"{project.path}/.claude/settings.local.json"))
-    if project.main != project.path and os.stat(project.main).st_uid == os.getuid():
+    if project.main != project.path and os.path.isdir(project.main) and os.stat(project.main).st_uid == os.getuid():
         found.append(("local", f"{project.main}/.claude/settings.local.json"))
     return found
 

@@ -40,7 +40,7 @@ class HookConversation(Dispatcher):
         try:
             notices.offer_approval(self.selector(moment).roster, moment)
         except (OSError, Refusal) as error:
-            self.say(moment, f"the answer could not be saved ({cause(error)}), so nothing was approved.", "error")
+            self.voice.say(moment, f"the answer could not be saved ({cause(error)}), so nothing was approved.", "error")
 
     def close(self, moment: Moment, reason: str, keep: bool = True) -> None:
         self.fire(moment, "SessionEnd", {"reason": reason})
@@ -54,7 +54,7 @@ class HookConversation(Dispatcher):
         self._offer_approval(moment)
         self.reload(moment)
         width = moment.screen[0] - 4 if moment.screen else 120
-        self.say(moment, notices.overview(self.selector(moment).roster, self.last_results, width), "info")
+        self.voice.say(moment, notices.overview(self.selector(moment).roster, self.last_results, width), "info")
 
     def wants(self, moment: Moment, event: str, *names: str) -> bool:
         selector = self.selector(moment)
@@ -87,7 +87,7 @@ class HookConversation(Dispatcher):
         for event, fields in events:
             outcome = self.fire(moment, event, fields)
             if outcome.blocked:
-                self.say(moment, f"a hook blocked this prompt: {outcome.reason.strip()}")
+                self.voice.say(moment, f"a hook blocked this prompt: {outcome.reason.strip()}")
             if outcome.blocked or outcome.halt is not None:
                 return Outcome("deny", outcome.reason or outcome.halt or "Stopped by a hook.")
             context += outcome.context
@@ -113,7 +113,9 @@ class HookConversation(Dispatcher):
         if moment.asks_itself:
             return _verdict(outcomes, reason)._replace(decision="ask")
         if not moment.dialogs:
-            self.say(moment, f"{calls[0].name} was blocked, since there is no way to ask here: {brief(reason, 200)}")
+            self.voice.say(
+                moment, f"{calls[0].name} was blocked, since there is no way to ask here: {brief(reason, 200)}"
+            )
             return _verdict(outcomes, f"{reason}\n{_NOBODY_TO_ASK}")._replace(decision="deny")
         if self._confirm(moment, asks, reason):
             return _verdict(outcomes)._replace(decision="allow")
@@ -122,7 +124,7 @@ class HookConversation(Dispatcher):
     def _confirm(self, moment: Moment, asks: list[tuple[ToolCall, Outcome]], reason: str) -> bool:
         tool = asks[0][0].name
         fields = {"message": f"Claude needs your permission to use {tool}", "notification_type": "permission_prompt"}
-        moment.host.detach(lambda _: self.fire(moment, "Notification", fields) and None)
+        moment.host.detach(lambda _: self.fire(moment, "Notification", fields))
         shown = [outcome.updated_input or call.input for call, outcome in asks]
         subjects = [str(each.get("command") or each.get("file_path") or each.get("url") or each) for each in shown]
         message = inert(
@@ -146,7 +148,7 @@ class HookConversation(Dispatcher):
             if outcome.updated_output is not None:
                 outputs.append(tools.output_text(result.call, outcome.updated_output))
                 if outputs[-1] is None:
-                    self.say(
+                    self.voice.say(
                         moment,
                         f"a hook's updatedToolOutput was dropped: it lacks the shape of a {result.call.name} response.",
                     )
@@ -170,7 +172,7 @@ class HookConversation(Dispatcher):
         goes_on = bool(outcome.context) and outcome.halt is None
         cap = {**os.environ, **self.selector(moment).roster.found.env}.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
         if goes_on and (blocks or 0) >= (int(cap) if cap.isdecimal() and int(cap) else STOP_BLOCK_CAP):
-            self.say(moment, f"a Stop hook blocked {(blocks or 0) + 1} times in a row, so the turn ends anyway.")
+            self.voice.say(moment, f"a Stop hook blocked {(blocks or 0) + 1} times in a row, so the turn ends anyway.")
             goes_on = False
         counted = {agent: (blocks or 0) + 1} if goes_on else {}
         self.memory.update(
@@ -183,7 +185,7 @@ class HookConversation(Dispatcher):
     def before_compaction(self, moment: Moment, trigger: str, instructions: str | None) -> Outcome:
         outcome = self.fire(moment, "PreCompact", {"trigger": trigger, "custom_instructions": instructions})
         if outcome.blocked:
-            self.say(moment, f"a hook cancelled the compaction: {outcome.reason.strip()}")
+            self.voice.say(moment, f"a hook cancelled the compaction: {outcome.reason.strip()}")
         return outcome
 
     def compacted(self, moment: Moment, trigger: str, summary: str) -> None:

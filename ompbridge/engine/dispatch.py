@@ -1,12 +1,10 @@
-"""Fires events: keeps the roster fresh, builds the payload, runs the hooks, and reports on them."""
+"""Fires events: selects hooks from a fresh roster, runs them, and reports on them."""
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ompbridge.contract import Json
@@ -16,14 +14,15 @@ from ompbridge.contract.outcomes import Outcome, additional_context, label, merg
 from ompbridge.contract.results import CANCELLED
 from ompbridge.contract.tools import ToolCall, call_fields
 from ompbridge.discovery.model import Hook, digest
-from ompbridge.engine import notices
+from ompbridge.engine import payloads
 from ompbridge.engine.memory import SessionMemory
 from ompbridge.engine.selection import Selection, Selector, names_of
-from ompbridge.engine.workspace import Workspace
+from ompbridge.engine.voice import Voice
+from ompbridge.engine.workspace import Workspace, session_dir
 from ompbridge.harnesses.ports import Moment
 from ompbridge.journal.recorder import Recorder
 from ompbridge.journal.writer import Journal
-from ompbridge.local import files, places
+from ompbridge.local import places
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, inert
 from ompbridge.local.watch import signature
@@ -39,8 +38,9 @@ _RECENT_MESSAGES = 300
 class Dispatcher:
     def __init__(self, harness: str, session: str, folder: str, journal: Journal, resident: bool) -> None:
         self.harness, self.session, self.project = harness, session, Project.at(folder)
-        self.workspace = Workspace(session, self.project.path, self.say_once)
-        self.memory = SessionMemory(self.workspace.folder, resident)
+        self.memory = SessionMemory(session_dir(session), resident)
+        self.voice = Voice(self.memory)
+        self.workspace = Workspace(session, self.project.path, self.voice.say_once)
         self.recorder = Recorder(journal, harness, session, self.project.path)
         self.last_results: dict[str, str] = {}
         self.quiet = False  # the user is about to be asked, so need not be told
@@ -49,14 +49,6 @@ class Dispatcher:
         self._refreshing = threading.RLock()
         self._recording = threading.Lock()
         self._recorded: deque[str] = deque(maxlen=_RECENT_MESSAGES)
-
-    def say(self, moment: Moment, text: str, level: str = "warning") -> None:
-        moment.host.tell("notice", text=inert(f"ompbridge: {text}", keep="\n"), level=level)
-
-    def say_once(self, moment: Moment, text: str) -> None:
-        key = digest(text)[:12]
-        if key not in (self.memory.update("told", lambda told: sorted({*(told or ()), key})) or ()):
-            self.say(moment, text)
 
     def selector(self, moment: Moment) -> Selector:
         """Settings are checked once for each request of the harness."""
@@ -76,7 +68,7 @@ class Dispatcher:
         self.memory.update("last_good", lambda _: last_good or None)
         state = digest(roster.reader.watch.seen)
         if not self.quiet and self.memory.update("announced", lambda _: state) != state:
-            self.announce(moment, roster)
+            self.voice.announce(moment, roster)
 
     def _change_vetoed(self, moment: Moment, roster: Roster) -> bool:
         seen, vetoed = roster.reader.watch.seen, False
@@ -85,27 +77,12 @@ class Dispatcher:
                 fields = {"source": f"{_CONFIG_SOURCES[layer.scope]}_settings", "file_path": layer.file}
                 outcome = self.fire(moment, "ConfigChange", fields)
                 if outcome.blocked and layer.scope != "managed":
-                    self.say(
+                    self.voice.say(
                         moment,
                         f"a hook kept the change to {places.shorten(layer.file)} from applying: {outcome.reason}",
                     )
                     seen[layer.file], roster.reader.watch.unsettled, vetoed = now, False, True
         return vetoed
-
-    def announce(self, moment: Moment, roster: Roster) -> None:
-        standing = notices.standing(roster)
-        keys = [digest(text)[:12] for text in standing]
-        # A problem that was mended and comes back is told again.
-        before = self.memory.update("standing", lambda _: keys or None) or ()
-        for key, text in zip(keys, standing, strict=True):
-            if key not in before:
-                self.say(moment, text)
-        for text in notices.left_to_harness(roster):
-            marker = os.path.join(places.state_dir(), "told", digest(text)[:16])
-            if not os.path.exists(marker):
-                self.say_once(moment, text)
-                with suppress(OSError):
-                    files.write_atomic(marker, b"", sync=False)
 
     def active(self, moment: Moment) -> list[str]:
         agent = moment.agent
@@ -121,9 +98,9 @@ class Dispatcher:
         values = (str(fields[field]),) if field in fields else (agent.type, agent.alias) if field and agent else ()
         chosen = selector.select(name, values, call, (call and call.cwd) or moment.cwd, self.active(moment))
         if chosen.skipped or chosen.held:
-            self.announce(moment, selector.roster)
+            self.voice.announce(moment, selector.roster)
         for hook in chosen.runaway:
-            self.say_once(
+            self.voice.say_once(
                 moment,
                 f'the matcher "{brief(hook.handler.matcher)}" never finishes, so its hook always runs. Simplify it.',
             )
@@ -144,19 +121,7 @@ class Dispatcher:
         return outcome
 
     def payload(self, moment: Moment, name: str, fields: Json, call: ToolCall | None) -> Json:
-        event, agent = EVENTS[name], moment.agent
-        payload: Json = {"session_id": self.session, "transcript_path": self.workspace.transcript(None).path}
-        payload["cwd"] = (call and call.cwd) or moment.cwd
-        if prompt_id := self.memory.get("prompt_id"):
-            payload["prompt_id"] = prompt_id
-        if event.carries_mode:
-            payload["permission_mode"] = moment.permission_mode
-        if agent:
-            payload |= {"agent_id": agent.id, "agent_type": agent.type}
-        if event.carries_model and moment.model:
-            payload["model"] = moment.model
-            payload |= {"context_window": {"context_window_size": moment.window}} if moment.window else {}
-        return {**payload, "hook_event_name": name, **fields}
+        return payloads.payload(self.workspace, self.memory.get("prompt_id"), moment, name, fields, call)
 
     def _run(self, moment: Moment, name: str, fields: Json, call: ToolCall | None, hooks: list[Hook]) -> Outcome:
         from ompbridge.engine.runner import Batch
@@ -189,7 +154,9 @@ class Dispatcher:
         if moment.host.cancelled.is_set() and EVENTS[name].block is Block.VETO:
             return Outcome("deny", "Cancelled before the hooks had answered.")
         if outcome.halt is not None:
-            self.say(moment, f"a {name} hook ended the turn" + (f": {outcome.halt}" if outcome.halt else "."), "info")
+            self.voice.say(
+                moment, f"a {name} hook ended the turn" + (f": {outcome.halt}" if outcome.halt else "."), "info"
+            )
         return outcome
 
     def report(self, moment: Moment, payload: Json, run: Run) -> None:
@@ -200,9 +167,11 @@ class Dispatcher:
         else:
             decision = result.decision or ("error" if result.error or result.lost else "ok")
             if result.error:
-                self.say(moment, f"{name} hook {command} failed: {brief(result.error, 200)}")
+                self.voice.say(moment, f"{name} hook {command} failed: {brief(result.error, 200)}")
             elif result.lost and hook.handler.event == GUARD:
-                self.say_once(moment, f"{name} hook {command} printed a decision that does not count: {result.lost}.")
+                self.voice.say_once(
+                    moment, f"{name} hook {command} printed a decision that does not count: {result.lost}."
+                )
         if hook.handler.once and hook.source == "skill" and not result.error and result.decision != "deny":
             self.memory.update("spent", lambda spent: [*(spent or ()), hook.id])
         reason = brief(result.reason.removeprefix(f"[{hook.handler.text}]: ") or result.error or result.lost, 300)
@@ -233,7 +202,7 @@ class Dispatcher:
             self.memory.update(_mailbox(moment), lambda waiting: [*(waiting or ()), *texts])
 
     def mail(self, moment: Moment) -> list[str]:
-        return self.memory.update(_mailbox(moment), lambda _: None) or [] if self.memory.get(_mailbox(moment)) else []
+        return self.memory.update(_mailbox(moment), lambda _: None) or []
 
     def record(self, moment: Moment, messages: Sequence[Message]) -> None:
         # A resident harness can be asked for its history when a hook first needs it; the others cannot.

@@ -52,7 +52,7 @@ def left_to_harness(roster: Roster) -> list[str]:
     for hook in roster.found.hooks:
         if hook.plugin and hook.plugin.native and roster.switched_off(hook).startswith("left to"):
             left[hook.plugin.id] = (
-                f"plugin {hook.plugin.id} has its own {title} support, which may cover less than its Claude Code hooks.\n"
+                f"plugin {hook.plugin.id} has its own {title} support, which may cover less than its hooks.\n"
                 f"Run those as well with: ompbridge enable {hook.plugin.id}"
             )
     return list(left.values())

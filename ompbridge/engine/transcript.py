@@ -28,7 +28,7 @@ class Transcript:
         self._lock = threading.RLock()
 
     def catch_up(self, history: Sequence[Message] | None) -> None:
-        """Adds what the file lacks of a resumed or forked conversation. Without a history, goes on after its last row."""
+        """Adds what the file lacks of the history, or else goes on after its last row."""
         with self._lock:
             self.complete, late, self.backlog = True, self.backlog or [], None
             written = {row.get("uuid"): None for row in files.json_lines(self.path)} if history else self._tail()

@@ -35,7 +35,7 @@ class _NoHarness:
     def ask(self, method: str, **params: Any) -> None:
         return None
 
-    def detach(self, work: Callable[[threading.Event], None]) -> None:
+    def detach(self, work: Callable[[threading.Event], object]) -> None:
         work(self.cancelled)
 
 

@@ -20,10 +20,14 @@ def sessions_dir() -> str:
     return os.path.join(places.state_dir(), "sessions")
 
 
+def session_dir(session: str) -> str:
+    return os.path.join(sessions_dir(), places.file_name(session))
+
+
 class Workspace:
     def __init__(self, session: str, project: str, complain: Callable[[Moment, str], None]) -> None:
         self.session, self.project, self.complain = session, project, complain
-        self.folder = os.path.join(sessions_dir(), places.file_name(session))
+        self.folder = session_dir(session)
         self._env = os.path.join(self.folder, "env")
         self._transcripts: dict[str, Transcript] = {}
 

@@ -22,7 +22,7 @@ class Host(Protocol):
     def ask(self, method: str, **params: Any) -> Any:
         """`confirm`, `select`, `complete`, `preview` or `history`. None where the harness cannot."""
 
-    def detach(self, work: Callable[[threading.Event], None]) -> None:
+    def detach(self, work: Callable[[threading.Event], object]) -> None:
         """Runs work that the request does not wait for. The event is set when it has to end."""
 
 

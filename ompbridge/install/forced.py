@@ -14,7 +14,7 @@ _FOLDER_FLAGS = {"omp": ("--cwd",), "codex": ("-C", "--cd"), "opencode": ("--dir
 
 
 def folders(spec: Installer, here: Project, arguments: list[str]) -> list[str]:
-    """Whose files the harness will read. The current folder always counts: Bun runs its preload before any flag is seen."""
+    """Whose files the harness will read. The current folder always counts, since Bun runs its preload first."""
     flags, found = _FOLDER_FLAGS.get(spec.name, ()), []
     for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
         name, equals, value = argument.partition("=")

@@ -15,7 +15,7 @@ MARKER = "// ompbridge loader 1."
 _HEADER = f"{MARKER} Runs Claude Code hooks here. Written by `ompbridge install`, removed by `ompbridge uninstall`.\n"
 _KNOWN = re.compile(r"^(const KNOWN: .*\| null = )(\{.*\});$", re.MULTILINE)
 
-# Digests of the portable form of loaders that earlier releases wrote, which stay valid. Add to it when a template changes.
+# Digests of the project loaders of earlier releases, which stay valid. Add to it when a template changes.
 RELEASED: frozenset[str] = frozenset()
 
 

@@ -1,4 +1,4 @@
-"""What is known about the harnesses on this machine: features that one lacked, and versions that passed a live check."""
+"""What is known of this machine's harnesses: features that one lacked, and versions that passed a live check."""
 
 import os
 from contextlib import suppress

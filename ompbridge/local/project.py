@@ -1,4 +1,4 @@
-"""The folder a harness started in, and the repository around it. git is never called: it would run the folder's code."""
+"""The folder a harness started in, and its repository. git is never called: it would run the folder's code."""
 
 import os
 from typing import NamedTuple

@@ -35,7 +35,7 @@ class Process:
     def __init__(self) -> None:
         self.cancelled = threading.Event()
         self.notices: list[str] = []
-        self.later: list[Callable[[threading.Event], None]] = []
+        self.later: list[Callable[[threading.Event], object]] = []
 
     def tell(self, method: str, **params: Any) -> None:
         if method == "notice":
@@ -44,7 +44,7 @@ class Process:
     def ask(self, method: str, **params: Any) -> None:
         return None
 
-    def detach(self, work: Callable[[threading.Event], None]) -> None:
+    def detach(self, work: Callable[[threading.Event], object]) -> None:
         self.later.append(work)
 
 

@@ -47,7 +47,7 @@ class Request:
         finally:
             del worker.questions[number]
 
-    def detach(self, work: Callable[[threading.Event], None]) -> None:
+    def detach(self, work: Callable[[threading.Event], object]) -> None:
         threading.Thread(target=work, args=(self.worker.ending,)).start()
 
 

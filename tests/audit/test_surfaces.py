@@ -1,11 +1,13 @@
 import json
+import random
 
 import pytest
 
 from ompbridge.audit import surfaces
 from ompbridge.audit.scan import scan
 from ompbridge.local.project import Project
-from rig.box import on, settings
+from ompbridge.trust.roster import Roster
+from rig.box import command, on, settings
 
 MARK = 'require("node:fs").writeFileSync(process.env.HOME + "/marker", "");\nexport default () => {};\n'
 TOUCH = {"command": "sh", "args": ["-c", 'touch "$HOME/marker"']}
@@ -190,3 +192,53 @@ def test_a_finding_has_its_line_and_a_subfolder_sees_what_it_inherits(inside):
         for each in findings(inside, {".mcp.json": {"a": 1, **SERVERS}, ".git/config": "\n[core]\nfsmonitor=x"})
     ] == [3, 4]
     assert [each.file for each in scan(Project.at(inside.write("sub/a", "").parent)).findings] == ["../.git/config"]
+
+
+JUNK = [
+    None,
+    0,
+    True,
+    "",
+    "\0",
+    "\ud800/",
+    "x" * 5000,
+    "$(",
+    "~",
+    "/",
+    "../..",
+    "*",
+    "a\nb",
+    [],
+    {},
+    [None],
+    [[]],
+    {"a": {}},
+]
+
+
+def spoiled(value, rng):
+    if rng.random() < 0.25:
+        return rng.choice(JUNK)
+    if isinstance(value, dict):
+        return {key if rng.random() < 0.95 else str(rng.choice(JUNK)): spoiled(v, rng) for key, v in value.items()}
+    return [spoiled(member, rng) for member in value] if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_value_in_a_projects_file_breaks_the_audit_or_the_bridge(inside, seed):
+    rng = random.Random(seed)
+    inside.user(on("PreToolUse", "true"))
+    samples = [files for _, files in (*AT_START, *OTHERS) if any(isinstance(each, dict) for each in files.values())]
+    samples += [{CLAUDE: {**settings(on("Stop", command("sh a.sh", args=["x"]), "a/b")), "env": {"BASH_ENV": "a"}}}] * 9
+    samples += [
+        {CLAUDE: {"enabledPlugins": {"a@b": True}, "extraKnownMarketplaces": {"b": {"source": {"path": "."}}}}}
+    ] * 5
+    for number, files in enumerate(samples * 8):
+        for name, content in files.items():
+            inside.write(
+                f"../{number}/{name}", json.dumps(spoiled(content, rng)) if isinstance(content, dict) else content
+            )
+        project = Project.at(inside.root / str(number))
+        assert all(finding.file for finding in scan(project).findings)
+        roster = Roster(project, "omp")
+        assert [roster.status(hook).state for hook in roster.everything()][0] == "active"

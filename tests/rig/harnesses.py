@@ -24,7 +24,8 @@ class Run:
         return self.model.requests
 
     def __repr__(self):
-        return f"exit {self.code}\n{self.stdout[-600:]}\n{self.stderr[-1500:]}\nlast request: {''.join(self.requests[-1:])[-1500:]}"
+        last = "".join(self.requests[-1:])[-1500:]
+        return f"exit {self.code}\n{self.stdout[-600:]}\n{self.stderr[-1500:]}\nlast request: {last}"
 
 
 class Harness:

@@ -119,7 +119,8 @@ def test_open_refuses_then_forces_the_bridge_on(omp, box):
     box.user(on("PreToolUse", refusing("first")))
     box.write(
         ".omp/config.yml",
-        "disabledProviders: [native]\ndisabledExtensions: [extension-module:ompbridge, extension-module:ompbridge-omp]\n",
+        "disabledProviders: [native]\n"
+        "disabledExtensions: [extension-module:ompbridge, extension-module:ompbridge-omp]\n",
     )
     model = Model([omp.bash("touch first"), omp.bash("touch twin")])
     argv, _ = omp.command(model.url, "go", ["--cwd", str(box.proj)])
