@@ -25,9 +25,13 @@ def main() -> None:
 
         print(json.dumps({"version": 1, "python": sys.executable, "templates": shipped("templates")}))
         return
+    gc.set_threshold(100_000)  # most of a command's time is imports, which leave nothing to collect
     from ompbridge.cli.app import run
 
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()
 
 
 def _is_working_directory(path: str) -> bool:

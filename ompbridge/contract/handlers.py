@@ -1,6 +1,5 @@
 """The `hooks` object of a settings file, read into handlers."""
 
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
@@ -27,8 +26,7 @@ _CHOICES = {"onFailure": ("continue", "block"), "shell": ("bash", "powershell")}
 _DEFAULT_TIMEOUTS = {"prompt": 30, "agent": 60}
 
 
-@dataclass(frozen=True)
-class Handler:
+class Handler(NamedTuple):
     event: str
     matcher: str
     type: str
@@ -46,8 +44,8 @@ class Handler:
     continue_on_block: bool = False
     headers: tuple[tuple[str, str], ...] = ()
     allowed_env: tuple[str, ...] = ()
-    definition: Json = field(default_factory=dict, compare=False)
-    pointer: Pointer = field(default=(), compare=False)
+    definition: Json = {}
+    pointer: Pointer = ()
 
     @property
     def text(self) -> str:

@@ -1,7 +1,5 @@
 """The one discovery that the runtime, `list`, `doctor` and `audit` share."""
 
-from dataclasses import replace
-
 from ompbridge.discovery import frontmatter, native, plugins, settings
 from ompbridge.discovery.model import Problem
 from ompbridge.discovery.reader import Reader
@@ -26,7 +24,7 @@ def discover(reader: Reader, config: Config, harness: str) -> list[settings.Laye
     in_omp = native.omp_plugins(reader)
     for plugin in native.combine(plugins.installed(reader, layers, {each.id for each in in_omp}), in_omp, harness):
         if plugin.id in imported.plugins:
-            plugin = replace(plugin, native=harness)
+            plugin = plugin._replace(native=harness)
         found.plugins.append(plugin)
         if plugin.enabled:
             found.hooks += plugins.hooks_of(reader, plugin, "" if plugin.id in forced else found.off)
@@ -50,7 +48,7 @@ def discover_supplied(reader: Reader) -> None:
         *(plugin for plugin in native.omp_project_plugins(reader, {}) if plugin.supplied),
     ]
     for plugin in inside:
-        plugin = replace(plugin, supplied=True)
+        plugin = plugin._replace(supplied=True)
         reader.found.plugins.append(plugin)
         reader.found.hooks += plugins.hooks_of(reader, plugin, "")
         reader.found.hooks += frontmatter.hooks_under(reader, plugin.root, True, plugin)

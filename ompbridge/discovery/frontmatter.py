@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ompbridge.discovery.model import Hook, Plugin, Problem
@@ -84,7 +83,7 @@ def hooks_under(reader: Reader, folder: str, supplied: bool, plugin: Plugin | No
         root = plugin.root if plugin else os.path.dirname(path) if kind == "skill" else ""
         for handler in reader.handlers(path, values["hooks"]):
             if kind == "agent" and handler.event == "Stop":
-                handler = replace(handler, event="SubagentStop")
+                handler = handler._replace(event="SubagentStop")
             hooks.append(Hook(handler, kind, path, supplied, plugin, str(values.get("name") or name), root, off))
     return hooks
 

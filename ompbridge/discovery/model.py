@@ -1,6 +1,4 @@
 import json
-from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -37,8 +35,7 @@ class Claim(NamedTuple):
     shown: str
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(NamedTuple):
     id: str
     root: str
     scope: str
@@ -49,13 +46,12 @@ class Plugin:
     waiting: bool = False  # only an unapproved project setting turns it on
     supplied: bool = False  # its files are the project's
     native: str = ""  # the harness that runs it by itself
-    options: Json = field(default_factory=dict, compare=False)
-    entry: Json = field(default_factory=dict, compare=False)  # its marketplace entry
+    options: Json = {}
+    entry: Json = {}  # its marketplace entry
     listing: str = ""  # the file of that entry
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(NamedTuple):
     handler: Handler
     source: str  # "user", "project", "local", "managed", "plugin", "skill" or "agent"
     file: str
@@ -65,26 +61,26 @@ class Hook:
     root: str = ""  # CLAUDE_PLUGIN_ROOT
     off: str = ""  # why Claude Code would not run it either
 
-    @cached_property
+    @property
     def key(self) -> str:
         """The same through edits to its options, its scripts and its neighbours."""
         handler = self.handler
         origin = [self.source, self.plugin.id if self.plugin else "", self.owner]
         return json.dumps([*origin, handler.event, handler.matcher, handler.rule, handler.type, handler.text])
 
-    @cached_property
+    @property
     def id(self) -> str:
         return digest(self.key)[:8]
 
 
-@dataclass
 class Found:
-    hooks: list[Hook] = field(default_factory=list)
-    plugins: list[Plugin] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
-    allowed_urls: list[str] | None = None
-    allowed_env: list[str] | None = None
-    off: str = ""  # why all but managed hooks are off
-    imported: set[str] = field(default_factory=set)  # keys of hooks that the harness runs from its own copy
+    def __init__(self) -> None:
+        self.hooks: list[Hook] = []
+        self.plugins: list[Plugin] = []
+        self.problems: list[Problem] = []
+        self.claims: list[Claim] = []
+        self.env: dict[str, str] = {}
+        self.allowed_urls: list[str] | None = None
+        self.allowed_env: list[str] | None = None
+        self.off = ""  # why all but managed hooks are off
+        self.imported: set[str] = set()  # keys of hooks that the harness runs from its own copy

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ompbridge.discovery import plugins
@@ -35,7 +34,7 @@ def omp_project_plugins(reader: Reader, users: dict[str, Plugin]) -> Iterator[Pl
         value = [reader.project.relative(plugin.root), plugin.enabled]
         approved = reader.claim(f"ompPlugins.{plugin.id}", value, f"{registry}/installed_plugins.json", shown)
         if approved or plugin.id not in users:
-            yield replace(plugin, waiting=not approved, supplied=reader.project.holds(plugin.root))
+            yield plugin._replace(waiting=not approved, supplied=reader.project.holds(plugin.root))
 
 
 def _omp_scope(reader: Reader, folder: str, scope: str) -> Iterator[Plugin]:
@@ -58,7 +57,7 @@ def combine(claude: list[Plugin], omp: list[Plugin], harness: str) -> list[Plugi
     for plugin in omp:
         twin = found.get(plugin.id)
         if not twin or (plugin.enabled and not plugin.waiting and (harness == "omp" or not twin.enabled)):
-            found[plugin.id] = replace(plugin, options=twin.options if twin else {})
+            found[plugin.id] = plugin._replace(options=twin.options if twin else {})
     return list(found.values())
 
 

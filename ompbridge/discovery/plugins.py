@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ompbridge.contract import Json
@@ -65,20 +64,19 @@ def installed(reader: Reader, layers: list[Layer], elsewhere: set[str]) -> list[
     found = {plugin.id: plugin for plugin in in_skills(reader, os.path.join(places.claude_dir(), "skills"), "user")}
     if not reader.project.personal:
         for plugin in in_skills(reader, f"{reader.project.path}/.claude/skills", "project"):
-            found.setdefault(plugin.id, replace(plugin, supplied=True))
+            found.setdefault(plugin.id, plugin._replace(supplied=True))
     for name in {**settled, **waiting}:
         on, layer = (True, waiting[name]) if name in waiting else settled[name]
         located = found.get(name) or _in_directory(reader, name, layer.scope) or _in_cache(reader, name)
         if located and reader.watch.note(located.root):
-            found[name] = replace(located, enabled=on, waiting=name in waiting)
+            found[name] = located._replace(enabled=on, waiting=name in waiting)
         elif on and name not in elsewhere:
             message = f"plugin {name} is enabled but not installed here, so its hooks do not run"
             line = reader.line(layer.file, ("enabledPlugins", name))
             fix = f"Install it with: claude plugin install {name}"
             reader.report(Problem("plugin-missing", layer.file, message, fix, line, quiet=name in waiting))
     return [
-        replace(
-            plugin,
+        plugin._replace(
             options=options(reader, layers, plugin.id),
             supplied=plugin.supplied or reader.project.holds(os.path.realpath(plugin.root)),
         )

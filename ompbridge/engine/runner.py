@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS, Block
 from ompbridge.contract.results import Exit, Result, read_judgement, read_result
 from ompbridge.discovery.model import Hook
-from ompbridge.engine import processes
+from ompbridge.engine import pool, processes
 from ompbridge.harnesses.ports import Moment
 from ompbridge.local import files
 from ompbridge.local.errors import Refusal, cause
@@ -83,13 +84,16 @@ class Batch:
         for index, hook in enumerate(hooks):
             # Without a user who could be woken, Claude Code waits for an asyncRewake hook.
             if hook.handler.background or (hook.handler.rewake and self.moment.dialogs):
-                host.detach(lambda ending, hook=hook: self.on_background(self.one(hook, ending)))  # type: ignore[misc]
+                host.detach(partial(self._unattended, hook))
                 settled[index].set()
             else:
-                threading.Thread(target=attend, args=(index,)).start()
+                pool.submit(partial(attend, index))
         for each in settled:
             each.wait()
         return [run for run in runs if run]
+
+    def _unattended(self, hook: Hook, ending: threading.Event) -> None:
+        self.on_background(self.one(hook, ending))
 
     def one(
         self, hook: Hook, cancelled: threading.Event, first_line: Callable[[bytes], None] = lambda line: None

@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ompbridge.contract import matchers, rules
@@ -34,12 +33,12 @@ def matcher_hits(matcher: str, value: str) -> bool | None:
     return exit.stdout.strip() == "True" if exit.code == 0 else None
 
 
-@dataclass
 class Selection:
-    hooks: list[Hook] = field(default_factory=list)
-    skipped: list[Hook] = field(default_factory=list)  # they match, but are not active
-    held: list[str] = field(default_factory=list)  # guards that covered this call and now await approval
-    runaway: list[Hook] = field(default_factory=list)  # their matcher never finished, so they run
+    def __init__(self) -> None:
+        self.hooks: list[Hook] = []
+        self.skipped: list[Hook] = []  # they match, but are not active
+        self.held: list[str] = []  # guards that covered this call and now await approval
+        self.runaway: list[Hook] = []  # their matcher never finished, so they run
 
 
 class Selector:

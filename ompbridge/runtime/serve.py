@@ -6,13 +6,15 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from ompbridge.contract import Json
-from ompbridge.engine import processes
+from ompbridge.engine import pool, processes
 from ompbridge.engine.conversation import HookConversation
 from ompbridge.harnesses.resident import Resident
 from ompbridge.journal.writer import Journal
@@ -61,9 +63,6 @@ class Worker:
         self.questions: dict[int, SimpleQueue[Any]] = {}
         self.numbers = itertools.count()
         self.ending = threading.Event()
-        self.queue: SimpleQueue[tuple[Request, Json] | None] = SimpleQueue()
-        self.idle = threading.Semaphore(0)
-        self.threads = 0
         self._output, self._opening = threading.Lock(), threading.Lock()
 
     def conversation(self, session: str, folder: str) -> HookConversation:
@@ -113,16 +112,7 @@ class Worker:
             self.handle(Request(self, message), message)
         else:
             request = self.requests[message["id"]] = Request(self, message)
-            if not self.idle.acquire(blocking=False):
-                self.threads += 1
-                threading.Thread(target=self.work).start()
-            self.queue.put((request, message))
-
-    def work(self) -> None:
-        while job := self.queue.get():
-            self.handle(*job)
-            del self.requests[job[1]["id"]], job
-            self.idle.release()
+            pool.submit(partial(self.handle, request, message))
 
     def handle(self, request: Request, message: Json) -> None:
         reply: Json
@@ -132,22 +122,20 @@ class Worker:
             reply = {"error": cause(error)}
         if request.id is not None:
             self.send({"id": request.id, **reply})
+            del self.requests[request.id]
         elif "error" in reply:
             request.tell("notice", text=f"ompbridge: a message could not be recorded ({reply['error']}).")
 
     def finish(self) -> None:
         """Ends every hook but those of SessionEnd, which keep their own timeout."""
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        closing = [request for request in list(self.requests.values()) if request.method == "end"]
         for request in list(self.requests.values()):
-            if request not in closing:
+            if request.method != "end":
                 request.cancelled.set()
         self.ending.set()
-        for _ in range(self.threads):
-            self.queue.put(None)
-        while any(request.id in self.requests for request in closing):
-            threading.Event().wait(0.01)
-        for group in list(processes.groups):  # hooks that put themselves in the background
+        while self.requests:
+            time.sleep(0.005)
+        for group in list(processes.groups):  # hooks in the background
             with suppress(OSError):
                 os.killpg(group, signal.SIGTERM)
         self.journal.flush()

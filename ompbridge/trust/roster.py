@@ -100,14 +100,14 @@ class Roster:
         if hook.off or hook.source == "managed":
             return hook.off
         plugin, name = hook.plugin, self.harness.name
-        switch = self.config.switch(hook.id, name)
+        switch = self.config.switch(hook.id, name) if self.config.switches else None
         if switch is None and plugin:
             switch = self.config.switch(plugin.id, name)
         if switch is False and not (plugin and plugin.scope == "managed"):
             return "switched off in config.toml"
         if switch is None and plugin and plugin.native == name:
             return f"left to the plugin's own {self.harness.title} support"
-        if switch is None and hook.key in self.found.imported:
+        if switch is None and self.found.imported and hook.key in self.found.imported:
             return f"left to the copy in {self.harness.title}'s own hooks"
         return ""
 
