@@ -35,7 +35,7 @@ def show_findings(report: Report, findings: list[Finding], whole: bool = False) 
                     f"{finding.file}:{finding.line}  {finding.message}{changed}", 10, f"  {finding.severity}"
                 )
                 if finding.runs not in (finding.file, "unknown") and subject:
-                    output.wrapped(finding.runs if whole else brief(finding.runs, 300), 12, "          >")
+                    output.wrapped(finding.runs if whole else brief(finding.runs, 130), 12, "          >")
                 executed = [report.project.relative(path) for path in subject.executed.digests] if subject else []
                 if executed := [path for path in executed if path != finding.file]:
                     more = f" and {len(executed) - 5} more" if len(executed) > 5 and not whole else ""

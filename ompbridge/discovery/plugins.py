@@ -71,7 +71,7 @@ def installed(reader: Reader, layers: list[Layer], elsewhere: set[str]) -> list[
         if located and reader.watch.note(located.root):
             found[name] = located._replace(enabled=on, waiting=name in waiting)
         elif on and name not in elsewhere:
-            message = f"plugin {name} is enabled but not installed here, so its hooks do not run"
+            message = f"plugin {name} is enabled but {_why_absent(reader, name)}, so its hooks do not run"
             line = reader.line(layer.file, ("enabledPlugins", name))
             fix = f"Install it with: claude plugin install {name}"
             reader.report(Problem("plugin-missing", layer.file, message, fix, line, quiet=name in waiting))
@@ -82,6 +82,15 @@ def installed(reader: Reader, layers: list[Layer], elsewhere: set[str]) -> list[
         )
         for plugin in found.values()
     ]
+
+
+def _why_absent(reader: Reader, name: str) -> str:
+    registry = os.path.join(plugins_dir(), "installed_plugins.json")
+    if any(problem.file == registry for problem in reader.found.problems):
+        return "installed_plugins.json cannot be read"
+    if name in records(reader, registry):
+        return "the scope, projectPath or installPath in installed_plugins.json does not fit here"
+    return "not installed"
 
 
 def options(reader: Reader, layers: list[Layer], name: str) -> Json:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterator
 
 from ompbridge.contract import matchers, rules
@@ -150,7 +151,9 @@ def _matcher_fault(handler: Handler) -> tuple[str, str] | None:
             f'Match {matcher.partition("(")[0]}, and put the rule in "if".',
         )
     if names is None:
-        return None
+        plain = unicodedata.normalize("NFKC", matcher).strip().removesuffix(".")
+        mistyped = plain in BUILT_IN and not matchers.matches(matcher, plain)
+        return ("has a stray or look-alike character", f"Write {plain}") if mistyped else None
     if EVENTS[handler.event].on_tool:
         fix = next(filter(None, map(_name_fault, names)), None) if any(names) else "Name a tool, or remove the matcher."
         return ("holds a name that can never match", fix) if fix else None

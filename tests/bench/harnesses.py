@@ -17,7 +17,8 @@ EMPTY = """export default pi => ["tool_call", "tool_result", "message_end"].map(
 def per_call(h):
     times = h.run(*(h.bash(f"echo {n}") for n in range(CALLS))).model.times
     assert len(times) == CALLS + 1
-    return statistics.median(later - earlier for earlier, later in pairwise(times[5:]))
+    # omp sleeps for 20 ms whenever 50 ms have passed. The lower quartile is a call without that sleep.
+    return statistics.quantiles([later - earlier for earlier, later in pairwise(times[5:])], n=4)[0]
 
 
 def floor():

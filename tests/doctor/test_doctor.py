@@ -59,7 +59,7 @@ def test_not_installed(box):
         ({SETTINGS: {"enabledPlugins": {"a@b": True}}}, "plugin-missing", "warning"),
         *(
             (guard(matcher=each), "matcher", "warning")
-            for each in ("bash", "mcp__srv", "(", "Edit Write", "Bash(git *)")
+            for each in ("bash", "mcp__srv", "(", "Edit Write", "Bash(git *)", "Bash.", "\uff22ash")
         ),
         (guard(command("true", **{"if": "bash(x)"})), "if-rule", "warning"),
         ({SETTINGS: settings(on("PreTooluse", "true"))}, "unknown-event", "warning"),
