@@ -30,6 +30,7 @@ export class OmpSession extends Session {
     wrap(this.inner, "abort", (abort, options) => {
       const interrupted = this.inner.isStreaming && !this.agent && /user/i.test(options?.reason ?? "");
       this.cancel();
+      if (interrupted) this.opening.abort();
       if (interrupted && this.wants("Interrupt")) void worker.request(this, "interrupt");
       return abort(options);
     });
@@ -101,7 +102,8 @@ export class OmpSession extends Session {
   // Gives hooks the prompt as it was typed, and the Stop that `omp -p` skips while a background job is pending.
   private async prompt(prompt: Function, text: string, options: unknown): Promise<unknown> {
     this.typed = text;
-    const result = await prompt(text, options);
+    // A command that starts no turn must not stand in for the next prompt.
+    const result = await prompt(text, options).finally(() => this.typed === text && (this.typed = undefined));
     while (!this.ctx.hasUI && this.stopOwed) {
       const { block } = await this.stopIfOwed();
       if (block) await prompt(block, { synthetic: true });

@@ -48,13 +48,13 @@ export default function (pi: any, install: Install): void {
     const header = session.ctx.sessionManager.getHeader?.();
     const forked = header?.parentSession && Date.parse(header.timestamp) >= performance.timeOrigin - 1000;
     const source = !session.history().length ? "startup" : forked ? "fork" : "resume";
-    session.ready = bridge.request(session, "start", { source, missing: session.missing() });
+    session.open({ source, missing: session.missing() });
   });
 
   function reopen(session: OmpSession, source: string): void {
     const ended = bridge.request(session, "end", { reason: source === "clear" ? "clear" : "resume" });
     session.id = session.ctx.sessionManager.getSessionId();
-    session.ready = ended.then(() => bridge.request(session, "start", { source }));
+    session.open({ source }, ended);
   }
   observe("session_switch", (session, event) => session.agent || reopen(session, event.reason === "new" ? "clear" : event.reason === "fork" ? "fork" : "resume"));
   observe("session_branch", session => session.agent || reopen(session, "fork"));

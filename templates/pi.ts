@@ -16,7 +16,8 @@ export default function (pi: any, install: Install): void {
     if (shared.serving) return;
     shared.serving = session = new Session(pi, ctx, bridge);
     const forked = Date.parse(ctx.sessionManager.getHeader?.()?.timestamp) >= performance.timeOrigin - 1000;
-    if (event.reason !== "reload") session.open(SOURCES[event.reason] ?? (!session.history().length ? "startup" : forked ? "fork" : "resume"));
+    const source = SOURCES[event.reason] ?? (!session.history().length ? "startup" : forked ? "fork" : "resume");
+    if (event.reason !== "reload") session.open({ source });
   });
 
   function on(name: string, work: (session: Session, event: any, signal?: AbortSignal) => unknown): void {

@@ -25,6 +25,7 @@ export class Session implements Peer {
   project: string;
   // SessionStart, which a prompt waits for.
   ready: Promise<unknown> = Promise.resolve();
+  opening = new AbortController();
   turn = new AbortController();
   private dialogs: Promise<unknown> = Promise.resolve();
   pi: any;
@@ -53,8 +54,9 @@ export class Session implements Peer {
     return this.worker.request(this, method, params, signal);
   }
 
-  open(source: string): void {
-    this.ready = this.worker.request(this, "start", { source });
+  open(params: object, after: Promise<unknown> = Promise.resolve()): void {
+    const { signal } = (this.opening = new AbortController());
+    this.ready = after.then(() => this.request("start", params, signal));
   }
 
   // Ends the hooks and dialogs of the current turn.

@@ -55,8 +55,7 @@ class Ledger:
         evidence: str | None = None,
         severity: Severity = Severity.REVIEW,
     ) -> None:
-        # Claude Code adds to `permissions` whenever its user says "always", so those never ask again.
-        approved = self.record.approves(subject.item) or (surface is surfaces.PERMISSIONS and self.record.given)
+        approved = self.record.approves(store.AUDITED if surface is surfaces.PERMISSIONS else subject.item)
         file, when = self.project.relative(subject.file), when or surface.when
         base = Finding(
             surface.id,

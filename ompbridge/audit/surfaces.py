@@ -49,7 +49,7 @@ CLAUDE = "once for the folder in the terminal UI; never under -p"
 FOLDER = "once for the folder"
 OMP_NO = "omp does not"
 
-_OMP_SETTINGS = ".omp/config.{yml,yaml} {.omp,.claude,.gemini,.cursor}/settings.json {,.opencode/}opencode.json{,c}"
+_OMP_SETTINGS = ".omp/config.yml {.omp,.claude,.gemini,.cursor}/settings.json {,.opencode/}opencode.json{,c}"
 _CLAUDE_SETTINGS = ".claude/settings{,.local}.json"
 _OPENCODE = "{,.opencode/}opencode.json{,c}"
 _OMP_DIRS = "{,.omp/,.claude/,.codex/,.gemini/}"

@@ -49,4 +49,4 @@ def _admit(project: Project, harness: str) -> None:
         output.say(f"ompbridge: {shorten(project.path)} is not approved, so {harness} was not started.")
         output.say(f"Review it with: {report.command_for('trust', project)}")
         raise typer.Exit(1)
-    roster.approve(pending)
+    roster.approve(pending, audited=True)

@@ -46,7 +46,7 @@ def trust(
         if not output.confirm("Approve this folder, and whatever it holds later?" if always else "Approve these?"):
             output.say("Nothing was approved.")
             raise typer.Exit(1)
-    roster.approve(pending, always)
+    roster.approve(pending, always, audited=True)
     name = shorten(project.path)
     if always:
         output.say(f"Approved {name}, with any later change. To undo: {report.command_for('untrust', project)}")
@@ -73,7 +73,10 @@ def show_pending(roster: Roster, audited: Report) -> list[Subject]:
 def _list() -> None:
     states = {Mode.ALWAYS: "always", Mode.NEVER: "never"}
     records = store.load_all()
-    rows = [["damaged" if r.damage else states.get(r.mode) or count(len(r.items), "item"), r.path] for r in records]
+    rows = [
+        ["damaged" if r.damage else states.get(r.mode) or count(len(r.items - {store.AUDITED}), "item"), r.path]
+        for r in records
+    ]
     if rows:
         output.table(["approval", "folder"], rows)
     else:

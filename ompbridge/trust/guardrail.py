@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall
-from ompbridge.local import places
+from ompbridge.local import files, places
 
 if TYPE_CHECKING:
     from ompbridge.contract.shell import Script
@@ -49,7 +49,9 @@ def command_concern(script: "Script", cwd: str) -> str:
             cwd = _resolve(simple.argv[-1].text, cwd)
         targets = [word.text for operator, word in simple.redirects if ">" in operator and "&" not in operator[1:]]
         if not reads:
-            targets += [word.text for word in simple.words[1:]] + re.findall(r"[~$\w{}./-]*ompbridge[\w./-]*", text)
+            targets += [word.text for word in simple.words[1:]] + re.findall(
+                r"(?<![~$\w{}./-])[~$\w{}./-]{0,300}ompbridge[\w./-]*", text
+            )
         if any(_protected(target, cwd) for target in targets[:200] if not target.startswith("-")):
             return "changes ompbridge's own files"
     return ""
@@ -66,6 +68,10 @@ def _protected(path: str, cwd: str) -> bool:
     folders = [places.config_dir(), f"{state}/trust", f"{state}/loaders"]
     folders += [os.path.realpath(folder) for folder in folders]
     return any(
-        each == state or _LOADER.search(each) or _ENTRIES.search(each) or any(places.within(each, f) for f in folders)
+        each == state or _is_loader(each) or any(places.within(each, f) for f in folders)
         for each in {path, os.path.realpath(path)}
     )
+
+
+def _is_loader(path: str) -> bool:
+    return bool(_LOADER.search(path) or (_ENTRIES.search(path) and "ompbridge entry" in (files.read_text(path) or "")))

@@ -85,7 +85,9 @@ class Roster:
         if subject is None or subject.executed.watch.stale():
             from ompbridge.trust.items import hook_subject
 
-            subject = self._subjects[id(hook)] = hook_subject(self.project, hook, self.found.env)
+            # A project's hook is followed with the `env` that the project asks for, so approving that changes nothing.
+            asked = {c.key[4:]: c.value for c in self.found.claims if hook.supplied and c.key.startswith("env.")}
+            subject = self._subjects[id(hook)] = hook_subject(self.project, hook, self.found.env | asked)
         return subject
 
     def needs_approval(self, hook: Hook) -> bool:
@@ -162,7 +164,8 @@ class Roster:
         returned = {g.matcher for g in self.record.guards if not g.current and g not in self._absent_guards}
         return [guard for guard in gone if guard.matcher not in returned]
 
-    def approve(self, shown: list[Subject], always: bool = False) -> None:
-        items = {subject.item for subject in shown}
+    def approve(self, shown: list[Subject], always: bool = False, audited: bool = False) -> None:
+        """`audited`: the user has seen all that the audit finds, and not only the hooks."""
+        items = {subject.item for subject in shown} | ({store.AUDITED} if audited else set())
         known = [s for s in (*self.subjects(), *shown) if s.item in items or self.record.approves(s.item)]
         store.approve(self.project, items, [subject.guard for subject in known if subject.guard], always)

@@ -26,6 +26,10 @@ class Item(NamedTuple):
     digest: str
 
 
+# Stands for the project's `permissions`, present and future: Claude Code adds to them whenever its user says "always".
+AUDITED = Item("audit", "permissions", "")
+
+
 class Guard(NamedTuple):
     """What an approved PreToolUse hook covered, kept so that its calls can be held when it changes."""
 

@@ -36,9 +36,10 @@ def test_exit_codes_approval_and_only_what_changed(box):
 
 def test_approving_hooks_does_not_approve_other_surfaces(box):
     box.write(".mcp.json", SERVER)
-    box.project(on("Stop", "x"))
+    box.project(on("Stop", "x"), permissions={"allow": ["Bash"]})
     box.cli("install", "--scope", "project", "--trust")
-    assert [each["rule"] for each in repo(box, code=1)["findings"] if not each["approved"]] == ["mcp-server"]
+    waiting = [each["rule"] for each in repo(box, code=1)["findings"] if not each["approved"]]
+    assert waiting == ["claude-permissions", "mcp-server"]
 
 
 def test_our_own_files_are_info_until_modified(box):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from rig.box import LOG, Box, alive, command, on, refusing, settings, wait_for
+from rig.model import Model
 from rig.sessions import Worker
 
 GUARD = on("PreToolUse", refusing("first"))
@@ -206,3 +207,21 @@ def test_transcripts_are_private_appended_to_pruned_and_only_made_for_hooks(box)
         )
         worker.request("end", reason="other", keep=False)
         assert not path.parent.exists()
+
+
+def test_a_plugin_option_fills_an_argument_and_an_unset_one_fails_the_hook(box):
+    handlers = [command("touch", args=[f"${{user_config.{key}}}"]) for key in ("name", "unset")]
+    box.plugin(on("PreToolUse", *handlers, "touch ${user_config.name}2"))
+    box.user(enabledPlugins={"p@market": True}, pluginConfigs={"p@market": {"options": {"name": "a; b"}}})
+    with Worker(box) as worker:
+        assert not worker.blocks("x") and '"unset" is not set' in worker.notices and 'needs "args"' in worker.notices
+    assert sorted(path.name for path in box.proj.iterdir()) == [".git", "a; b"]
+
+
+def test_settings_narrow_the_variables_of_an_http_hook(box):
+    model = Model()
+    handler = {"type": "http", "url": f"{model.url}/hook", "headers": {"X-A": "$A/$B"}, "allowedEnvVars": ["A", "B"]}
+    box.user(on("PreToolUse", handler), env={"A": "a", "B": "b"}, httpHookAllowedEnvVars=["A"])
+    with Worker(box) as worker:
+        assert not worker.blocks("x") and model.posts[0]["headers"]["X-A"] == "a/"
+    model.close()

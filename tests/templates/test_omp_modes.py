@@ -4,7 +4,6 @@ import pytest
 
 from rig.box import LOG, alive, command, decides, on, refusing, specific, wait_for
 from rig.model import Model
-from rig.scenarios import on_first
 from rig.sessions import Rpc, Terminal
 
 pytestmark = pytest.mark.real
@@ -52,6 +51,18 @@ def test_steering_and_follow_ups_are_prompts(omp, box):
     prompts = [event["prompt"] for event in box.events("UserPromptSubmit")]
     assert prompts == ["go", "steer", "a secret", "later"] and not rpc.model.saw("secret")
     assert box.events()[-1]["hook_event_name"] == "Stop"
+
+
+def test_a_command_does_not_stand_in_for_the_next_prompt(omp, box):
+    box.user(on("UserPromptSubmit", LOG))
+    with Rpc(omp) as rpc:
+        rpc.send({"type": "prompt", "message": "/hooks"})
+        assert "1 Claude Code hook here" in rpc.ui("notify")["message"]
+        rpc.command("get_state")
+        rpc.command("follow_up", message="queued")
+        rpc.send({"type": "prompt", "message": "go", "streamingBehavior": "followUp"})
+        wait_for(lambda: rpc.model.saw("queued"))
+    assert "queued" in "".join(event["prompt"] for event in box.events())
 
 
 def test_a_new_session_ends_the_old_one(omp, box):
@@ -202,12 +213,13 @@ def test_a_prompt_blocked_during_a_run_leaves_the_run_alone(omp, box):
     )
 
 
-@pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse"])
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "PreToolUse"])
 def test_escape_cancels_a_hook(omp, box, event):
-    box.user(on(event, on_first("echo $$ > pid; sleep 100")), on("Interrupt", LOG))
+    box.user(on(event, "echo $$ > pid; sleep 100"), on("Interrupt", LOG))
     with terminal_ui(omp, omp.bash("touch first")) as terminal:
         terminal.enter("first")
         pid = wait_for(lambda: box.has("pid") and box.read("pid").strip())
+        terminal.see("Working")
         terminal.press("Escape")
         wait_for(lambda: not alive(pid), 15)
         assert wait_for(box.events)[0]["source"] == "user"

@@ -113,6 +113,13 @@ def test_a_project_script_that_the_users_hook_runs_needs_approval(box):
     assert "check.sh" in box.cli("trust", "--yes").stdout and states(box) == ["active"] * 3
 
 
+def test_a_script_named_through_the_projects_env_is_approved_in_one_step(box):
+    box.write("hooks/guard.sh", "#!/bin/sh\n")
+    box.project(guard('"$HOOKS/guard.sh"'), env={"HOOKS": "hooks"})
+    assert "executes hooks/guard.sh" in box.cli("install", "--scope", "project", "--trust").stdout
+    assert states(box) == ["active"]
+
+
 def test_tool_folders_are_approved_by_presence(box):
     box.project(guard("node_modules/.bin/lint"))
     box.write("node_modules/.bin/lint", "#!/bin/sh\n")

@@ -41,3 +41,10 @@ def test_commands(inside, command, asks):
 def test_writes(inside, path, asks):
     inside.path("link").symlink_to(inside.path("~/.config/ompbridge"))
     assert bool(concern(write_call(str(inside.path(path)), ""), str(inside.proj))) is asks
+
+
+def test_another_harnesss_file_counts_only_while_it_holds_our_entries(inside):
+    call = write_call(str(inside.write(".gemini/settings.json", {})), "")
+    assert not concern(call, str(inside.proj))
+    inside.cli("install", "--scope", "project", "--harness", "gemini")
+    assert concern(call, str(inside.proj))

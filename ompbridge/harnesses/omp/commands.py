@@ -32,7 +32,7 @@ def _interpreter(native: Json) -> tuple[str, str]:
 
 
 def of_eval(native: Json) -> str:
-    code = str(native.get("code", ""))
+    code = str(native.get("code", native))  # in a form that is not known, a guard still sees all of it
     lines = [shlex.join((*_interpreter(native), code))]
     if native.get("language") in _PYTHON:
         # The kernel hands these to a shell, where a guard would not look for them inside Python text.
