@@ -10,7 +10,7 @@ from ompbridge.audit.shell_evidence import DECODED, DOWNLOADED, SECRET
 from ompbridge.trust.executed import Code
 from ompbridge.trust.launchers import JAVASCRIPT
 
-_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?"""  # one that is never closed ends with its line
 _PYTHON = re.compile(rf"""(#[^\n]*)|('''.*?'''|\"\"\".*?\"\"\"|{_QUOTED})""", re.DOTALL)
 _REGEX = r"(?<=[=(,:\[!&|?;{\n])[ \t]*+/(?![*/])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,500}+/"
 _JAVASCRIPT = re.compile(rf"(//[^\n]*|/\*.*?(?:\*/|\Z)|{_REGEX})|({_QUOTED}|`(?:[^`\\]|\\.)*+`)", re.DOTALL)

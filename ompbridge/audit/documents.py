@@ -13,7 +13,7 @@ from ompbridge.discovery import frontmatter
 from ompbridge.discovery.reader import MAX_DEPTH, decode, lines_of, too_deep
 from ompbridge.local import files
 
-MAX_DOTENV_BYTES = 64_000
+MAX_TEXT_BYTES = 64_000  # TOML, .env and git config, whose parsers are slow
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ def _parse(name: str, text: str) -> Any:
         return frontmatter.load_block(block) if "mcpServers" in block else {}
     if name.endswith((".yml", ".yaml")):
         return frontmatter.load_yaml(text)
+    if len(text) > MAX_TEXT_BYTES:
+        raise ValueError(f"it is larger than {MAX_TEXT_BYTES // 1000} kB")
     if name.endswith(".toml"):
         import tomllib
 
@@ -85,8 +87,6 @@ def _parse(name: str, text: str) -> Any:
 def _dotenv(text: str) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
-    if len(text) > MAX_DOTENV_BYTES:
-        raise ValueError(f"it is larger than {MAX_DOTENV_BYTES // 1000} kB")
     # Bun reads lines that python-dotenv gives up on, and takes `NAME: value` too.
     loose = dict(
         re.findall(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*(?:=|: )[ \t]*[\"'`]?([^\s\"'`]+)", text, re.MULTILINE)

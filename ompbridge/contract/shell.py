@@ -2,12 +2,15 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 MAX_LENGTH = 1_000_000
+MAX_COMMANDS = 2_000
+MAX_SECONDS = 0.3  # of processor time; recovering from errors can take the parser quadratic time
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Command:
 class Script:
     commands: list[Command] = field(default_factory=list)
     broken: bool = False  # some of it did not parse
+    cut: bool = False  # it is past a limit, so only its start is here
     open_heredoc: bool = False  # an unquoted heredoc, whose body is expanded
     expansions: list[Variable | Substitution] = field(default_factory=list)
 
@@ -102,18 +106,25 @@ def unwrap(words: Sequence[Word]) -> list[Word]:
 
 
 def parse(text: str) -> Script:
-    if len(text) > MAX_LENGTH:
-        return Script(broken=True)
+    # The parser cannot be interrupted while it unwinds one enormous pipeline or expression.
+    if len(text) > MAX_LENGTH or any(sum(map(line.count, "|[(")) > MAX_COMMANDS for line in text.split("\n")):
+        return Script(broken=True, cut=True)
     from tree_sitter import Parser
 
     source = text.encode(errors="replace")
-    root = Parser(_language()).parse(source).root_node
-    reader = _Reader(source, Script(broken=root.has_error))
+    script, deadline = Script(), time.thread_time() + MAX_SECONDS
+
+    def read(offset: int, _: object) -> bytes:
+        script.cut |= time.thread_time() > deadline
+        return b"" if script.cut else source[offset : offset + 1024]
+
+    root = Parser(_language()).parse(read).root_node
     try:
-        reader.statement(root)
-    except RecursionError:
-        reader.script.broken = True
-    return reader.script
+        _Reader(source, script).statement(root)
+    except (RecursionError, OverflowError):
+        script.cut = True
+    script.broken = script.cut or root.has_error
+    return script
 
 
 @cache
@@ -135,6 +146,8 @@ class _Reader:
         return self.text(node.start_byte, node.end_byte)
 
     def new(self, node: Any) -> Command:
+        if len(self.script.commands) >= MAX_COMMANDS:
+            raise OverflowError
         return Command(node.start_point[0] + 1, substituted=self.depth > 0)
 
     def statement(self, node: Any) -> list[Command]:
@@ -155,7 +168,7 @@ class _Reader:
             self.statement(node.child_by_field_name("body"))
         elif node.type == "pipeline":
             for stage in node.named_children:
-                self.pipe(commands[start:][-16:], stage)
+                self.pipe(commands[max(start, len(commands) - 16) :], stage)
         elif node.type == "redirected_statement":
             body = node.child_by_field_name("body")
             inside = self.statement(body) if body else []
@@ -246,7 +259,7 @@ class _Reader:
         """Double-quoted text: the expansions, and all that lies between them."""
         for child in [*(c for c in node.named_children if not c.type.endswith("_content")), None]:
             # Inside quotes, the grammar counts blanks before an expansion as part of it.
-            start = child.end_byte - len(child.text.lstrip()) if child else end
+            start = child.end_byte - len(self.source[child.start_byte : child.end_byte].lstrip()) if child else end
             yield re.sub(r'\\([$`"\\])', r"\1", self.text(at, start))
             if child:
                 yield from self.parts(child)

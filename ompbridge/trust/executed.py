@@ -65,6 +65,8 @@ class Tracer:
     def shell(self, text: str, scope: Scope | None = None, path: str | None = None) -> None:
         script = shell.parse(text)
         self.result.code.append(Code(path, SHELL, text, script, len(text), interpreted=True))
+        if script.cut:
+            self.result.faults[path or self.project.path] = "a script is too long or too tangled to be parsed"
         scope = scope or self.scope
         for command in script.commands:
             self._command(command, scope, path)

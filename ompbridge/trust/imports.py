@@ -66,8 +66,8 @@ def search_path(text: str, folder: str) -> list[str]:
 
 def _python(text: str, folder: str, bases: list[str]) -> Iterator[str]:
     # By pattern, not `ast`: the script may use syntax newer than this interpreter's.
-    for package, members, modules in _PY_IMPORT.findall(text):
-        listed = [name.split()[0] for name in (members or modules).lstrip("(").split(",") if name.strip()]
+    for package, members, modules in dict.fromkeys(_PY_IMPORT.findall(text)):
+        listed = [name.split()[0] for name in (members or modules).lstrip("(").split(",")[:200] if name.strip()]
         level = len(package) - len(package.lstrip("."))
         roots = [os.path.join(folder, "../" * (level - 1))] if level else [folder, *bases]
         for root in dict.fromkeys(roots):

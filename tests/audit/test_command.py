@@ -91,6 +91,13 @@ def test_what_cannot_be_parsed_is_never_clean(box, path, text):
     assert [(each["rule"], each["file"]) for each in repo(box, code=1)["findings"]] == [("unreadable", path)]
 
 
+@pytest.mark.parametrize("text", ["a|" * 100_000, "a b\n" * 60_000], ids=["pipes", "lines"])
+def test_a_script_past_the_parsers_limits_is_reported(box, text):
+    box.project(on("Stop", "sh a.sh"))
+    box.write("a.sh", text)
+    assert "unreadable" in [each["rule"] for each in repo(box, code=1)["findings"]]
+
+
 def test_it_runs_nothing_and_shows_no_secret_or_escape(box):
     for name in ("git", "bun", "omp", "node"):
         box.write(f"../bin/{name}", '#!/bin/sh\ntouch "$HOME/marker"\n')
