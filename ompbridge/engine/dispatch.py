@@ -209,7 +209,7 @@ class Dispatcher:
         if not moment.host.resident and (self.selector(moment).events or self.active(moment)):
             self.workspace.make_current(moment)
         with self._recording:
-            fresh = [message for message in messages if message.key not in self._recorded]
+            fresh = list({each.key: each for each in messages if each.key not in self._recorded}.values())
             self._recorded.extend(message.key for message in fresh)
             self.workspace.append(moment, fresh)
         for message in fresh:

@@ -160,9 +160,9 @@ def test_a_fork_has_a_new_session_and_the_whole_transcript(h, box):
 
 @scenario()
 def test_session_end_is_cut_short_unless_it_sets_a_timeout(h, box):
-    box.user(on("SessionEnd", "sleep 2; touch cut", command("sleep 2.2; touch kept", timeout=20)))
+    box.user(on("SessionEnd", "sleep 4; touch cut", command("sleep 5; touch kept", timeout=20)))
     h.run()
-    assert wait_for(lambda: box.has("kept"), 10) and not box.has("cut")
+    assert wait_for(lambda: box.has("kept")) and not box.has("cut")
 
 
 @scenario("omp only")

@@ -19,7 +19,9 @@ GUARD = on("PreToolUse", refusing("first"))
 def test_it_imports_no_cli_library(box):
     script = "import sys, ompbridge.runtime.serve, ompbridge.runtime.hook; print(*sys.modules)"
     loaded = box.sh(Path(box.root / "bin/ompbridge").resolve().parent / "python", "-c", script).stdout.split()
-    assert "ompbridge.engine.runner" in loaded and not {"typer", "rich", "yaml", "tree_sitter", "regress"} & set(loaded)
+    assert "ompbridge.engine.dispatch" in loaded and not {"typer", "rich", "yaml", "tree_sitter", "regress"} & set(
+        loaded
+    )
 
 
 def test_a_ten_megabyte_input_is_seen_whole(box):
@@ -60,10 +62,10 @@ def test_fifty_slow_hooks_run_at_once(box):
 
 
 def test_a_slow_call_does_not_hold_up_another_and_can_be_cancelled(box):
-    box.user(on("PreToolUse", "if grep -q slow; then trap '' TERM; echo $$ > pid; sleep 60; fi"))
+    box.user(on("PreToolUse", "if grep -q LINGER; then trap '' TERM; echo $$ > pid; sleep 60; fi"))
     with Worker(box) as worker:
         worker.request("start", source="startup")
-        slow = worker.start("tool_call", tool="bash", id="a", input={"command": "slow"})
+        slow = worker.start("tool_call", tool="bash", id="a", input={"command": "LINGER"})
         pid = wait_for(lambda: box.has("pid") and box.read("pid").strip())
         assert not worker.blocks("quick")
         worker.send({"cancel": slow})
