@@ -8,11 +8,26 @@ from typer.main import get_command
 
 from ompbridge import __version__
 from ompbridge.cli.app import build
-from released.snapshot import BRIDGES, HERE, INSTALLATION, JSON_COMMANDS, ROOT, key_paths, stored_name
+from released import sources
+from released.snapshot import (
+    BRIDGES,
+    HARNESSES,
+    HERE,
+    INSTALLATION,
+    JSON_COMMANDS,
+    PLUGIN_JSON_COMMANDS,
+    ROOT,
+    key_paths,
+    plugin_states,
+    stored_name,
+)
 from rig.box import OMPBRIDGE, Box, command, on, refusing, settings
+from rig.hub import Hub, skill
 from rig.sessions import Worker
 
 OUTPUT = HERE / __version__
+# Caches, what is internal, and what Claude Code keeps for itself.
+_NOT_STORED = {".git", ".gitconfig", "sessions", "catalogues", "views", "backups", "runs", ".claude.json", ".cache"}
 
 
 def new_box():
@@ -23,7 +38,7 @@ def new_box():
 def store(box, tree):
     installation = box.json("locate") | {"launcher": str(OMPBRIDGE)}
     for path in [*box.home.rglob("*"), *box.proj.rglob("*")]:
-        if not path.is_file() or {".git", "sessions"} & set(path.parts):
+        if not path.is_file() or _NOT_STORED & set(path.parts) or path.name.endswith(".checked"):
             continue
         text = path.read_text()
         for key, neutral in INSTALLATION.items():
@@ -116,6 +131,41 @@ def record_state():
     store_json("keys.json", {name: sorted(key_paths(box.json(*argv))) for name, argv in JSON_COMMANDS.items()})
 
 
+def configure_personal(box):
+    """What ompbridge carries without having added it."""
+    root = box.plugin(on("Stop", "true"), name="theirs@market", enabled=None)
+    box.write(f"{root}/commands/now.md", skill("now", "!`date`"))
+    enabled = json.loads(box.read("~/.claude/settings.json"))["enabledPlugins"]
+    box.merge("~/.claude/settings.json", {"enabledPlugins": enabled | {"theirs@market": True}})
+    box.merge("~/.claude/settings.json", {"permissions": {"deny": ["Bash(rm -rf *)"]}})
+    box.write("~/.claude/skills/mine/SKILL.md", skill("mine"))
+    box.write(".claude/skills/ours/SKILL.md", skill("ours"))
+
+
+def record_plugins():
+    box = new_box()
+    box.use("claude")
+    sources.publish(Hub(box))
+    everywhere = [f"--harness={name}" for name in ("all", *HARNESSES)]
+    options = ["--option", "region=north", "--option", f"token={sources.OPTION_SECRET}"]
+    box.cli("add", "acme/kit", "--yes", *options, *everywhere)
+    box.cli("marketplace", "add", "acme/shop")
+    box.cli("add", "outer", "--yes", *everywhere)
+    box.cli("add", "team", "private", "--scope", "project", "--yes", *everywhere)
+    configure_personal(box)
+    box.cli("trust", "--yes")
+    box.cli("sync", "--personal", "--yes", *everywhere)
+    box.write("~/.claude/plugins/data/kit-ompbridge/kept.txt", "kept by kit\n")
+    with Worker(box) as worker:
+        worker.request("start", source="startup")
+        assert worker.blocks("touch kit-word") and worker.blocks("rm -rf a; mysql -pHunter2x")
+        worker.request("end", reason="other")
+    store(box, "plugins")
+    store_json("plugins.json", {harness: plugin_states(box, harness) for harness in HARNESSES})
+    keys = {name: sorted(key_paths(box.json(*argv))) for name, argv in PLUGIN_JSON_COMMANDS.items()}
+    store_json("plugin_keys.json", keys)
+
+
 def record_bridges():
     for harness, scope in BRIDGES:
         box = new_box()
@@ -133,6 +183,7 @@ def record_options():
 if __name__ == "__main__":
     Path(OUTPUT).mkdir()  # what a release wrote is never recorded again
     record_state()
+    record_plugins()
     record_bridges()
     record_options()
     shutil.rmtree(ROOT)

@@ -29,6 +29,20 @@ JSON_COMMANDS = {
     "stats": ["stats", "--json"],
     "locate": ["locate"],
 }
+PLUGIN_JSON_COMMANDS = {
+    "list": ["list", "--json"],
+    "show": ["show", "kit", "--json"],
+    "log": ["log", "--json"],
+    "marketplace list": ["marketplace", "list", "--json"],
+}
+
+
+def plugin_states(box, harness):
+    listed = box.json("list", "--json", "--harness", harness)
+    return {
+        "plugins": {each["id"]: [each["state"], each["version"], each["parts"]] for each in listed["plugins"]},
+        "hooks": {each["id"]: [each["plugin"], each["state"]] for each in listed["hooks"]},
+    }
 
 
 def key_paths(value, prefix=""):
@@ -46,6 +60,20 @@ def key_paths(value, prefix=""):
 def record_name(project):
     """The file name of a trust record in format 1."""
     return sha256(json.dumps(str(project)).encode()).hexdigest()[:32] + ".json"
+
+
+def names_made_from_paths(root):
+    """The digests of a box's folders that stand in the names of files and in keys."""
+
+    def digest(folder, digits):
+        return sha256(json.dumps(f"{root}/{folder}").encode()).hexdigest()[:digits]
+
+    return [
+        record_name(f"{root}/proj"),
+        f"ompbridge-{digest('proj', 12)}",
+        f"codex-{digest('home/.codex', 8)}",
+        f"gemini-{digest('home/.gemini', 8)}",
+    ]
 
 
 def stored_name(path):
@@ -69,15 +97,16 @@ class Snapshot:
             INSTALLATION["python"]: sys.executable,
             INSTALLATION["templates"]: shipped("templates"),
             ROOT: str(box.root),
+            **dict(zip(names_made_from_paths(ROOT), names_made_from_paths(box.root), strict=True)),
         }
         found = {}
         for path in (self.folder / tree).rglob("*"):
             if not path.is_file():
                 continue
             name = str(path.relative_to(self.folder / tree)).replace("dot-", ".")
-            name = name.replace(record_name(f"{ROOT}/proj"), record_name(box.proj))
             text = path.read_text()
             for stored, real in replacements.items():
+                name = name.replace(stored, real)
                 text = text.replace(stored, real)
             found[box.root / name] = text
         assert found, f"nothing is stored under {tree}"

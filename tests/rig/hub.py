@@ -23,7 +23,7 @@ def plugin(name="kit", version="1.0.0", blocks="first", **manifest):
     }
 
 
-def skill(name, body="Do it.", **fields):
+def skill(name, body="Do it.", /, **fields):
     frontmatter = "".join(f"{key}: {value}\n" for key, value in {"description": f"About {name}", **fields}.items())
     return f"---\n{frontmatter}---\n{body}\n"
 
@@ -71,22 +71,24 @@ class Hub:
     def url(self, repository):
         return f"file://{self.path(repository)}"
 
-    def git(self, repository, *argv, stdin=None):
+    def git(self, repository, *argv, stdin=None, when=None):
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "protocol.file.allow=always"]
         env = {"PATH": "/usr/bin:/bin", "HOME": str(self.folder)}
+        if when:
+            env |= {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
         done = subprocess.run(
             ["git", *identity, *argv], cwd=self.path(repository), env=env, input=stdin, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def publish(self, repository, files, tag=None):
+    def publish(self, repository, files, tag=None, when=None):
         """Commits these files on top of what is there; None deletes one. Returns the commit."""
         folder = write_files(self.path(repository), files)
         if not (folder / ".git").exists():
             self.git(repository, "init", "-q", "-b", "main", "--template=")
         self.git(repository, "add", "-A", "-f")
-        self.git(repository, "commit", "-q", "--allow-empty", "-m", "change")
+        self.git(repository, "commit", "-q", "--allow-empty", "-m", "change", when=when)
         if tag:
             self.git(repository, "tag", tag)
         return self.git(repository, "rev-parse", "HEAD")

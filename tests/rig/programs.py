@@ -36,6 +36,7 @@ NPM = {
         {"omp": "../package/dist/cli.js"},
     ),
     "pi": (["@earendil-works/pi-coding-agent@1.10.0"], {"pi": ".bin/pi"}),
+    "pi111": (["@earendil-works/pi-coding-agent@1.11.0"], {"pi": ".bin/pi"}),
     "codex": (
         ["@openai/codex@0.177.3", f"@openai/codex-{HOST}@npm:@openai/codex@0.177.3-{HOST}"],
         {"codex": ".bin/codex"},

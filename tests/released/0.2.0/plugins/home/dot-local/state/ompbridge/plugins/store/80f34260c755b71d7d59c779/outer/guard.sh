@@ -1,0 +1,3 @@
+#!/bin/sh
+echo "$CLAUDE_PLUGIN_ROOT" >> "$HOME/runs"
+if grep -q outer-word; then echo REA''SON >&2; exit 2; fi
