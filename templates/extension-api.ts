@@ -38,7 +38,7 @@ export interface Context {
   mode?: string;
   hasUI: boolean;
   ui: Ui;
-  model?: { id: string; contextWindow?: number };
+  model?: { id: string; provider?: string; contextWindow?: number };
   signal?: AbortSignal;
   sessionManager: SessionManager;
   isIdle(): boolean;

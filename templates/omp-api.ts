@@ -2,6 +2,7 @@
 import type { AgentMessage, CompactionEvent, Context, ExtensionApi, SessionManager } from "./extension-api.ts";
 import type { ToolCallEvent, ToolResultEvent } from "./extension-api.ts";
 import type { Block, Job, Json, PreviewedWrite } from "./protocol.ts";
+import type { Model } from "./models.ts";
 
 export interface OmpEvents {
   session_start: object;
@@ -29,7 +30,7 @@ export interface OmpEvents {
 
 export interface OmpContext extends Context {
   agent?: { kind?: string; id?: string; name?: string };
-  models: { resolve(name: string): object | undefined };
+  models: { list(): Model[] };
   modelRegistry: { getApiKey(model: object | undefined): Promise<string> };
   getAsyncJobSnapshot?(): { running: Job[] } | undefined;
 }

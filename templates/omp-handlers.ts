@@ -1,7 +1,6 @@
 // The handlers that need omp itself: `mcp_tool` calls one of its MCP servers, and `agent` starts a conversation of its own.
-import { attempt } from "./environment.ts";
 import type { AgentSession, McpModule, Tool, ToolOutcome } from "./omp-api.ts";
-import { previewEdit, wrap } from "./omp-internals.ts";
+import { modelIn, previewEdit, wrap } from "./omp-internals.ts";
 import { supplied } from "./omp-parts.ts";
 import type { OmpSession } from "./omp-session.ts";
 import { type Completion, type CompletionRequest, isText, type Json, textBlock, textOf, type ToolRequest } from "./protocol.ts";
@@ -70,7 +69,7 @@ class HookAgent {
     const { pi, ctx, inner } = this.owner;
     const { session } = await pi.pi.createAgentSession({
       cwd: ctx.cwd,
-      model: (model && attempt(() => ctx.models.resolve(model))) || ctx.model,
+      model: modelIn(ctx, model) ?? ctx.model,
       modelRegistry: ctx.modelRegistry,
       settings: inner?.settings, // with the user's own approval rules
       sessionManager: pi.pi.SessionManager.inMemory(),

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { attempt } from "./environment.ts";
+import { type Model, modelNamed } from "./models.ts";
 import type { AgentSession, AiModule, Approval, EditStore, NativeAddon, OmpApi, OmpContext } from "./omp-api.ts";
 import type { RegistryEntry, Tool, ToolContext } from "./omp-api.ts";
 import { canReadSettings, setting } from "./omp-settings.ts";
@@ -145,11 +146,15 @@ export function approved(context: ToolContext, input: Json): ToolContext {
 
 // The model
 
+export function modelIn(ctx: OmpContext, name = ""): Model | undefined {
+  return modelNamed(name, attempt(() => ctx.models.list()) ?? [], ctx.model?.provider);
+}
+
 // One request with no tools, to the session's model.
 export function complete(ctx: OmpContext, request: CompletionRequest, cancelled: AbortSignal): Promise<Completion> {
   return withDeadline(request.seconds, cancelled, async signal => {
     const { completeSimple }: AiModule = await import("@oh-my-pi/pi-ai" as string);
-    const model = (request.model && attempt(() => ctx.models.resolve(request.model))) || ctx.model;
+    const model = modelIn(ctx, request.model) ?? ctx.model;
     const messages = [{ role: "user", content: request.prompt, timestamp: Date.now() }];
     const options = { apiKey: await ctx.modelRegistry.getApiKey(model), signal };
     return replyText(await completeSimple(model, { systemPrompt: [request.system], messages }, options));

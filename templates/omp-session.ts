@@ -1,10 +1,10 @@
 // One omp session, main or subagent.
-import { attempt } from "./environment.ts";
 import type { AgentMessage, SessionManager } from "./extension-api.ts";
+import { noSuchModel } from "./models.ts";
 import type { AgentSession, JobResult, OmpApi, OmpContext } from "./omp-api.ts";
 import { Calls } from "./omp-calls.ts";
 import { callMcpTool, runAgent } from "./omp-handlers.ts";
-import { canPreview, complete, registryEntry, wrap } from "./omp-internals.ts";
+import { canPreview, complete, modelIn, registryEntry, wrap } from "./omp-internals.ts";
 import { addOverlookedServers, supplied } from "./omp-parts.ts";
 import { canReadSettings, prepareSettings, setting } from "./omp-settings.ts";
 import { commandIn } from "./parts.ts";
@@ -66,9 +66,9 @@ export class OmpSession extends Session<OmpContext, OmpApi> {
 
   // For a subagent.
   async useModel(name: string, isOnlyWished = false): Promise<void> {
-    const model = attempt(() => this.ctx.models.resolve(name));
+    const model = modelIn((this.parent ?? this).ctx, name);
     const isSet = model && (await this.pi.setModel(model).catch(() => false));
-    if (!isSet && !isOnlyWished) this.warnOnce(`a hook chose the model ${JSON.stringify(name)} for a subagent, and omp has none of that name.`);
+    if (!isSet && !isOnlyWished) this.warnOnce(noSuchModel(name));
   }
 
   private onAbort(reason: string): void {

@@ -1,6 +1,7 @@
 // OpenCode's plugin API, as far as ompbridge uses it, and its messages in the form that the worker takes.
-import { notice, textBlock } from "./protocol.ts";
-import type { Block, CallBlock, Facts, Json, Level, Message, Tell, TextBlock } from "./protocol.ts";
+import { modelNamed } from "./models.ts";
+import { textBlock } from "./protocol.ts";
+import type { Block, CallBlock, Facts, Json, Level, Message, TextBlock } from "./protocol.ts";
 
 export interface TextPart {
   type: "text";
@@ -88,16 +89,9 @@ export interface ModelName {
   modelID: string;
 }
 
-// For a name such as "haiku": the model of exactly that id, or else the last that holds it. The present provider comes first.
 export function modelAmong(models: ModelName[], name: string, provider?: string): ModelName | undefined {
-  const fitting = models.filter(each => `${each.providerID}/${each.modelID}`.includes(name));
-  const near = fitting.filter(each => each.providerID === provider);
-  const sorted = (near.length ? near : fitting).toSorted((a, b) => a.modelID.localeCompare(b.modelID));
-  return sorted.find(each => each.modelID === name) ?? sorted.at(-1);
-}
-
-export function noSuchModel(name: string): Tell {
-  return notice(`a hook chose the model ${JSON.stringify(name)}, and OpenCode has none of that name.`);
+  const named = models.map(model => ({ id: model.modelID, provider: model.providerID, model }));
+  return modelNamed(name, named, provider)?.model;
 }
 
 export function isTextPart(part: Part): part is TextPart {

@@ -39,6 +39,7 @@ export function addToConfig(config: Config, offer: Offer): Set<string> {
   for (const [name, server] of Object.entries(offer.servers)) (config.mcp ??= {})[name] ??= serverConfig(server);
   addLanguageServers(config, offer);
   letIntoRoots(config, offer);
+  withholdSkills(config, offer);
   return new Set(commands.map(({ name }) => name));
 }
 
@@ -59,6 +60,14 @@ function letIntoRoots(config: Config, { roots }: Offer): void {
   if (typeof own === "string" || config.permission?.["*"]) return;
   const allowed = Object.fromEntries(roots.map(root => [`${root}/*`, "allow"]));
   config.permission = { ...config.permission, external_directory: { ...allowed, ...own } };
+}
+
+// OpenCode does not list a skill that it may not load.
+function withholdSkills(config: Config, { withheld }: Offer): void {
+  if (!withheld.length) return;
+  const permission = typeof config.permission === "string" ? { "*": config.permission } : (config.permission ?? {});
+  const own = typeof permission.skill === "string" ? { "*": permission.skill } : permission.skill;
+  config.permission = { ...permission, skill: { ...own, ...Object.fromEntries(withheld.map(name => [name, "deny"])) } };
 }
 
 // OpenCode 2 has editors in place of a config.
@@ -95,6 +104,7 @@ export async function addToEditors(ctx: Context, offer: Offer): Promise<void> {
         const asking = permissions.findIndex(rule => rule.action === "external_directory" && rule.effect === "ask");
         const allowed = folders.map(folder => ({ action: "external_directory", resource: `${folder}/*`, effect: "allow" }));
         if (asking >= 0) permissions.splice(asking + 1, 0, ...allowed);
+        permissions.push(...offer.withheld.map(name => ({ action: "skill", resource: name, effect: "deny" })));
       });
     }
   });

@@ -1,6 +1,7 @@
 // One OpenCode session, main or subagent.
 import { CallOrder } from "./call-order.ts";
-import { isTextPart, messagesOf, modelAmong, noSuchModel, writtenTexts } from "./opencode-api.ts";
+import { noSuchModel } from "./models.ts";
+import { isTextPart, messagesOf, modelAmong, writtenTexts } from "./opencode-api.ts";
 import type { Client, ModelName, StoredMessage } from "./opencode-api.ts";
 import { notice, textBlock, textOf } from "./protocol.ts";
 import type { Completion, CompletionRequest, Level, Question, Reply, SessionInfo, Tell } from "./protocol.ts";
@@ -106,8 +107,7 @@ export class OpenCodeSession implements Peer {
     const providers = (await this.instance.client.config.providers()).data?.providers ?? [];
     const models = providers.flatMap(({ id, models }) => Object.keys(models).map(modelID => ({ providerID: id, modelID })));
     const found = modelAmong(models, name, present?.providerID);
-    if (isOnlyWished) return found?.providerID === present?.providerID ? found : undefined;
-    if (!found) this.tell(noSuchModel(name));
+    if (!found && !isOnlyWished) this.tell(notice(noSuchModel(name)));
     return found;
   }
 

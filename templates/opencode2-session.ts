@@ -1,10 +1,11 @@
 // One OpenCode 2 session, main or subagent.
 import { CallOrder } from "./call-order.ts";
 import { attempt } from "./environment.ts";
-import { modelAmong, noSuchModel } from "./opencode-api.ts";
+import { noSuchModel } from "./models.ts";
+import { modelAmong } from "./opencode-api.ts";
 import { type Context, messagesOf, type ModelRef, type RequestMessage } from "./opencode2-api.ts";
 import { ClientStream, runningClients } from "./opencode2-clients.ts";
-import { isText, joinLines, textBlock } from "./protocol.ts";
+import { isText, joinLines, notice, textBlock } from "./protocol.ts";
 import type { Completion, CompletionRequest, Job, Message, Method, Question } from "./protocol.ts";
 import type { Reply, Requests, SessionInfo, Tell } from "./protocol.ts";
 import { withDeadline } from "./session.ts";
@@ -127,8 +128,7 @@ export class OpenCode2Session implements Peer {
     const models = (await this.ctx.model.list()).data.map(({ id, providerID }) => ({ providerID, modelID: id }));
     const provider = (this.model ?? this.parent?.model)?.providerID;
     const found = modelAmong(models, name, provider);
-    if (isOnlyWished && found?.providerID !== provider) return undefined;
-    if (!found) this.tell(noSuchModel(name));
+    if (!found && !isOnlyWished) this.tell(notice(noSuchModel(name)));
     return found && { id: found.modelID, providerID: found.providerID };
   }
 

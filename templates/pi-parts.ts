@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { attempt } from "./environment.ts";
+import { type Model, modelNamed } from "./models.ts";
 import { type Json, type Offer, type OfferedAgent, textBlock } from "./protocol.ts";
 
 const PARENT = "OMPBRIDGE_PARENT";
@@ -11,11 +12,6 @@ const INHERITED_FLAGS = ["--approve", "-a", "--offline"];
 export interface Parent {
   session: string;
   agent: { id: string; type: string };
-}
-
-interface Model {
-  id: string;
-  provider?: string;
 }
 
 interface AgentContext {
@@ -81,8 +77,7 @@ function agentTool(agents: OfferedAgent[], loader: string): object {
 }
 
 function flagsFor({ model, tools }: OfferedAgent, ctx: AgentContext): string[] {
-  const named = ctx.modelRegistry.getAvailable().filter(each => model && each.id.includes(model));
-  const chosen = named.findLast(each => each.provider === ctx.model?.provider) ?? ctx.model;
+  const chosen = modelNamed(model ?? "", ctx.modelRegistry.getAvailable(), ctx.model?.provider) ?? ctx.model;
   const flags = INHERITED_FLAGS.filter(flag => process.argv.includes(flag));
   if (chosen) flags.push("--model", `${chosen.provider}/${chosen.id}`);
   if (tools) flags.push(...(tools.length ? ["--tools", tools.join(",")] : ["--no-tools"]));

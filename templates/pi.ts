@@ -3,8 +3,9 @@ import { NO_ORDER } from "./call-order.ts";
 import { launchEnvironment } from "./environment.ts";
 import type { AgentMessage, CompactionEvent, Context, ExtensionApi } from "./extension-api.ts";
 import type { ToolCallEvent, ToolResultEvent } from "./extension-api.ts";
+import { type Model, modelNamed } from "./models.ts";
 import { partsFor } from "./parts.ts";
-import { findSession, type InnerSession, runInOrder } from "./pi-internals.ts";
+import { factsOf, findSession, type InnerSession, runInOrder } from "./pi-internals.ts";
 import { type Parent, type PartsApi, supplyParts, takeParent } from "./pi-parts.ts";
 import { blocksOf, type EndReason, isCall, isText, replaceInPlace, type StartSource, type Trigger } from "./protocol.ts";
 import type { Completion, CompletionRequest, Question, SessionInfo } from "./protocol.ts";
@@ -48,7 +49,7 @@ function triggerOf(event: Compaction): Trigger {
 
 interface PiContext extends Context {
   modelRegistry: {
-    getAvailable(): { id: string }[];
+    getAvailable(): Model[];
     streamSimple(model: unknown, conversation: object, options: object): { result(): Promise<AgentMessage> };
   };
 }
@@ -72,7 +73,7 @@ class PiSession extends Session<PiContext> {
   private complete({ system, prompt, model, seconds }: CompletionRequest, cancelled: AbortSignal): Promise<Completion> {
     return withDeadline(seconds, cancelled, async signal => {
       const { modelRegistry } = this.ctx;
-      const named = model ? modelRegistry.getAvailable().findLast(each => each.id.includes(model)) : undefined;
+      const named = modelNamed(model ?? "", modelRegistry.getAvailable(), this.ctx.model?.provider);
       const conversation = { systemPrompt: system, messages: [{ role: "user", content: prompt, timestamp: Date.now() }] };
       return replyText(await modelRegistry.streamSimple(named ?? this.ctx.model, conversation, { signal }).result());
     });
@@ -96,7 +97,8 @@ export default async function (pi: ExtensionApi<Events, PiContext> & PartsApi, i
     shared.serving = served;
     const source = sourceOf(served, reason);
     const found = findSession(ctx).then(session => (inner = session));
-    if (reason !== "reload" && !parent) served.open(() => ({ source, missing: inner ? [] : ["session"] }), found);
+    if (reason === "reload" || parent) served.ready = found;
+    else served.open(() => ({ source, missing: inner ? [] : ["session"] }), found);
   });
 
   type Work<Event> = (session: Session, event: Event, signal?: AbortSignal) => unknown;
@@ -142,14 +144,16 @@ export default async function (pi: ExtensionApi<Events, PiContext> & PartsApi, i
 
   on("tool_call", async (session, { toolName, toolCallId, input }, signal) => {
     await session.ready;
-    const reply = await session.request("tool_call", { tool: toolName, id: toolCallId, input }, signal);
+    const call = { tool: toolName, id: toolCallId, input, facts: factsOf(inner, toolName) };
+    const reply = await session.request("tool_call", call, signal);
     halting ||= reply.halt !== undefined;
     if (reply.block !== undefined) return { block: true, reason: reply.block, terminate: halting };
     if (reply.input) replaceInPlace(input, reply.input);
   });
 
   on("tool_result", async (session, { toolName, toolCallId, input, content, isError }, signal) => {
-    const finished = { tool: toolName, id: toolCallId, input, content: content.filter(isText), isError };
+    const facts = factsOf(inner, toolName);
+    const finished = { tool: toolName, id: toolCallId, input, facts, content: content.filter(isText), isError };
     const reply = await session.request("tool_result", finished, signal);
     halting ||= reply.halt !== undefined;
     return resultContent(content, reply);

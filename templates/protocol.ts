@@ -63,7 +63,7 @@ export interface Facts {
   server?: string;
   tool?: string;
   todos?: unknown;
-  version?: number; // of the harness, where its tools differ by that
+  version?: number | string; // of the harness, where its tools differ by that
 }
 
 // How a command gets what hooks wrote to CLAUDE_ENV_FILE: in its input, or by the reply's `prefix` or `env`.
@@ -144,6 +144,7 @@ export interface Offer {
   roots: string[]; // of the plugins themselves
   replaced: string[]; // the ids of plugins that the harness must not load by itself
   skills: { name: string; description: string }[];
+  withheld: string[]; // skills that the harness finds by itself, and that the model is not to be offered
   commands: { name: string; description: string }[];
   agents: OfferedAgent[];
   servers: Record<string, OfferedServer>;

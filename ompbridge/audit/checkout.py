@@ -12,7 +12,7 @@ from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.discovery.reader import Reader
 from ompbridge.local import files
 from ompbridge.local.errors import Refusal
-from ompbridge.local.text import without_credentials
+from ompbridge.local.secrets import without_credentials
 from ompbridge.plugins.catalogues import Catalogue
 from ompbridge.plugins.sources import Kind, Source
 

@@ -9,9 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from ompbridge.contract.handlers import Pointer
-from ompbridge.discovery import yamltext
-from ompbridge.discovery.jsontext import MAX_DEPTH, decode, lines_of, too_deep
-from ompbridge.local import files
+from ompbridge.local import files, yamltext
+from ompbridge.local.jsontext import MAX_DEPTH, lines_of, too_deep
 
 MAX_TEXT_BYTES = 64_000  # TOML, .env and git config, whose parsers are slow
 _LOOSE_BINDING = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*(?:=|: )[ \t]*[\"'`]?([^\s\"'`]+)", re.MULTILINE)
@@ -69,7 +68,7 @@ def load(path: str, as_text: bool = False) -> Document:
     data = files.read_bytes(path)
     name = os.path.basename(path).lower()
     if name.endswith((".json", ".jsonc", ".kiro.hook")):
-        text = decode(data)
+        text = files.json_text(data)
         if too_deep(text):
             raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
         return Document(path, text, files.parse_jsonc(text) if text.strip() else {})

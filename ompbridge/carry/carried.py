@@ -1,20 +1,23 @@
 """The parts that one harness gets in one folder, and those that are left out. Each kind is read on first need."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ompbridge.carry import consent, documents
+from ompbridge.carry import consent, documents, server_checks
 from ompbridge.carry.documents import Flaw
-from ompbridge.carry.providers import Executable, Provider, providers
+from ompbridge.carry.providers import Executable, Provider, providers, server_name
 from ompbridge.contract import prompts
 from ompbridge.contract.parts import Agent, Bundle, PartKind, Prompt, Server
-from ompbridge.discovery import parts
+from ompbridge.discovery import parts, restrictions, settings
+from ompbridge.discovery.restrictions import SkillOverride
 from ompbridge.local import files
 from ompbridge.trust.setup import Setup
+
+if TYPE_CHECKING:
+    from ompbridge.trust.items import Subject
 
 T = TypeVar("T", Prompt, Agent, Server)
 
@@ -24,6 +27,8 @@ class Why(Enum):
     UNAPPROVED = auto()  # it executes something that no review has shown
     TAKEN = auto()  # another of its name counts
     UNSUPPORTED = auto()
+    RESTRICTED = auto()  # by a setting of Claude Code's
+    UNTRUSTED = auto()  # it would execute a file of the project, and that is not approved
 
 
 class LeftOut(NamedTuple):
@@ -33,8 +38,16 @@ class LeftOut(NamedTuple):
     text: str
 
 
-class _Unapproved(Flaw):
-    pass
+class _Withheld(Flaw):
+    """Nothing is wrong with the part itself."""
+
+    def __init__(self, why: Why, text: str) -> None:
+        super().__init__(text)
+        self.why = why
+
+
+def _why(flaw: Flaw) -> Why:
+    return flaw.why if isinstance(flaw, _Withheld) else Why.FLAWED
 
 
 class Holdings:
@@ -45,13 +58,14 @@ class Holdings:
         self.provider = provider
         self.left_out: list[LeftOut] = []
         self.executables: list[Executable] = []  # of the kinds that have been read
+        self.untrusted: list[Subject] = []  # its servers that wait for `trust`
 
     def _take(self, kind: PartKind, name: str, read: Callable[[], T]) -> list[T]:
         lacking = self.carried.setup.harness.description.lacks_part(kind)
         try:
             part = read()
         except Flaw as flaw:
-            why = Why.UNAPPROVED if isinstance(flaw, _Unapproved) else Why.FLAWED
+            why = _why(flaw)
             self.left_out.append(LeftOut(kind, name, Why.UNSUPPORTED if lacking else why, lacking or str(flaw)))
             return []
         rival = "" if lacking else self.carried.claim(kind, part.name, self.provider)
@@ -67,7 +81,7 @@ class Holdings:
     def _approved(self, *executables: Executable) -> None:
         self.executables += executables
         if not all(map(self.provider.approves, executables)):
-            raise _Unapproved("what it executes has not been reviewed")
+            raise _Withheld(Why.UNAPPROVED, "what it executes has not been reviewed")
 
     @cached_property
     def prompts(self) -> list[Prompt]:
@@ -80,12 +94,12 @@ class Holdings:
 
     @cached_property
     def _variables(self) -> dict[str, str]:
-        return self.provider.variables()
+        return self.provider.variables() | {"CLAUDE_EFFORT": restrictions.effort(self.carried.setup.found.layers)}
 
     def _prompt(self, kind: PartKind, document: parts.Document) -> Prompt:
         provider = self.provider
         self._refuse_a_way_out(document.path)
-        prompt = documents.prompt(kind, document, provider.prefix, self._variables)
+        prompt = self._restricted(documents.prompt(kind, document, provider.prefix, self._variables))
         self._approved(
             *(Executable(kind, prompt.name, text, document.path) for text in prompts.commands_in(prompt.body))
         )
@@ -94,11 +108,27 @@ class Holdings:
             and not provider.plugin
             and provider.scope in self.carried.setup.harness.description.reads_skills
         )
+        is_offered = prompt.for_model and not self.carried.denies_skill(prompt.name)
+        for_model = is_offered and not prompt.paths
         # A harness keeps one of two skills with the same name, and may drop the original for lacking a name at all.
-        is_native &= prompt.alias not in ("", prompt.name)
+        is_native &= not for_model or prompt.alias not in ("", prompt.name)
         return prompt._replace(
-            is_native=is_native, for_model=prompt.for_model and not self.carried.denies_skill(prompt.name)
+            is_native=is_native,
+            for_model=for_model,
+            paths=prompt.paths if is_offered else (),
+            locked_files=provider.plugin.locked_files() if provider.plugin else None,
         )
+
+    def _restricted(self, prompt: Prompt) -> Prompt:
+        layers = self.carried.setup.found.layers
+        if not restrictions.runs_inline_commands(layers):
+            prompt = prompt._replace(body=prompts.without_commands(prompt.body))
+        override = SkillOverride.ON if self.provider.plugin else restrictions.skill_override(layers, prompt.name)
+        if override is SkillOverride.NAME_ONLY:
+            return prompt._replace(description=prompt.name)
+        if override is SkillOverride.ON:
+            return prompt
+        return prompt._replace(for_model=False, for_user=prompt.for_user and override is SkillOverride.USER_ONLY)
 
     def _refuse_a_way_out(self, path: str) -> None:
         if self.provider.is_supplied and not self.carried.setup.project.holds(os.path.realpath(path)):
@@ -127,12 +157,37 @@ class Holdings:
         return taken
 
     def _server(self, kind: PartKind, declared: parts.Server) -> Server:
-        prefix = self.provider.prefix
-        name = re.sub("[^A-Za-z0-9_-]", "_", f"plugin_{prefix}_{declared.name}" if prefix else declared.name)
-        server = Server(kind, name, declared.definition, self.provider.variables(secrets=True))
-        self._approved(Executable(kind, name, declared.definition, declared.file))
-        _check_server(server, self.carried.environment)
+        provider = self.provider
+        server = Server(
+            kind,
+            server_name(provider.prefix, declared.name),
+            declared.definition,
+            provider.variables(secrets=True),
+            full_name=f"plugin:{provider.prefix}:{declared.name}" if provider.prefix else declared.name,
+            folder=provider.root,
+        )
+        executable = Executable(kind, server.name, declared.definition, declared.file)
+        self._approved(executable)
+        server_checks.check_shape(server)
+        setting = self.carried.forbids(server) if kind is PartKind.MCP else ""
+        if setting:
+            raise _Withheld(Why.RESTRICTED, f"{setting} does not let it start, as in Claude Code")
+        server_checks.check_program(server, self.carried.environment)
+        self._refuse_project_code(server, executable)
         return server
+
+    def _refuse_project_code(self, server: Server, executable: Executable) -> None:
+        """A server starts in the project, so a relative path in its command names a file of whichever is open."""
+        setup = self.carried.setup
+        if self.provider.is_supplied or setup.project.personal or server.url:
+            return
+        from ompbridge.carry.tracing import project_code_of
+
+        subject = project_code_of(setup.project, server, executable.file, self.carried.environment)
+        if subject.executed.digests and not setup.approvals.record.approves(subject.item):
+            self.untrusted.append(subject)
+            file = setup.project.relative(next(iter(subject.executed.digests)))
+            raise _Withheld(Why.UNTRUSTED, f"it would execute this project's {file}, which is not approved")
 
     @cached_property
     def programs(self) -> list[str]:
@@ -147,7 +202,7 @@ class Holdings:
             ):
                 raise Flaw("its bin folder holds a file that is not locked")
         except Flaw as flaw:
-            why = Why.UNAPPROVED if isinstance(flaw, _Unapproved) else Why.FLAWED
+            why = _why(flaw)
             self.left_out += [LeftOut(PartKind.PROGRAM, name, why, str(flaw)) for name in names]
             return []
         return names
@@ -161,32 +216,6 @@ class Holdings:
     def read_all(self) -> tuple[Bundle, list[str]]:
         """After this, `left_out` and `executables` are complete."""
         return self.bundle(), self.programs
-
-
-def _check_server(server: Server, environment: dict[str, str]) -> None:
-    from shutil import which
-
-    definition = server.definition
-    shapes = {"args": list, "env": dict, "headers": dict, "command": str, "url": str}
-    for key, shape in shapes.items():
-        if not isinstance(definition.get(key, shape()), shape):
-            raise Flaw(f'its "{key}" has the wrong type')
-    if server.kind is PartKind.LSP and not files.table_at(definition, "extensionToLanguage"):
-        raise Flaw('it has no "extensionToLanguage"')
-    for option in re.findall(r"\$\{(user_config\.[\w.-]+)\}", str(definition)):
-        if option not in server.variables:
-            raise Flaw(f"its plugin's option {option.partition('.')[2]} is not set")
-    if server.url and server.kind is PartKind.MCP:
-        if definition.get("type", "http") not in ("http", "streamable-http", "sse"):
-            raise Flaw(f"its type {definition['type']} cannot be carried")
-        return
-    program = prompts.with_environment(definition.get("command", ""), environment | server.variables)
-    is_made_later = "${CLAUDE_PLUGIN_DATA}" in definition.get("command", "") or "${" in program
-    path = str(files.table_at(definition, "env").get("PATH", "${PATH}"))
-    if not program or not (
-        is_made_later or which(program, path=prompts.with_environment(path, environment | server.variables))
-    ):
-        raise Flaw(f"its program {program or '(none)'} was not found")
 
 
 class Carried:
@@ -227,6 +256,35 @@ class Carried:
             for folder in description.own_folders(listed, project.path):
                 names[kind] += [os.path.splitext(name)[0] for name in files.names_in(folder)]
         return names
+
+    def forbids(self, server: Server) -> str:
+        """The setting by which Claude Code would not start an MCP server, or nothing."""
+        if os.path.exists(restrictions.managed_servers_file()):
+            return "your organisation's managed-mcp.json"
+        if server.full_name in self._disabled_servers:
+            return "disabledMcpServers"
+        filled = server.filled(self.environment)
+        command = [filled.get("command", ""), *map(str, filled.get("args", ()))]
+        lists = restrictions.server_lists(self.setup.found.layers)
+        return lists.forbidding(server.full_name, command, filled["url"] if server.url else "")
+
+    @cached_property
+    def _disabled_servers(self) -> list[object]:
+        """Those that the user has switched off for this project, in Claude Code's `/mcp`."""
+        project = self.setup.project
+        known = files.table_at(files.lenient_json(settings.claude_json_file(), settings.CLAUDE_JSON_BYTES), "projects")
+        names = []
+        for folder in () if project.personal else (project.path, project.root, project.main):
+            names += parts.as_list(files.table_at(known, folder).get("disabledMcpServers"))
+        return names
+
+    def untrusted(self) -> list["Subject"]:
+        """The servers that would execute a file of this project, and wait for its approval."""
+        subjects = []
+        for holdings in self.open:
+            holdings.read_all()
+            subjects += holdings.untrusted
+        return subjects
 
     def denies_skill(self, name: str) -> bool:
         """Some harnesses load a skill by reading its file, which no Skill rule would stop."""

@@ -11,6 +11,7 @@ from ompbridge.local.text import brief
 from ompbridge.trust.states import State
 
 SYNC = "Run: ompbridge sync"
+_TRUST = "Run ompbridge trust, then ompbridge sync"
 _LISTED = 3
 
 
@@ -99,7 +100,7 @@ def _held(provider: Provider) -> Gap:
     if provider.hold is Hold.DAMAGED:
         return Gap("Its files are not as they were approved", SYNC)
     if provider.hold is Hold.UNTRUSTED:
-        return Gap("This project is not approved", "Run ompbridge trust, then ompbridge sync")
+        return Gap("This project is not approved", _TRUST)
     if provider.plugin or provider.is_supplied:
         return Gap("It has not been synced", SYNC)
     return Gap("Your own have not been synced", "Run: ompbridge sync --personal")
@@ -113,6 +114,6 @@ def _left_out(left_out: list[LeftOut], provider: Provider) -> Iterator[Gap]:
         listed = brief(", ".join(names[:_LISTED]), 100) + (
             f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
         )
-        review = SYNC if provider.plugin else "Run: ompbridge trust"
+        fixes = {Why.UNAPPROVED: SYNC if provider.plugin else "Run: ompbridge trust", Why.UNTRUSTED: _TRUST}
         noun = kind.shown if len(names) > 1 else kind.shown.removesuffix("s")
-        yield Gap(f"Left out the {noun} {listed}: {text}", review if why is Why.UNAPPROVED else "")
+        yield Gap(f"Left out the {noun} {listed}: {text}", fixes.get(why, ""))

@@ -9,12 +9,12 @@ from typing import Any
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.parts import Agent, PartKind, Prompt
 from ompbridge.contract.tool_limits import ToolLimit, tool_list
-from ompbridge.discovery import yamltext
 from ompbridge.discovery.parts import Document
-from ompbridge.local import files
+from ompbridge.local import files, yamltext
 from ompbridge.local.text import brief
 
 _NAME = re.compile(r"\w[\w.-]*(:\w[\w.-]*)*", re.ASCII)
+_IGNORED_AGENT_KEYS = ("maxTurns", "permissionMode", "memory", "isolation")
 _MAX_NAME = 64
 _MAX_DESCRIPTION = 1024
 
@@ -33,10 +33,7 @@ def split(path: str) -> tuple[Json, str]:
 
 @lru_cache(maxsize=1024)
 def _split(data: bytes) -> tuple[Json, str]:
-    try:
-        text = data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise Flaw("it is not saved as UTF-8") from None
+    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if "\0" in text:
         raise Flaw("it is not saved as UTF-8")
     if not yamltext.opens_block(text):
@@ -70,7 +67,7 @@ def _description(values: Json, body: str, name: str) -> str:
 
 
 def _is_true(value: Any) -> bool:
-    return str(value).lower() == "true"
+    return str(value).strip().lower() in ("true", "yes", "on", "1")
 
 
 def _listed(values: Json, key: str) -> list[str]:
@@ -104,7 +101,16 @@ def prompt(kind: PartKind, document: Document, prefix: str, variables: Mapping[s
         allowed_tools=[prompts.fill(rule, known) for rule in _listed(values, "allowed-tools")],
         for_model=not _is_true(values.get("disable-model-invocation")),
         for_user=_is_true(values.get("user-invocable", True)),
+        paths=_paths(values) if folder and not prefix else (),  # Claude Code ignores those of a plugin's skill
     )
+
+
+def _paths(values: Json) -> list[str]:
+    listed = values.get("paths") or []
+    if isinstance(listed, str):
+        listed = re.split(r",(?![^{]*\})", listed)
+    patterns = [str(each).strip() for each in listed] if isinstance(listed, list) else []
+    return [] if "**" in patterns else list(filter(None, patterns))
 
 
 def agent(document: Document, prefix: str, variables: Mapping[str, str], skills: Mapping[str, Prompt]) -> Agent:
@@ -127,4 +133,11 @@ def agent(document: Document, prefix: str, variables: Mapping[str, str], skills:
                 f"Base directory for this skill: {skill.folder}\n\n{prompts.fill(skill.body, skill.variables)}"
             )
     model = str(values.get("model") or "")
-    return Agent(name, _description(values, body, name), "\n\n".join(texts), limit, "" if model == "inherit" else model)
+    return Agent(
+        name,
+        _description(values, body, name),
+        "\n\n".join(texts),
+        limit,
+        model="" if model == "inherit" else model,
+        ignored=[key for key in _IGNORED_AGENT_KEYS if key in values],
+    )

@@ -6,15 +6,15 @@ The server is looked up anew, so a plugin that is off starts nothing, and its se
 import os
 import sys
 from contextlib import suppress
-from typing import Any
 
 from ompbridge.carry.carried import Carried
-from ompbridge.contract import Json, prompts
+from ompbridge.contract import Json
 from ompbridge.contract.parts import PartKind, Server
 from ompbridge.harnesses import ancestry, registry
 from ompbridge.local import files
-from ompbridge.local.errors import cause
+from ompbridge.local.errors import Refusal, cause
 from ompbridge.local.project import Project
+from ompbridge.local.secrets import without_known
 from ompbridge.trust import setup
 
 
@@ -26,18 +26,25 @@ def launch(harness: str, kind: str, name: str, folder: str) -> int:
     if not found:
         print(f"ompbridge: the server {name} is not active here. See why with: ompbridge list", file=sys.stderr)
         return _serve_nothing() if kind == PartKind.MCP else 1
-    env = carried.environment | _plugin_variables(found[0], project)
-    definition = _filled(found[0].definition, env | found[0].variables)
-    if found[0].url:
+    server = found[0]
+    env = carried.environment | _plugin_variables(server, project)
+    definition = server.filled(env)
+    if server.url:
+        from ompbridge.carry.headers_helper import headers_of
         from ompbridge.carry.proxy import relay
 
-        return relay(definition, env)
+        try:
+            return relay(definition | {"headers": definition.get("headers", {}) | headers_of(server, env)})
+        except Refusal as refusal:
+            print(f"ompbridge: the server {name} cannot start: {refusal}", file=sys.stderr)
+            return 1
     env |= {key: str(value) for key, value in definition.get("env", {}).items()}
     try:
         os.chdir(os.path.join(project.path, str(definition.get("cwd", ""))))
         os.execvpe(definition["command"], [definition["command"], *map(str, definition.get("args", ()))], env)
     except (OSError, ValueError) as error:
-        print(f"ompbridge: the server {name} cannot start ({cause(error)}).", file=sys.stderr)
+        why = without_known(cause(error), carried.setup.found.secrets())
+        print(f"ompbridge: the server {name} cannot start ({why}).", file=sys.stderr)
         return 1
 
 
@@ -56,14 +63,6 @@ def _plugin_variables(server: Server, project: Project) -> dict[str, str]:
         with suppress(OSError):
             os.makedirs(own["CLAUDE_PLUGIN_DATA"], exist_ok=True)
     return {**own, "CLAUDE_PROJECT_DIR": project.path, "PWD": project.path}
-
-
-def _filled(value: Any, variables: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _filled(member, variables) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_filled(member, variables) for member in value]
-    return prompts.with_environment(value, variables) if isinstance(value, str) else value
 
 
 def _serve_nothing() -> int:

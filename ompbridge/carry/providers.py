@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -53,7 +54,7 @@ class Provider:
         self.root = root
         self.scope = scope
         self.plugin = plugin
-        self.prefix = plugin.name if plugin else ""
+        self.prefix = plugin.namespace if plugin else ""
         self.reader = Reader(setup.project)
 
     @property
@@ -130,7 +131,15 @@ class Provider:
             from ompbridge.carry.tracing import executed_by
 
             contents = executed_by(self.setup.project, self.root, executable)
-        return digest([executable.kind, executable.name, executable.definition, contents])[:32]
+        return digest([executable.kind, self._by_entry(executable.name), executable.definition, contents])[:32]
+
+    def _by_entry(self, name: str) -> str:
+        """A consent record names a component after its plugin's entry."""
+        assert self.plugin
+        if name.startswith(f"{self.prefix}:"):
+            return self.plugin.name + name.removeprefix(self.prefix)
+        own, entry = (server_name(each, "") for each in (self.prefix, self.plugin.name))
+        return entry + name.removeprefix(own) if name.startswith(own) else name
 
     def approves(self, executable: Executable) -> bool:
         if self.plugin:
@@ -141,6 +150,11 @@ class Provider:
         from ompbridge.carry.tracing import inline_item
 
         return self.setup.approvals.record.approves(inline_item(self.setup.project, executable))
+
+
+def server_name(prefix: str, name: str) -> str:
+    """As it stands in the names of its tools."""
+    return re.sub("[^A-Za-z0-9_-]", "_", f"plugin_{prefix}_{name}" if prefix else name)
 
 
 def _personal_servers() -> Iterator[Server]:

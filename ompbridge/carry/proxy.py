@@ -1,7 +1,6 @@
 """Relays MCP between stdio and a remote server, whose headers or address may hold a secret."""
 
 import http.client
-import subprocess
 import sys
 import threading
 import urllib.request
@@ -14,7 +13,7 @@ from ompbridge.contract import Json
 from ompbridge.local import files
 
 _CONNECT_SECONDS = 30
-_FAILURES = (OSError, ValueError, http.client.HTTPException, subprocess.SubprocessError)
+_FAILURES = (OSError, ValueError, http.client.HTTPException)
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -41,16 +40,11 @@ def _events(stream: Iterable[bytes]) -> Iterator[tuple[str, str]]:
 
 
 class _Relay:
-    def __init__(self, definition: Json, env: dict[str, str]) -> None:
+    def __init__(self, definition: Json) -> None:
         self.url = definition["url"]
         self.headers = {key: str(value) for key, value in definition.get("headers", {}).items()}
         self.endpoint: Future[str] = Future()
         self.writing = threading.Lock()
-        if definition.get("headersHelper"):
-            done = subprocess.run(
-                definition["headersHelper"], shell=True, env=env, input=b"", capture_output=True, timeout=10, check=True
-            )
-            self.headers |= {key: str(value) for key, value in (files.parse_row(done.stdout) or {}).items()}
         if definition.get("type") == "sse":
             threading.Thread(target=self.listen, daemon=True).start()
         else:
@@ -103,12 +97,8 @@ class _Relay:
             sys.stdout.buffer.flush()
 
 
-def relay(definition: Json, env: dict[str, str]) -> int:
-    try:
-        remote = _Relay(definition, env)
-    except _FAILURES as error:
-        print(f"ompbridge: the server's headersHelper failed ({type(error).__name__}).", file=sys.stderr)
-        return 1
+def relay(definition: Json) -> int:
+    remote = _Relay(definition)
     for message in filter(None, map(files.parse_row, sys.stdin.buffer)):
         if "id" in message and "method" in message:  # a request, which may take long
             threading.Thread(target=remote.post, args=(message,), daemon=True).start()

@@ -1,13 +1,15 @@
-"""What a part that lies in the project would execute there."""
+"""The files of a project that a part would execute."""
 
+import os
 from typing import TYPE_CHECKING
 
-from ompbridge.contract.parts import PartKind
+from ompbridge.contract.parts import PartKind, Server
 from ompbridge.discovery.parts import as_list
 from ompbridge.local import files
 from ompbridge.local.project import Project
+from ompbridge.local.secrets import without_named
 from ompbridge.trust.executed import Tracer
-from ompbridge.trust.items import ItemKind, content_item
+from ompbridge.trust.items import ItemKind, Subject, content_item, project_scripts
 from ompbridge.trust.store import Item
 
 if TYPE_CHECKING:
@@ -35,3 +37,17 @@ def inline_item(project: Project, executable: "Executable") -> Item:
     tracer.shell(command)
     key = f"{project.relative(executable.file)}#{command}"
     return content_item(project, ItemKind.INLINE_COMMAND, key, command, tracer.result)
+
+
+def project_code_of(project: Project, server: Server, file: str, environment: dict[str, str]) -> Subject:
+    """For a server of the user's own, or of their plugin. As for their hooks, only the project's files count."""
+
+    def trace(tracer: Tracer) -> None:
+        definition = server.filled({**environment, "CLAUDE_PROJECT_DIR": tracer.project.path})
+        tracer.scope.cwds = [os.path.join(tracer.project.path, str(definition.get("cwd", "")))]
+        tracer.argv(map(str, [definition.get("command", ""), *as_list(definition.get("args"))]))
+
+    executed = project_scripts(project, environment, trace)
+    item = content_item(project, ItemKind.SCRIPT, f"server {server.full_name}", None, executed)
+    runs = " ".join(map(str, [server.definition.get("command", ""), *as_list(server.definition.get("args"))]))
+    return Subject(item, file, f"your server {server.full_name}", without_named(runs), executed)

@@ -51,7 +51,7 @@ def offer(carried: Carried) -> Json:
     if carrier is None or not (bundles or replaced):
         return {}
     held = carrier.view(bundles, setup.project.path)
-    views = os.path.join(places.plugins_dir(), "views", setup.harness.name)
+    views = os.path.join(places.views_dir(), setup.harness.name)
     folder = os.path.join(views, digest_of(held))
     files.private_dir(views)
     with files.locked(views):

@@ -51,7 +51,9 @@ class Written(NamedTuple):
             try:
                 text = files.read_bytes(path).decode("utf-8-sig") if os.path.exists(path) else ""
                 new = edit(text)
-            except (Unwritable, ValueError) as error:
+            except Unwritable as error:
+                raise Refusal(f"{places.shorten(path)} {error}") from None
+            except ValueError as error:
                 raise Refusal(
                     f"{places.shorten(path)} was left alone, since it cannot be edited ({error}). Correct it."
                 ) from None

@@ -11,7 +11,8 @@ from ompbridge import __version__
 from ompbridge.cli.helptext import Command
 from ompbridge.harnesses.registry import DEFAULT
 from ompbridge.local.errors import Refusal, cause
-from ompbridge.local.text import inert, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import inert
 
 _HELP = f"Use Claude Code's plugins, hooks and rules in {DEFAULT} and other agents, and audit what they would execute."
 

@@ -13,7 +13,7 @@ from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output, report
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
-from ompbridge.local.text import without_credentials
+from ompbridge.local.secrets import without_credentials
 
 
 class Format(StrEnum):

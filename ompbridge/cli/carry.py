@@ -20,7 +20,8 @@ from ompbridge.discovery.parts import as_list
 from ompbridge.harnesses import registry
 from ompbridge.local import files
 from ompbridge.local.project import Project
-from ompbridge.local.text import brief, count, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief, count
 from ompbridge.trust import setup
 
 

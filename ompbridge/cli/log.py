@@ -15,6 +15,7 @@ from ompbridge.journal import held_calls, reader
 from ompbridge.journal.rows import Answer, Intervention, NoDecision
 from ompbridge.local import config
 from ompbridge.local.places import shorten
+from ompbridge.local.secrets import masked
 from ompbridge.local.text import both_ends, brief
 
 _INDENT = " " * 6
@@ -77,7 +78,9 @@ def _is_wanted(wanted: dict[str, str | None], hook: str | None, row: Json) -> bo
 
 
 def _with_input(row: Json) -> Json:
-    return {**row, "input": held_calls.text_of(row.get("call"))}
+    """It is masked again, since an earlier release may have known fewer forms of a secret."""
+    held = held_calls.text_of(row.get("call"))
+    return {**row, "reason": masked(str(row.get("reason") or "")), "input": held and masked(held)}
 
 
 def _show(row: Json, as_json: bool) -> None:

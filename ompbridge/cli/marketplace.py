@@ -11,7 +11,8 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.activations import CLAUDE, Place
 from ompbridge.local import files
 from ompbridge.local.errors import Refusal
-from ompbridge.local.text import brief, count, suggestion, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief, count, suggestion
 from ompbridge.plugins import direct, goals, known, sources, wishes
 from ompbridge.plugins.catalogues import Catalogue
 from ompbridge.plugins.fetcher import about

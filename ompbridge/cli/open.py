@@ -60,7 +60,7 @@ def _admit(project: Project, harness: Harness) -> None:
     gated = replace(audited, findings=own)
     if not gated.fails(Severity.REVIEW):
         return
-    here = setup.load(project, harness).approvals
+    here = setup.load(project, harness)
     pending = show_pending(here, gated)
     if not (output.can_ask() and output.confirm(f"Approve these and start {harness.name}?")):
         items = f"{count(len(pending), 'item')} that it would run in {shorten(project.path)}"
@@ -69,4 +69,4 @@ def _admit(project: Project, harness: Harness) -> None:
         )
         output.say(f"Review them with: {report.command_for('trust', project)}")
         raise typer.Exit(1)
-    approvals.approve(here, pending, audited=not of_others)
+    approvals.approve(here.approvals, pending, audited=not of_others)

@@ -45,5 +45,5 @@ def show_coverage(
 def _is_wanted(each: Coverage, names: Collection[str] | None) -> bool:
     provider = each.provider
     if names is not None:
-        return bool(each.counts) and provider.prefix in names
+        return bool(each.counts) and provider.plugin is not None and provider.plugin.name in names
     return bool(each.counts) and (provider.plugin is not None or provider.hold is None)

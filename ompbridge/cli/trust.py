@@ -5,6 +5,7 @@ import typer
 
 from ompbridge.audit.model import Report
 from ompbridge.audit.scan import scan
+from ompbridge.carry.carried import Carried
 from ompbridge.cli import options, output, report
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import activations
@@ -15,9 +16,9 @@ from ompbridge.local.places import shorten
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
 from ompbridge.trust import approvals, setup, store
-from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.copies import Copies
 from ompbridge.trust.items import Subject
+from ompbridge.trust.setup import Setup
 from ompbridge.trust.store import Mode, Record
 from ompbridge.trust.summary import changes, describe
 
@@ -37,7 +38,7 @@ def trust(
         output.say("Nothing to approve: the config in your home folder is your own.")
         return
     here = setup.load(project, registry.default())
-    pending = show_pending(here.approvals, scan(project))
+    pending = show_pending(here, scan(project))
     output.warn_of_each([problem.with_fix(project.path) for problem in here.found.problems() if problem.error])
     gone = here.guards.vanished()
     for guard in gone:
@@ -66,11 +67,12 @@ def _approved(project: Project, pending: list[Subject], always: bool) -> str:
     return f"Nothing new to approve in {name}."
 
 
-def show_pending(here: Approvals, audited: Report) -> list[Subject]:
+def show_pending(loaded: Setup, audited: Report) -> list[Subject]:
     """Prints all that awaits approval, and returns exactly that."""
+    here = loaded.approvals
     found = {finding.subject.item: finding.subject for finding in audited.unapproved if finding.subject}
     # The user's own hooks and plugins can reach into the project as well, which the audit does not see.
-    others = [subject for subject in here.pending() if subject.item not in found]
+    others = [subject for subject in (*here.pending(), *Carried(loaded).untrusted()) if subject.item not in found]
     if found:
         output.say(f"{shorten(here.project.path)}: {report.tally(audited.unapproved)}")
         report.show_whole(audited, audited.unapproved)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ompbridge.contract.permission_rules import Rule
 
 if TYPE_CHECKING:  # the parser is loaded only for a command
-    from ompbridge.contract.shell import Command, Script, Word
+    from ompbridge.contract.shell import Command, Script, Substitution, Variable, Word
 
 # Wrappers besides those that `shell.unwrap` knows: the options that take a value, and the operands before the command.
 _WRAPPERS: dict[str, tuple[tuple[str, ...], int]] = {
@@ -22,6 +22,7 @@ _WRAPPERS: dict[str, tuple[tuple[str, ...], int]] = {
     "chrt": ((), 1),
 }
 _MAX_WRAPPERS = 8
+_PRINTS_FOLDER = re.compile(r"(\$\(|`)\s*pwd( -[LP])?\s*[)`]")
 _OPERATOR = re.compile(r"[;&|\n]")
 
 
@@ -37,7 +38,7 @@ class Pattern(NamedTuple):
 
     @classmethod
     def of_command(cls, pattern: str) -> "Pattern":
-        pattern = pattern.strip()
+        pattern = _with_single_blanks(pattern.strip())
         if pattern.endswith(":*"):
             start = pattern.removesuffix(":*").rstrip()
             return cls([f"{start} ", ""], start)
@@ -57,6 +58,10 @@ class Pattern(NamedTuple):
                 return False
             at += len(piece)
         return text.endswith(self.pieces[-1], at)
+
+
+def _with_single_blanks(text: str) -> str:
+    return re.sub(r"[ \t]{2,}|\t", " ", text)
 
 
 class CommandRules:
@@ -82,7 +87,7 @@ class CommandRules:
             for pattern, rule in (*self._by_word.get(text.partition(" ")[0], ()), *self._by_word.get("", ())):
                 if pattern.matches(text):
                     return rule, part
-        wholes = (command.strip(), _as_pipeline(script)) if self._compound else ()
+        wholes = (_with_single_blanks(command.strip()), _as_pipeline(script)) if self._compound else ()
         for pattern, rule in self._compound:
             if any(map(pattern.matches, wholes)):
                 return rule, command
@@ -100,7 +105,7 @@ def spellings(command: str, script: "Script") -> dict[str, str]:
             found[text] = simple.text if is_pipeline else command
     if script.broken:
         found |= dict.fromkeys((part.strip(" \t(){}") for part in _OPERATOR.split(command)), command)
-    return found
+    return {_with_single_blanks(text): part for text, part in found.items()}
 
 
 class Variables(dict[str, str]):
@@ -117,28 +122,33 @@ class Variables(dict[str, str]):
     def value_of(self, word: "Word") -> str | None:
         pieces = []
         for part in word.parts:
-            piece = part if isinstance(part, str) else self.get(getattr(part, "name", ""))
+            piece = part if isinstance(part, str) else self.get(_variable_of(part))
             if piece is None:
                 return None
             pieces.append(piece)
         return "".join(pieces)
 
 
+def _variable_of(part: "Variable | Substitution") -> str:
+    """The name of the variable that holds its value, or nothing."""
+    return "PWD" if _PRINTS_FOLDER.fullmatch(part.source.strip()) else getattr(part, "name", "")
+
+
 def _readings(simple: "Command", variables: Variables) -> Iterator[str]:
     words = list(simple.words)
-    if words and simple.assignments:
+    if simple.assignments and (words or simple.assignments[1:]):
         assigned = [f"{name}={' '.join(word.text for word in values)}" for name, values in simple.assignments]
-        yield " ".join([*assigned, simple.text])
+        yield " ".join([*assigned, simple.text]).rstrip()
     for _ in range(_MAX_WRAPPERS):
         if not words:
             return
         yield from _texts(words, variables)
-        words = _inside_wrapper(words)
+        words = inside_wrapper(words)
 
 
 def _texts(words: "list[Word]", variables: Variables) -> Iterator[str]:
-    """As written, and with the variables filled in. One that is not known counts as empty."""
-    readings = [[word.text for word in words]]
+    """With and without quotes, and with the variables filled in. One that is not known counts as empty."""
+    readings = [[word.text for word in words], [word.source for word in words]]
     if not all(word.literal for word in words):
         readings.append([text for text in (_filled(word, variables) for word in words) if text])
     for program, *arguments in filter(None, readings):
@@ -155,7 +165,7 @@ def _filled(word: "Word", variables: Variables) -> str:
     return "" if is_only_variables else word.text
 
 
-def _inside_wrapper(words: "list[Word]") -> "list[Word]":
+def inside_wrapper(words: "list[Word]") -> "list[Word]":
     """Empty where the command is no wrapper."""
     from ompbridge.contract.shell import unwrap_one
 

@@ -4,24 +4,50 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ompbridge.contract.command_rules import Variables
-from ompbridge.contract.shell import Command, Script, Word, unwrap_one
+from ompbridge.contract.command_rules import Variables, inside_wrapper
+from ompbridge.contract.shell import Command, Script, Word, is_wrapper
 
-_READERS = {
-    *("cat", "head", "tail", "nl", "tac", "rev", "od", "hexdump", "strings", "base64", "wc", "sort", "uniq", "cut"),
-    *("paste", "column", "fold", "fmt", "pr", "expand", "unexpand", "numfmt", "tsort", "comm", "cmp", "diff", "file"),
-    *("stat", "ls", "cd", "md5sum", "sha1sum", "sha256sum"),
+
+class _Program(NamedTuple):
+    """Its options are written as `-e --regexp`."""
+
+    writes: bool = False  # its operands
+    script: str | None = None  # its first operand is a pattern or a program, unless one of these options gives that
+    script_files: str = ""  # the same, from a file
+    reading: str = ""  # options whose value is a file that it reads
+    others: str = ""  # any other options with a value
+
+
+_GREP = _Program(
+    script="-e --regexp",
+    script_files="-f --file",
+    reading="--exclude-from",
+    others="-A -B -C -m -d -D --include --exclude --exclude-dir",
+)
+_AWK = _Program(script="-e --source", script_files="-f --file -E --exec", reading="-i --include", others="-F -v")
+_COPY = _Program(others="-t --target-directory -S --suffix")
+_PROGRAMS = {
+    **dict.fromkeys(("cat", "head", "tail", "nl", "tac", "rev", "od", "hexdump", "strings", "base64"), _Program()),
+    **dict.fromkeys(("uniq", "cut", "paste", "column", "fold", "fmt", "pr", "expand", "unexpand"), _Program()),
+    **dict.fromkeys(("numfmt", "tsort", "comm", "cmp", "stat", "ls", "cd", "git diff"), _Program()),
+    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum"), _Program()),
+    **dict.fromkeys(("sort", "wc"), _Program(reading="--files0-from")),
+    **dict.fromkeys(("tee", "touch", "mkdir", "rm", "rmdir"), _Program(writes=True)),
+    **dict.fromkeys(("grep", "egrep", "fgrep", "git grep"), _GREP),
+    **dict.fromkeys(("awk", "gawk"), _AWK),
+    **dict.fromkeys(("cp", "mv"), _COPY),
+    "diff": _Program(reading="--from-file --to-file -X --exclude-from"),
+    "file": _Program(reading="-f --files-from"),
+    "rg": _GREP._replace(
+        script="-e --regexp --files", reading="--ignore-file", others="-A -B -C -m -g -t -T --glob --type"
+    ),
+    "sed": _Program(script="-e --expression", script_files="-f --file"),
+    "jq": _Program(script="", script_files="-f --from-file", others="--indent"),
 }
-_WRITERS = {"tee", "touch", "mkdir", "rm", "rmdir"}
-_WRAPPERS = {"env", "timeout", "nice", "nohup", "time", "stdbuf", "command", "builtin"}
-_GREP_VALUES = ("-A", "-B", "-C", "-m", "-g", "-t", "-T", "--glob", "--type", "--include", "--exclude", "--exclude-dir")
-# Programs whose first operand is a pattern or a program: the options that give it instead, and others with a value.
-_PATTERN_FIRST: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    **dict.fromkeys(("grep", "egrep", "fgrep", "rg", "git grep"), (("-e", "--regexp"), _GREP_VALUES)),
-    **dict.fromkeys(("awk", "gawk"), ((), ("-F", "-v"))),
-    "sed": (("-e", "--expression"), ()),
-    "jq": ((), ("--indent",)),
-}
+_WRAPPERS = {"env", "timeout", "nice", "nohup", "time", "stdbuf", "command", "builtin", "noglob"}
+_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_FIND_FILE_TESTS = ("-newer", "-anewer", "-cnewer", "-samefile", "-fprint", "-fprint0", "-fprintf", "-fls")
+_SED_QUIET = ("-n", "--quiet", "--silent")
 _MAX_FOLDERS = 8
 
 
@@ -31,26 +57,48 @@ class Access(NamedTuple):
     cwds: list[str]  # where the shell may be by then
 
 
+class _Arguments(NamedTuple):
+    operands: list[str]
+    options: list[tuple[str, str]]  # each with its value, if it takes one
+
+    def values_of(self, names: str | None) -> list[str]:
+        return [value for name, value in self.options if name in (names or "").split()]
+
+
 def accesses(script: Script, cwd: str, home: str) -> Iterator[Access]:
     """A word with an unknown part is passed over, and the other words still count."""
-    variables = Variables(HOME=home, PWD=cwd)
+    variables = Variables(HOME=home, PWD=".")
     cwds = [cwd]
+
+    def value(word: Word) -> str:
+        return variables.value_of(word) or ""
+
+    def expanded(name: str) -> str:
+        tilde, slash, rest = name.partition("/")
+        return {"~": home, "~+": "."}.get(tilde, tilde) + slash + rest
+
     for simple in script.commands:
         variables.note(simple)
-
-        def value(word: Word) -> str:
-            text = variables.value_of(word) or ""
-            return home + text[1:] if text == "~" or text.startswith("~/") else text
-
-        program, arguments = _program(simple, value)
-        read, written = _operands(program, arguments)
+        program, arguments, folder = _program(simple, value)
+        read, written = _files(program, arguments, _is_plain(simple))
+        read, written = (
+            [posixpath.join(folder, expanded(name)) for name in names if name] for names in (read, written)
+        )
         for operator, word in simple.redirects:
             if not operator.endswith("&") or not word.text.rstrip("-").isdecimal():
-                (written if ">" in operator else read).append(value(word))
+                (written if ">" in operator else read).append(expanded(value(word)))
         for names, writes in ((read, False), (written, True)):
             yield from (Access(path, writes, cwds) for path in _absolute(names, cwds))
         if program in ("cd", "pushd"):
-            cwds = list(dict.fromkeys([*_absolute(_plain(arguments)[:1], cwds), *cwds]))[:_MAX_FOLDERS]
+            target = [expanded(name) for name in _parsed(arguments, "").operands[:1]] or [home]
+            cwds = list(dict.fromkeys([*_absolute(target, cwds), *cwds]))[:_MAX_FOLDERS]
+
+
+def _is_plain(simple: Command) -> bool:
+    """It has no wrapper, no expansion, and no path that takes a detour."""
+    if simple.words and is_wrapper(simple.words[0].text):
+        return False
+    return all(word.literal and "//" not in word.text and "/../" not in word.text for word in simple.words)
 
 
 def _absolute(names: list[str], cwds: list[str]) -> list[str]:
@@ -60,59 +108,92 @@ def _absolute(names: list[str], cwds: list[str]) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _program(simple: Command, value: Callable[[Word], str]) -> tuple[str, list[str]]:
+def _program(simple: Command, value: Callable[[Word], str]) -> tuple[str, list[str], str]:
+    """Its name, its arguments, and the folder that git's -C has named."""
     words = simple.words
     while words and words[0].text in _WRAPPERS:
-        words = unwrap_one(words)
+        words = inside_wrapper(words)
     program, *arguments = [value(word) for word in words] or [""]
-    if program == "git" and arguments:
-        return f"git {arguments[0]}", arguments[1:]
-    return program, arguments
+    folder = ""
+    while program == "git" and arguments:
+        first = arguments.pop(0)
+        if not first.startswith("-"):
+            program = f"git {first}"
+        elif first in _GIT_OPTIONS_WITH_VALUE and arguments:
+            given = arguments.pop(0)
+            folder = posixpath.join(folder, given) if first == "-C" else folder
+    return program, arguments, folder
 
 
-def _plain(arguments: list[str]) -> list[str]:
-    """Without options."""
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    return [each for each in arguments[:end] if not each.startswith("-")] + arguments[end + 1 :]
-
-
-def _operands(program: str, arguments: list[str]) -> tuple[list[str], list[str]]:
-    """Those that are read, and those that are written."""
-    plain = _plain(arguments)
-    if program in _READERS or program == "git diff":
-        return plain, []
-    if program in _WRITERS:
-        return [], plain
-    if program in ("cp", "mv"):
-        if any(each.startswith(("-t", "--target")) for each in arguments):  # then any of them may be the target
-            return plain, plain
-        return plain[:-1], plain if program == "mv" else plain[-1:]
-    if program == "find":
-        first_test = next(
-            (at for at, each in enumerate(arguments) if each.startswith(("-", "(", "!")) and len(each) != 2), None
-        )
-        return _plain(arguments[:first_test]), []
-    if program not in _PATTERN_FIRST:
-        return [], []
-    files = _after_pattern(program, arguments)
-    only_prints = "-n" in arguments and not any(each.startswith(("-i", "--in-place")) for each in arguments)
-    return files, list(files) if program == "sed" and not only_prints else []
-
-
-def _after_pattern(program: str, arguments: list[str]) -> list[str]:
-    giving_it, with_value = _PATTERN_FIRST[program]
-    operands: list[str] = []
-    pattern_files = []
-    is_given = False
+def _parsed(arguments: list[str], with_value: str) -> _Arguments:
+    """As getopt does it: short options may be bundled, and a value may be joined to its option."""
+    taking = set(with_value.split()) - {"--files"}
+    found = _Arguments([], [])
     rest = iter(arguments)
     for argument in rest:
-        if argument in ("-f", "--file", "--from-file"):
-            pattern_files.append(next(rest, ""))
-        elif argument in giving_it or argument in with_value:
-            is_given |= argument in giving_it
-            next(rest, None)
-        elif argument == "--":
-            operands += rest
-        elif not argument.startswith("-"):
-            operands.append(argument)
-    return pattern_files + (operands if is_given or pattern_files else operands[1:])
+        if argument == "--":
+            found.operands.extend(rest)
+        elif argument.startswith("--"):
+            name, equals, value = argument.partition("=")
+            found.options.append((name, next(rest, "") if name in taking and not equals else value))
+        elif argument.startswith("-"):
+            found.options.extend(_short_options(argument, taking, rest))
+        else:
+            found.operands.append(argument)
+    return found
+
+
+def _short_options(bundle: str, taking: set[str], rest: Iterator[str]) -> Iterator[tuple[str, str]]:
+    for at, letter in enumerate(bundle[1:], 2):
+        if f"-{letter}" in taking:
+            yield f"-{letter}", bundle[at:] or next(rest, "")
+            return
+        yield f"-{letter}", ""
+
+
+def _files(name: str, arguments: list[str], is_plain: bool) -> tuple[list[str], list[str]]:
+    """Those that are read, and those that are written.
+
+    Claude Code lets cp and sed only read a file in a command that `is_plain`.
+    """
+    if name == "find":
+        return _found_in(arguments), []
+    program = _PROGRAMS.get(name)
+    if program is None:
+        return [], []
+    given = _parsed(arguments, f"{program.script or ''} {program.script_files} {program.reading} {program.others}")
+    scripts = given.values_of(program.script)
+    script_files = given.values_of(program.script_files)
+    operands = given.operands
+    if program.script is not None and not (scripts or script_files):
+        scripts, operands = operands[:1], operands[1:]
+    if program.writes:
+        return [], operands
+    if program is _COPY:
+        return _copied(given, changes_sources=name == "mv" or not is_plain)
+    read = [*operands, *script_files, *given.values_of(program.reading)]
+    return read, list(read) if name == "sed" and not (is_plain and _only_prints(given, scripts)) else []
+
+
+def _only_prints(given: _Arguments, scripts: list[str]) -> bool:
+    """Claude Code takes any use of sed but `sed -n 1,5p` for an edit of its files."""
+    options = {name for name, _ in given.options}
+    is_quiet = not options.isdisjoint(_SED_QUIET) and options <= {*_SED_QUIET, "-E", "-r", "-z"}
+    return is_quiet and not "".join(scripts).strip("0123456789,$; p")
+
+
+def _copied(given: _Arguments, changes_sources: bool) -> tuple[list[str], list[str]]:
+    """The target may be a folder, in which each source then keeps its name."""
+    named = given.values_of("-t --target-directory")
+    sources, targets = (given.operands, named) if named else (given.operands[:-1], given.operands[-1:])
+    written = [*targets, *sources] if changes_sources or named else list(targets)
+    for target in filter(None, targets):
+        written += [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources if source]
+    return [*sources, *named], written
+
+
+def _found_in(arguments: list[str]) -> list[str]:
+    """The folders that `find` searches, and the files that its tests name."""
+    tests = [at for at, each in enumerate(arguments) if each.startswith(("-", "(", "!")) and len(each) != 2]
+    folders = _parsed(arguments[: tests[0] if tests else None], "").operands
+    return folders + [file for test, file in zip(arguments, arguments[1:], strict=False) if test in _FIND_FILE_TESTS]

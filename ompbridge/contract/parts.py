@@ -1,9 +1,9 @@
 """What a plugin holds besides hooks, in the form in which a harness is given it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.tool_limits import ToolLimit
@@ -39,6 +39,8 @@ class Prompt(NamedTuple):
     for_model: bool = True
     for_user: bool = True
     is_native: bool = False  # the harness finds this skill by itself, under its alias
+    paths: Sequence[str] = ()  # the model is told of it only once it has touched a file that one of these matches
+    locked_files: Container[str] | None = None  # of a stored plugin, from which no other file is carried
 
     @property
     def is_dynamic(self) -> bool:
@@ -52,6 +54,7 @@ class Agent(NamedTuple):
     body: str  # its system prompt, with its variables filled in
     limit: ToolLimit = ToolLimit()
     model: str = ""  # Claude Code's name for it
+    ignored: Sequence[str] = ()  # keys of its frontmatter that restrict it in Claude Code alone
 
 
 class Server(NamedTuple):
@@ -61,6 +64,8 @@ class Server(NamedTuple):
     name: str
     definition: Json
     variables: dict[str, str] = {}
+    full_name: str = ""  # as Claude Code's settings name it: `plugin:kit:db`
+    folder: str = ""  # its plugin's, or Claude Code's config folder
 
     @property
     def url(self) -> str:
@@ -73,10 +78,23 @@ class Server(NamedTuple):
         has_more = self.definition.keys() & {"headers", "headersHelper"} or self.definition.get("type") == "sse"
         return self.url if is_plain and not has_more else ""
 
+    def filled(self, environment: Mapping[str, str]) -> Json:
+        """Its definition with the variables filled in."""
+        filled: Json = _filled(self.definition, {**environment, **self.variables})
+        return filled
+
     def inherited(self) -> list[str]:
         """The environment variables that its definition names."""
         named = re.findall(r"\$\{([A-Za-z_]\w*)[:}]", str(self.definition))
         return sorted(set(named) - set(self.variables))
+
+
+def _filled(value: Any, variables: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(member, variables) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_filled(member, variables) for member in value]
+    return prompts.with_environment(value, variables) if isinstance(value, str) else value
 
 
 class Bundle(NamedTuple):

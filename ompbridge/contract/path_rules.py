@@ -16,6 +16,7 @@ class Surroundings(NamedTuple):
     project: str
     home: str
     resolve: Callable[[str], str]  # follows the links in a path
+    readable: Sequence[str] = ()  # folders outside the project that the model is sent to, such as those of skills
 
 
 class _Line(NamedTuple):

@@ -1,6 +1,7 @@
 """The `deny` and `ask` lists of a settings file's `permissions`, read into rules. `allow` is never read."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ompbridge.contract.handlers import Pointer
@@ -9,6 +10,8 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import BUILT_IN
 
 RESTRICTING = (Decision.DENY, Decision.ASK)
+BLOCK_READS = "blockReadsOutsideWorkingDirectories"
+BLOCK_WRITES = "blockWritesOutsideWorkingDirectories"
 PATH_TOOLS = ("Read", "Edit")
 
 _FORM = re.compile(r"([\w*.-]+)(?:\((.*)\))?", re.DOTALL)
@@ -36,6 +39,7 @@ class Rule(NamedTuple):
     origin: Origin
     field: str = ""  # the pattern is for this field of the input
     pointer: Pointer = ()
+    working_folders: Sequence[str] | None = None  # for one of the two settings that block what lies outside them
 
 
 class RuleFault(NamedTuple):
@@ -67,7 +71,21 @@ def read_rules(permissions: Any, origin: Origin) -> tuple[list[Rule], list[RuleF
             except _Faulty as fault:
                 cause, *mending = fault.args
                 faults.append(RuleFault(pointer, f"the {decision} rule {str(text)[:100]} {cause}", *mending))
-    return rules, faults + [_look_alike(rule) for rule in rules if rule.tool == "Bash" and "\xa0" in rule.text]
+    faults += [_look_alike(rule) for rule in rules if rule.tool == "Bash" and "\xa0" in rule.text]
+    faults += [_undecoded(rule) for rule in rules if "\ufffd" in rule.text]
+    faults += [_dotted(rule) for rule in rules if rule.tool.startswith("mcp__") and "." in rule.tool]
+    return rules, faults
+
+
+def _dotted(rule: Rule) -> RuleFault:
+    works = rule.text.replace(rule.tool, rule.tool.replace(".*", "*").replace(".", "_"), 1)
+    message = f"the {rule.decision} rule {rule.text[:100]} can never match, since no MCP tool's name has a dot"
+    return RuleFault(rule.pointer, message, f"The form that works is {works}", works)
+
+
+def _undecoded(rule: Rule) -> RuleFault:
+    message = f"the {rule.decision} rule {rule.text[:100]} has a letter that is not UTF-8, so it misses what it names"
+    return RuleFault(rule.pointer, message, "Save the file as UTF-8.")
 
 
 def _look_alike(rule: Rule) -> RuleFault:

@@ -12,6 +12,7 @@ from ompbridge.contract.permission_rules import RESTRICTING, Rule
 from ompbridge.contract.results import Decision
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import FILE_WRITERS, SEARCH_TOOLS, ToolCall
+from ompbridge.contract.working_folders import WorkingFolders
 
 _TOO_LONG = "This command is too long or too tangled to be checked against the user's permission rules. Split it up."
 _IN_DENIED_FOLDER = "File is in a directory that is denied by your permission settings."
@@ -31,7 +32,8 @@ class Ruling(NamedTuple):
 
 class Permissions:
     def __init__(self, rules: Sequence[Rule], around: Surroundings) -> None:
-        self._rules = rules
+        self._folders = [WorkingFolders(rule, around) for rule in rules if rule.working_folders is not None]
+        rules = self._rules = [rule for rule in rules if rule.working_folders is None]
         self._deny, self._ask = (
             _List([rule for rule in rules if rule.decision is each], around) for each in RESTRICTING
         )
@@ -41,16 +43,26 @@ class Permissions:
         denied = self._deny.judge(call, cwd)
         if denied:
             return denied
+        for folders in self._folders:
+            judged = folders.judge(call, cwd)
+            if judged:
+                return Ruling(folders.rule._replace(decision=judged[0]), judged[1])
         asked = self._ask.judge(call, cwd)
         return asked and Ruling(asked.rule, _unanswered(call))
 
     @property
     def hides_files(self) -> bool:
-        return bool(self._deny.reads)
+        return bool(self._deny.reads) or any(folders.covers("Read") for folders in self._folders)
+
+    @property
+    def concerns_edits(self) -> bool:
+        on_paths = self._deny.reads or self._deny.edits or self._ask.edits
+        return bool(on_paths) or any(map(self.covers_any_call, FILE_WRITERS))
 
     def hides(self, path: str, cwd: str) -> Rule | None:
         """Whether the model must not see this file."""
-        return self._deny.on_path(self._deny.reads, path, [cwd])
+        blocking = [each.rule for each in self._folders if each.covers("Read") and each.is_outside(path)]
+        return blocking[0] if blocking else self._deny.on_path(self._deny.reads, path, [cwd])
 
     # What a call must have before a rule can match it
 
@@ -58,7 +70,8 @@ class Permissions:
         """Whether a rule could match a call of this built-in tool, whatever its command or path."""
         names = (tool, "Read") if tool in FILE_WRITERS else (tool,)
         general = (*self._deny.general, *self._ask.general)
-        return any(any(map(pattern.matches, names)) for pattern, _ in general)
+        is_confined = any(folders.covers(tool) for folders in self._folders)
+        return is_confined or any(any(map(pattern.matches, names)) for pattern, _ in general)
 
     def command_patterns(self) -> list[str]:
         return [rule.pattern or "" for rule in self._rules if rule.tool == "Bash"]

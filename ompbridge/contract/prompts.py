@@ -28,6 +28,11 @@ def pieces(body: str) -> Iterator[Piece]:
     yield Piece(body[at:])
 
 
+def without_commands(body: str) -> str:
+    """Under `disableSkillShellExecution`."""
+    return _INLINE.sub("[shell command execution disabled by policy]", body)
+
+
 def commands_in(body: str) -> list[str]:
     return [piece.text for piece in pieces(body) if piece.is_command] if "!" in body else []
 

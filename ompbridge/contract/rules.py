@@ -10,11 +10,25 @@ from ompbridge.contract import Json
 from ompbridge.contract.matchers import spellings
 
 if TYPE_CHECKING:  # the parser is loaded only for a rule on commands
-    from ompbridge.contract.shell import Script, Word
+    from ompbridge.contract.shell import Script, Substitution, Word
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _PATH_FIELDS = {"Read": "file_path", "Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
 _TEXT_FIELDS = {"Grep": "pattern", "Glob": "pattern", "WebSearch": "query", "Skill": "skill"}
+
+_COMPLEX_CONSTRUCTS = {
+    *("compound_statement", "case_statement", "function_definition", "c_style_for_statement", "variable_assignments"),
+    *("ansi_c_string", "brace_expression", "process_substitution"),
+}
+# These are part of the shell's syntax, and so out of place after an assignment or one of the prefixes.
+_SHELL_WORDS = {"export", "declare", "typeset", "local", "readonly", "unset"}
+_SHELL_PREFIXES = {"time", "-p", "noglob", "exec", "command", "builtin"}
+_SPECIAL_PROGRAMS = {*_SHELL_WORDS, "test", "[", "printf", "read", "eval", "source", "."}
+_QUOTED_HEREDOC = re.compile(r"""\$\(\s*cat <<-?\s*['"](\w+)['"]\n(?:(?!\1\n).*\n)*\1\s*\)""")
+_WRAPPER_WORDS = 8
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
+_COMPLEX_TEXT = re.compile(r"^\[.*\].*>|\$\(\([^)]*[A-Za-z_$]")  # a redirected test; arithmetic on a variable
+_BRACE_EXPANSION = re.compile(r"\{[^{}]*(,|\.\.)[^{}]*\}")
 
 
 class Folders(NamedTuple):
@@ -59,27 +73,39 @@ def wildcard(pattern: str, text: str) -> bool:
 
 
 def _command_matches(pattern: str, command: str) -> bool:
-    from ompbridge.contract import shell
+    from ompbridge.contract import command_rules, shell
 
     script = shell.parse(command)
-    if script.broken or script.open_heredoc:
+    if _is_too_complex(script):
         return True
-    pattern = re.sub(r":\*$", " *", pattern)
     known = _known_variables(script)
-    if _depends_on_unknown_value(script, known, pattern):
+    if _depends_on_unknown_value(script, known, re.sub(r":\*$", " *", pattern)):
         return True
+    texts = list(command_rules.spellings(command, script))
     for simple in script.commands:
         if simple.words and not simple.argv[0].literal:
             return True
-        filled = " ".join(_filled(word, known) for word in simple.argv)
-        if _text_matches(pattern, filled) or _text_matches(pattern, simple.text):
+        texts.append(" ".join(_filled(word, known) for word in simple.argv))
+        if simple.words and shell.is_wrapper(simple.words[0].text):  # what it is given may start with an assignment
+            words = [word.text for word in simple.words]
+            texts += [" ".join(words[at:]) for at, word in enumerate(words[:_WRAPPER_WORDS]) if "=" in word]
+    pattern = re.sub(r"\\([()])", r"\1", pattern)
+    # With several stars, as in `* --force *`, the last is optional here, unlike in a rule.
+    patterns = {pattern, re.sub(r"(?<=.)[ :]\*$", "", pattern)}
+    return any(any(map(command_rules.Pattern.of_command(each).matches, texts)) for each in patterns)
+
+
+def _is_too_complex(script: "Script") -> bool:
+    """For such a command Claude Code tries no pattern, and runs every hook."""
+    if script.broken or script.open_heredoc or not script.constructs.isdisjoint(_COMPLEX_CONSTRUCTS):
+        return True
+    for simple in script.commands:
+        unquoted = [_QUOTED.sub("", word.source) for word in simple.words]
+        program = next((word for word in unquoted if word not in _SHELL_PREFIXES), "")
+        is_misplaced = program in _SHELL_WORDS or (program == "[[" and not simple.assignments)
+        if is_misplaced or any(map(_BRACE_EXPANSION.search, unquoted)):
             return True
-    return False
-
-
-def _text_matches(pattern: str, text: str) -> bool:
-    """`git *` also matches a bare `git`."""
-    return wildcard(pattern, text) or (pattern.endswith(" *") and wildcard(pattern.removesuffix(" *"), text))
+    return any(map(_COMPLEX_TEXT.search, script.written))
 
 
 def _known_variables(script: "Script") -> dict[str, str]:
@@ -92,21 +118,38 @@ def _known_variables(script: "Script") -> dict[str, str]:
 
 
 def _depends_on_unknown_value(script: "Script", known: dict[str, str], pattern: str) -> bool:
-    """Claude Code reads on past an unknown `$NAME` only if it is a whole, unquoted word and the pattern one word."""
-    from ompbridge.contract.shell import Variable
+    """Claude Code reads on past an unknown value only in the plainest cases, and for a pattern that is one program."""
+    from ompbridge.contract import shell
 
     whole_words: set[int] = set()
     for simple in script.commands:
         whole_words.update(id(word.parts[0]) for word in simple.words if len(word.parts) == 1)
+    program = re.fullmatch(r"([\w.-]+) ?\*?", pattern)
+    is_one_program = program and program[1] not in _SPECIAL_PROGRAMS and not shell.is_wrapper(program[1])
     for expansion in script.expansions:
-        if isinstance(expansion, Variable):
-            if expansion.name == "HOME" or expansion.name in known:
+        if isinstance(expansion, shell.Substitution):
+            if _QUOTED_HEREDOC.fullmatch(expansion.source.strip()):  # the usual way to pass a long text
                 continue
-            if id(expansion) not in whole_words or "{" in expansion.source:
-                return True
-        if len(pattern.removesuffix("*").split()) > 1:
+            is_plain = _is_plain_substitution(script, expansion)
+        elif expansion.name == "HOME" or (expansion.name in known and "for_statement" not in script.constructs):
+            continue
+        else:
+            is_plain = id(expansion) in whole_words and "{" not in expansion.source and expansion.name not in known
+        if not (is_plain and is_one_program):
             return True
     return False
+
+
+def _is_plain_substitution(script: "Script", substitution: "Substitution") -> bool:
+    """One ordinary program with bare words, inside one other."""
+    from ompbridge.contract.command_rules import inside_wrapper
+
+    if len(script.commands) != 2 or len(substitution.commands) != 1 or re.search(r"""['"\\]""", substitution.source):
+        return False
+    (inner,) = substitution.commands
+    if inner.assignments or not inner.words or inside_wrapper(inner.words) or "=" in inner.text:
+        return False
+    return all(simple.program not in _SPECIAL_PROGRAMS for simple in script.commands)
 
 
 def _filled(word: "Word", known: dict[str, str]) -> str:

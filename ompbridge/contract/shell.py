@@ -31,6 +31,7 @@ class Substitution:
 @dataclass(frozen=True)
 class Word:
     parts: tuple[str | Variable | Substitution, ...]
+    source: str = field(default="", compare=False)  # with its quotes
 
     @property
     def text(self) -> str:
@@ -84,6 +85,7 @@ class Script:
     open_heredoc: bool = False  # an unquoted heredoc, whose body is expanded
     expansions: list[Variable | Substitution] = field(default_factory=list)
     written: list[str] = field(default_factory=list)  # the source of each simple command
+    constructs: set[str] = field(default_factory=set)  # the grammar's name for each kind of statement and word
     functions: dict[str, list[Command]] = field(default_factory=dict)  # their bodies, which are among the commands
 
 
@@ -108,9 +110,13 @@ def unwrap(words: Sequence[Word]) -> list[Word]:
     return list(words[at:] or words)
 
 
+def is_wrapper(program: str) -> bool:
+    return os.path.basename(program) in _WRAPPERS
+
+
 def unwrap_one(words: Sequence[Word]) -> list[Word]:
     """The command inside the outermost wrapper. Empty where there is none."""
-    return list(words[_past_wrapper(words, 0) :]) if os.path.basename(words[0].text) in _WRAPPERS else []
+    return list(words[_past_wrapper(words, 0) :]) if is_wrapper(words[0].text) else []
 
 
 def _past_wrapper(words: Sequence[Word], at: int) -> int:
@@ -128,7 +134,8 @@ def parse(text: str) -> Script:
     # The parser cannot be interrupted while it unwinds one enormous pipeline or expression.
     if len(text) > MAX_LENGTH or any(sum(map(line.count, "|[(")) > MAX_COMMANDS for line in text.split("\n")):
         return Script(broken=True, cut=True)
-    source = text.encode(errors="replace")
+    # The grammar takes a line that starts with a backslash, as `\\rm` does, for more words of the line above.
+    source = re.sub(r"(?<!\\)\n(?=\\\w)", "\n ", text).encode(errors="replace")
     root, is_cut = syntax.tree_of(source, syntax.Grammar.BASH)
     script = Script(cut=is_cut)
     try:
@@ -161,6 +168,7 @@ class _Reader:
         """Adds the node's commands to the script and returns them."""
         start = len(self.script.commands)
         read = _STATEMENTS.get(node.type, _Reader.compound)
+        self.script.constructs.add(node.type)
         if _is_simple(node):
             self.script.written.append(self.text(node.start_byte, min(node.end_byte, node.start_byte + _MAX_WRITTEN)))
         outer = self.enclosure
@@ -258,10 +266,11 @@ class _Reader:
                 self.statement(child)
 
     def word(self, node: Any) -> Word:
-        return Word(tuple(self.parts(node)))
+        return Word(tuple(self.parts(node)), self.raw(node))
 
     def parts(self, node: Any) -> Iterator[str | Variable | Substitution]:
         raw = self.raw(node)
+        self.script.constructs.add(node.type)
         if node.type == "raw_string":
             yield raw[1:-1]
         elif node.type == "ansi_c_string":
@@ -315,6 +324,7 @@ class _Reader:
         return Variable(name, raw, operator, Word(tuple(operand)) if operand else None)
 
 
+_SIMPLE = {"command", "declaration_command", "unset_command", "test_command", "variable_assignments"}
 _ENCLOSING = {"subshell", "if_statement", "elif_clause", "else_clause", "case_item", "do_group", "function_definition"}
 _STATEMENTS: dict[str, Callable[[_Reader, Any], object]] = {
     "command": _Reader.command,
@@ -330,7 +340,7 @@ _STATEMENTS: dict[str, Callable[[_Reader, Any], object]] = {
 def _is_simple(node: Any) -> bool:
     if node.type == "redirected_statement":
         node = node.child_by_field_name("body")
-    return node is not None and node.type in ("command", "declaration_command", "unset_command", "test_command")
+    return node is not None and node.type in _SIMPLE
 
 
 def _unescape_quoted(text: str) -> str:

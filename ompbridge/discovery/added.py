@@ -111,15 +111,10 @@ def combine(others: Sequence[Plugin], added: Sequence[Plugin]) -> list[Plugin]:
         is_settled = plugin.enabled and not (plugin.waiting or plugin.supplied)  # a project's files displace no guard
         if rival and is_settled and _RANKS[plugin.scope] > _RANKS[rival.scope]:
             winners[plugin.name] = plugin
-    combined = []
-    for plugin in (*others, *added):
-        winner = winners.get(plugin.name, plugin)
-        if winner is not plugin and plugin.enabled:
-            plugin = plugin._replace(
-                enabled=False, displaced=True, why_off=f"{winner.id} of {winner.scope} scope loads in its place"
-            )
-        combined.append(plugin)
-    return combined
+    return [
+        plugin.replaced_by(winners.get(plugin.name, plugin)) if plugin.enabled else plugin
+        for plugin in (*others, *added)
+    ]
 
 
 _RANKS = {Scope.USER: 0, Scope.PROJECT: 1, Scope.LOCAL: 1, Scope.MANAGED: 2}

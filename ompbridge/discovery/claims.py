@@ -3,11 +3,14 @@
 import json
 from collections.abc import Container, Iterator, Sequence
 
+from ompbridge.contract.permission_rules import BLOCK_READS, BLOCK_WRITES
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.model import Claim, ClaimId
+from ompbridge.discovery.restrictions import permission_flag
 from ompbridge.discovery.settings import Layer, Setting
+from ompbridge.local.secrets import is_secret_name
 
-_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
+_MORE_FOLDERS = "additionalDirectories"
 
 
 def value_claims(layers: Sequence[Layer]) -> Iterator[Claim]:
@@ -15,10 +18,20 @@ def value_claims(layers: Sequence[Layer]) -> Iterator[Claim]:
         if not layer.supplied:
             continue
         for name, value in layer.env.items():
-            shown = "(hidden)" if any(word in name.upper() for word in _SECRET_WORDS) else value
+            shown = "(hidden)" if is_secret_name(name) else value
             yield Claim(Setting.ENV, name, value, layer.file, f"env {name}={shown}")
         for setting, listed in layer.allow_lists.items():
             yield Claim(setting, "", listed, layer.file, f"{setting} {listed}")
+
+
+def folder_claims(layers: Sequence[Layer]) -> Iterator[Claim]:
+    """More working folders ask for something only where a setting blocks what lies outside them."""
+    if not any(permission_flag(layers, key) for key in (BLOCK_READS, BLOCK_WRITES)):
+        return
+    for layer in layers:
+        if layer.supplied and layer.more_folders:
+            shown = f"{_MORE_FOLDERS} {layer.more_folders}"
+            yield Claim(Setting.PERMISSIONS, _MORE_FOLDERS, layer.more_folders, layer.file, shown)
 
 
 def switch_claims(layers: Sequence[Layer]) -> Iterator[Claim]:
@@ -52,6 +65,7 @@ def approved_part(layer: Layer, approved: Container[ClaimId]) -> Layer:
         env={name: value for name, value in layer.env.items() if holds(Setting.ENV, name)},
         allow_lists={setting: listed for setting, listed in layer.allow_lists.items() if holds(setting)},
         disables_hooks=layer.disables_hooks if holds(Setting.DISABLE_ALL_HOOKS) else None,
+        more_folders=layer.more_folders if holds(Setting.PERMISSIONS, _MORE_FOLDERS) else [],
         plugins=plugins,
         waiting_plugins=[name for name, value in layer.plugins.items() if name not in plugins and value is not False],
     )

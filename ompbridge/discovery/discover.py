@@ -15,6 +15,7 @@ from ompbridge.discovery import (
     frontmatter,
     harness_plugins,
     layering,
+    namespaces,
     parts,
     plugins,
     policy,
@@ -42,6 +43,7 @@ class Sources(NamedTuple):
         return [
             *claims.value_claims(self.layers),
             *claims.switch_claims(self.layers),
+            *claims.folder_claims(self.layers),
             *(claim for _, claim in self.harness_plugins if claim),
             *claims.plugin_claims(self.layers),
         ]
@@ -61,6 +63,13 @@ class Found(NamedTuple):
 
     def all_hooks(self) -> list[Hook]:
         return [*self.hooks, *self.frontmatter.hooks()]
+
+    def secrets(self) -> list[str]:
+        """The values of the plugins' sensitive options."""
+        values = []
+        for plugin in self.plugins:
+            values += [str(plugin.options[key]) for key in plugin.sensitive if key in plugin.options]
+        return values
 
     def problems(self) -> list[Problem]:
         return list(dict.fromkeys([*self.reader.problems, *self.frontmatter.problems()]))
@@ -86,6 +95,8 @@ def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -
             is_spared = plugin.id in spared and not plugin.activation  # any marketplace can take any name
             hooks += hooks_of(reader, plugin, "" if is_spared else why_off)
     _report_subfolder(reader)
+    found_rules = rules.rules_of(reader, layers)
+    namespaces.report_entry_names(reader, found_plugins, hooks, found_rules)
     return Found(
         reader,
         layers,
@@ -94,7 +105,7 @@ def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -
         found_plugins,
         layering.env(layers),
         layering.http_limits(layers),
-        rules=rules.rules_of(reader, layers),
+        rules=found_rules,
         imported=_imported(hooks, own),
         added=sources.added,
     )
@@ -110,7 +121,8 @@ def _plugins(
     own = sources.added.plugins(sources.reader, harness)
     in_harness = {name.partition("@")[0] for name in imported}
     own = [plugin._replace(native=harness) if plugin.name in in_harness else plugin for plugin in own]
-    return added.combine(policy.enforce(sources.reader, layers, others), policy.enforce(sources.reader, layers, own))
+    by_name = added.combine(policy.enforce(sources.reader, layers, others), policy.enforce(sources.reader, layers, own))
+    return namespaces.settle(sources.reader, by_name)
 
 
 def _imported(hooks: list[Hook], own: OwnHooks) -> dict[str, list[str]]:

@@ -3,20 +3,22 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.discovery import yamltext
+from ompbridge.contract.tool_limits import tool_list
 from ompbridge.discovery.model import Hook, Plugin, Problem, ProblemKind, Source
 from ompbridge.discovery.parts import Parts, parts_of
 from ompbridge.discovery.reader import Reader
 from ompbridge.harnesses import registry
-from ompbridge.local import files, places
+from ompbridge.local import files, places, yamltext
 from ompbridge.local.project import Project
 
 _NAMES_HOOKS = re.compile(r"""(^|[{,])\s*["']?hooks["']?\s*:""", re.MULTILINE)
 _DECLARES_HOOKS = re.compile(r"^(hooks)[ \t]*:", re.MULTILINE | re.IGNORECASE)
+_DISALLOWED = "disallowed-tools"
 _MAX_FOLDERS = 2000
 
 
@@ -35,6 +37,24 @@ class FrontmatterHooks:
     def problems(self) -> list[Problem]:
         return self._current()[0].problems
 
+    def disallowed_tools(self, name: str) -> list[tuple[str, list[str]]]:
+        """Each file of a skill or command of this name, with the deny rules that hold while it is in use."""
+        reader = Reader(self._project)
+        prefix, _, bare = name.partition(":")
+        found: list[tuple[str, list[str]]] = []
+        for folder in (*self._user_folders(), *([] if self._project.personal else project_folders(self._project))):
+            found += _disallowing(_documents(reader, folder), name)
+        for plugin in self._plugins:
+            if plugin.enabled and (not bare or prefix == plugin.namespace):
+                found += _disallowing(_plugin_documents(reader, plugin, parts_of(reader, plugin)), bare or name)
+        return found
+
+    def _user_folders(self) -> list[str]:
+        folders = [places.claude_dir()]
+        for harness in registry.every():
+            folders += harness.user_component_dirs()
+        return folders
+
     def _current(self) -> tuple[Reader, list[Hook]]:
         if self._latest is None or self._latest[0].watch.stale():
             reader = Reader(self._project)
@@ -42,11 +62,8 @@ class FrontmatterHooks:
         return self._latest
 
     def _read(self, reader: Reader) -> list[Hook]:
-        folders = [places.claude_dir()]
-        for harness in registry.every():
-            folders += harness.user_component_dirs()
         hooks = []
-        for folder in folders:
+        for folder in self._user_folders():
             hooks += hooks_under(reader, folder, False, off=self._off)
         for plugin in self._plugins:
             if plugin.enabled:
@@ -87,12 +104,27 @@ def hooks_under(reader: Reader, folder: str, supplied: bool, off: str = "") -> l
 
 
 def hooks_in_plugin(reader: Reader, plugin: Plugin, parts: Parts, off: str = "") -> list[Hook]:
+    return _hooks_in(reader, _plugin_documents(reader, plugin, parts), plugin.supplied, plugin, off)
+
+
+def _plugin_documents(reader: Reader, plugin: Plugin, parts: Parts) -> Iterable[_Document]:
     """From the usual folders, and from those that its manifest or entry names."""
     found = {document.path: document for document in _documents(reader, plugin.root)}
     for source, documents in ((Source.SKILL, [*parts.skills, *parts.commands]), (Source.AGENT, parts.agents)):
         for name, path in documents:
             found.setdefault(path, _Document(source, name.rpartition(":")[2], path))
-    return _hooks_in(reader, found.values(), plugin.supplied, plugin, off)
+    return found.values()
+
+
+def _disallowing(documents: Iterable[_Document], name: str) -> Iterator[tuple[str, list[str]]]:
+    for source, own_name, path in documents:
+        block = yamltext.block_of(files.read_text(path) or "") if source is Source.SKILL else ""
+        if _DISALLOWED not in block:
+            continue
+        with suppress(ValueError):  # Claude Code reads nothing of such frontmatter either
+            values = files.table_at(yamltext.load_block(block))
+            if name.rpartition(":")[2] in (own_name, values.get("name")):
+                yield path, tool_list(values.get(_DISALLOWED) or "")
 
 
 def _hooks_in(

@@ -1,7 +1,7 @@
 """Whether a stored plugin's files are still those that were locked.
 
 The store keeps a plugin at `<content hash>/<name>`, and beside it an index of its files. The content hash is the hash
-of that index. What a plugin has written beside its files does not count.
+of that index. What a plugin has written beside its files does not count, unless its code would import that.
 """
 
 import os
@@ -12,6 +12,7 @@ from enum import StrEnum
 from functools import lru_cache
 from hashlib import sha256
 
+from ompbridge.discovery.shadowing import code_folders, shadowing_file
 from ompbridge.local import files
 from ompbridge.local.stamps import digest
 from ompbridge.local.watch import TICK_NS
@@ -64,6 +65,9 @@ def damage(root: str, locked_hash: str, thorough: bool = False) -> str:
             statuses.append(os.lstat(f"{root}/{path}"))
         except OSError:
             return f"its file {path} is missing"
+    shadowing = shadowing_file(root, _code_folders(root, locked_hash), index)
+    if shadowing:
+        return f"the file {shadowing} is not locked, and its code would import it"
     stamp = digest([(status.st_ctime_ns, status.st_size, status.st_ino) for status in statuses])
     stamp_file = os.path.join(os.path.dirname(root), f".{os.path.basename(root)}.checked")
     if not thorough and files.read_text(stamp_file) == stamp:
@@ -76,6 +80,11 @@ def damage(root: str, locked_hash: str, thorough: bool = False) -> str:
         with suppress(OSError), open(stamp_file, "w") as file:  # a torn stamp only costs another reading
             file.write(stamp)
     return ""
+
+
+@lru_cache(maxsize=256)
+def _code_folders(root: str, locked_hash: str) -> dict[str, set[str]]:
+    return code_folders(read_index(root, locked_hash))
 
 
 def _is_as_locked(path: str, found: int, mode: Mode, checksum: str) -> bool:

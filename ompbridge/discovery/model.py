@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -108,10 +108,34 @@ class Plugin(NamedTuple):
     why_off: str = ""  # where no switch of Claude Code's is the reason
     displaced: bool = False  # by another of its name
     activation: Activation | None = None  # where ompbridge added it
+    manifest_name: str = ""
 
     @property
     def name(self) -> str:
         return self.id.partition("@")[0]
+
+    @property
+    def namespace(self) -> str:
+        """What the names of its components start with."""
+        return self.manifest_name or self.name
+
+    def replaced_by(self, winner: "Plugin") -> "Plugin":
+        """As it is where `winner` loads under their name, which may be this one itself."""
+        if winner is self:
+            return self
+        why = f"{winner.id} of {winner.scope} scope loads in its place"
+        return self._replace(enabled=False, displaced=True, why_off=why)
+
+    def locked_files(self) -> Container[str] | None:
+        """By their paths within it. None for a plugin that is not locked."""
+        if not (self.activation and self.activation.hash):
+            return None
+        from ompbridge.discovery import integrity
+
+        try:
+            return integrity.read_index(self.root, self.activation.hash)
+        except LookupError:
+            return ()
 
     def damage(self) -> str:
         """How its files differ from those that were locked, or nothing."""

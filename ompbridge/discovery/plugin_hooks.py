@@ -18,6 +18,7 @@ def hooks_of(reader: Reader, plugin: Plugin, off: str = "") -> list[Hook]:
     manifest = os.path.join(plugin.root, MANIFEST)
     own = _declared(reader, plugin, "", "hooks/hooks.json")
     own |= _declared(reader, plugin, manifest, reader.json(manifest).get("hooks", []))
+    reader.report_repeated_keys(manifest)
     listed = _declared(reader, plugin, plugin.listing, plugin.entry.get("hooks", []))
     # A marketplace entry's hooks replace the plugin's own for the same event, and all of them if it has no manifest.
     replaced_events = set()

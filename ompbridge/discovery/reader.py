@@ -5,15 +5,16 @@ import os
 import time
 from collections.abc import Container, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import Handler, Pointer, read_hooks
-from ompbridge.discovery import jsontext
 from ompbridge.discovery.model import Problem, ProblemKind
-from ompbridge.local import files
+from ompbridge.local import files, jsontext
 from ompbridge.local.project import Project
+from ompbridge.local.text import brief
 from ompbridge.local.watch import Watch
 
 _SAVE_RETRIES = 100
@@ -31,6 +32,7 @@ class Reader:
         self._texts: dict[str, str] = {}
         self._documents: dict[str, Json] = {}
         self._lines: dict[str, dict[Pointer, int]] = {}
+        self._repeating: set[str] = set()  # the files in which an object has a key twice
 
     def report(self, problem: Problem) -> None:
         if problem not in self.problems:
@@ -87,11 +89,11 @@ class Reader:
 
     def _parse(self, path: str, limit: int) -> Json | None:
         try:
-            text = jsontext.decode(self._content(path, limit))
+            text = files.json_text(self._content(path, limit))
             self._texts[path] = text
             if jsontext.too_deep(text):
                 raise ValueError(f"it is nested more than {jsontext.MAX_DEPTH} deep")
-            document = json.loads(text) if text.strip() else {}
+            document = json.loads(text, object_pairs_hook=partial(self._object, path)) if text.strip() else {}
             if not isinstance(document, dict):
                 raise ValueError("it does not hold a JSON object")
             return document
@@ -102,11 +104,28 @@ class Reader:
         except json.JSONDecodeError as error:
             plain = jsontext.explain(error)
             self._unreadable(path, f"not valid JSON ({plain.msg})", plain.lineno, plain.colno)
-        except UnicodeDecodeError as error:
-            self._unreadable(path, "it is not saved as UTF-8", error.object.count(b"\n", 0, error.start) + 1)
         except ValueError as error:
             self._unreadable(path, str(error))
         return None
+
+    def _object(self, path: str, pairs: list[tuple[str, Any]]) -> Json:
+        made = dict(pairs)
+        if len(made) < len(pairs):
+            self._repeating.add(path)
+        return made
+
+    def report_repeated_keys(self, path: str) -> None:
+        """Only one under "hooks" or "permissions" is told at a start. A key such as "//" stands for a comment."""
+        if path not in self._repeating:
+            return
+        for pointer, lost_line, line in jsontext.repeated_keys(self._texts[path]):
+            key = str(pointer[-1])
+            if not key[:1].isalpha():
+                continue
+            cause = f'the key "{brief(key, 60)}" is there a second time'
+            effect = f"its value on line {lost_line} is ignored, as in Claude Code"
+            quiet = pointer[0] not in ("hooks", "permissions")
+            self.report(Problem(ProblemKind.SETTING, path, cause, "Merge the two.", line, effect=effect, quiet=quiet))
 
     def _unreadable(self, path: str, cause: str, line: int | None = None, column: int | None = None) -> None:
         effect = (
@@ -134,6 +153,7 @@ class Reader:
     def handlers_in(self, path: str, document: Json) -> list[Handler]:
         """Those under the document's "hooks". Any that stand beside it are reported."""
         handlers = self.handlers(path, document.get("hooks", {}))
+        self.report_repeated_keys(path)
         for key in document:
             if key in EVENTS or (key != "hooks" and key.strip().lower() == "hooks"):
                 cause = f'"{key}" stands outside a "hooks" object, so its hooks never run'

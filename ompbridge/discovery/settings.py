@@ -5,7 +5,7 @@ import os
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from ompbridge.contract import Json, marketplace_lists
+from ompbridge.contract import Json, marketplace_lists, server_lists
 from ompbridge.contract.handlers import Handler
 from ompbridge.contract.marketplace_lists import MarketplaceLists
 from ompbridge.contract.scopes import Scope
@@ -32,6 +32,14 @@ class Setting(StrEnum):
     ALLOWED_MARKETPLACES = marketplace_lists.ALLOWED
     ALLOWED_MARKETPLACES_ALIAS = marketplace_lists.ALLOWED_ALIAS
     BLOCKED_MARKETPLACES = marketplace_lists.BLOCKED
+    ALLOWED_SERVERS = server_lists.ALLOWED
+    DENIED_SERVERS = server_lists.DENIED
+    MANAGED_SERVERS_ONLY = "allowManagedMcpServersOnly"
+    NO_SKILL_SHELL = "disableSkillShellExecution"
+    SKILL_OVERRIDES = "skillOverrides"
+    EFFORT = "effortLevel"
+    PLUGINS_ONLY = "strictPluginOnlyCustomization"
+    SANDBOX = "sandbox"
 
 
 # A project cannot set these.
@@ -60,6 +68,8 @@ class Layer(NamedTuple):
     waiting_plugins: list[str] = []  # it would enable these, once that is approved
     plugin_options: dict[str, Json] = {}
     marketplaces: MarketplaceLists = MarketplaceLists()
+    more_folders: list[str] = []  # `permissions.additionalDirectories`
+    values: Json = {}  # as they are written, for the settings that `restrictions` reads
 
 
 def project_files(project: Project) -> list[tuple[Scope, str]]:
@@ -117,6 +127,8 @@ def read_layer(reader: Reader, scope: Scope, file: str, supplied: bool = False) 
         allow_lists={key: values[key] for key in lists if isinstance(values.get(key), list)},
         disables_hooks=disables if isinstance(disables, bool) else None,
         plugins=_plugin_switches(reader, file, values),
+        more_folders=_texts(files.table_at(values, Setting.PERMISSIONS).get("additionalDirectories")),
+        values=values,
     )
     if scope is Scope.MANAGED and Setting.MANAGED_HOOKS_ONLY in values:
         layer = layer._replace(managed_hooks_only=values[Setting.MANAGED_HOOKS_ONLY] is True)
@@ -128,6 +140,10 @@ def read_layer(reader: Reader, scope: Scope, file: str, supplied: bool = False) 
         if key in values and not isinstance(values[key], kind):
             reader.dropped_by_claude(file, f'the type of "{key}"')
     return layer
+
+
+def _texts(listed: Any) -> list[str]:
+    return [each for each in listed if isinstance(each, str) and "\0" not in each] if isinstance(listed, list) else []
 
 
 def _marketplace_lists(values: Json) -> MarketplaceLists:

@@ -12,6 +12,7 @@ from ompbridge.doctor import scripts
 from ompbridge.journal import reader
 from ompbridge.journal.rows import NoDecision
 from ompbridge.local.checks import Check
+from ompbridge.local.secrets import masked
 from ompbridge.local.text import both_ends, brief
 from ompbridge.trust.setup import Setup
 
@@ -51,6 +52,6 @@ def _of_hook(setup: Setup, hook: Hook, newest_first: list[Json]) -> Iterator[Che
     when = time.strftime("%m-%d %H:%M", time.localtime(latest["time"]))
     name = f"the {hook.handler.event} hook {brief(short_command(hook.handler.text), 60)}"
     often = f"{len(failures)} of its last {len(newest_first)} runs" if newest_first[1:] else "its last run"
-    cause = both_ends(str(latest.get("reason")), 160)
+    cause = both_ends(masked(str(latest.get("reason")), setup.found.secrets()), 160)
     message = f"{owner(hook, setup.project.path)}: {name} failed in {often}, last on {when}: {cause}"
     yield Check.warning("hook-failed", message, f"Mend the hook. See its runs with: ompbridge log --hook {hook.id}")

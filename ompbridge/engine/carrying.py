@@ -15,10 +15,12 @@ if TYPE_CHECKING:  # most events need none of this
     from ompbridge.carry.carried import Carried
     from ompbridge.contract.parts import Agent, Prompt
 
-_TYPED = re.compile(r"\s*([/$])(\w[\w.:-]*)(?:\s+(.*))?", re.DOTALL | re.ASCII)
+_TYPED = re.compile(r"\s*/(\w[\w.:-]*)(?:\s+(.*))?", re.DOTALL | re.ASCII)
+# `$name` anywhere in a prompt, or the link to a skill's file that a completion puts there.
+_MENTIONED = re.compile(r"\[\$[^\]]*\]\([^)]*?([\w.:-]+)/SKILL\.md\)|\$([\w:-]+)", re.ASCII)
 # The field that names a part, by Claude Code's tool.
 NAMING = {"Skill": "skill", "Agent": "subagent_type"}
-_READ_BY_SHELL = re.compile(r"ompbridge\S*/([\w.:-]+)/SKILL\.md")
+_READ_BY_SHELL = re.compile(r"(?:ompbridge\S*|\.claude/skills)/([\w.:-]+)/SKILL\.md")
 _LISTS_A_FOLDER = ("ls", "list")
 _FINDS_TOOLS = ("tool_search",)
 
@@ -29,15 +31,20 @@ class Typed(NamedTuple):
     has_body: bool  # the harness gives the model the skill's file by itself
 
 
-def typed(carried: Carried, text: str) -> Typed | None:
-    """`/name`, or `$name` in a harness whose only commands are skills."""
+def typed(carried: Carried, text: str) -> list[Typed]:
+    """`/name` at the start or, in a harness whose only commands are skills, each `$name`."""
     found = _TYPED.fullmatch(text)
-    prompt = carried.prompt(found[2]) if found else None
-    if not (found and prompt and prompt.for_user):
-        return None
-    if found[1] == "$" and not (carried.setup.harness.description.skills_by_dollar and found[2] == prompt.name):
-        return None
-    return Typed(prompt, (found[3] or "").strip(), found[1] == "$")
+    prompt = carried.prompt(found[1]) if found else None
+    used = {}
+    if found and prompt and prompt.for_user:
+        used[prompt.name] = Typed(prompt, (found[2] or "").strip(), has_body=False)
+    if carried.setup.harness.description.skills_by_dollar:
+        by_name = {each.name: each for each in carried.prompts()}
+        for mention in _MENTIONED.finditer(text):
+            name = mention[1] or mention[2]
+            if name in by_name and name not in used:
+                used[name] = Typed(by_name[name], text[mention.end() :].strip(), has_body=True)
+    return list(used.values())
 
 
 def is_in_use() -> bool:
@@ -65,7 +72,7 @@ def agent_named(carried: Carried, name: str) -> Agent | None:
     from ompbridge.carry.providers import Provider
 
     for plugin in carried.setup.found.plugins:
-        if plugin.name == name.partition(":")[0] and not plugin.installed_by:
+        if plugin.namespace == name.partition(":")[0] and not plugin.installed_by:
             provider = Provider(carried.setup, carried.consent, plugin.id, plugin.root, plugin.scope, plugin)
             found += [agent for agent in Holdings(load(carried.setup), provider).agents if agent.name == name]
     return found[0] if found else None

@@ -12,7 +12,7 @@ from ompbridge.contract.events import GUARD, STOP_BLOCK_CAP
 from ompbridge.contract.outcomes import Outcome, changed_by_hook, first_given
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall, ToolResult
-from ompbridge.engine import carrying, questions, triggers, workspace
+from ompbridge.engine import carrying, path_skills, questions, triggers, workspace
 from ompbridge.engine.gatekeeping import Gatekeeper
 from ompbridge.engine.memory import Key
 from ompbridge.harnesses.dialect import file_text
@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 
 _FORGOTTEN_AT_END = (
     Key.SKILLS,
+    Key.DISALLOWED,
+    Key.AWAITING,
+    Key.REVEALED,
     Key.SPENT,
     Key.LAST_GOOD,
     Key.VETOED,
@@ -99,7 +102,7 @@ class HookConversation(Gatekeeper):
 
     def wants(self, ctx: EventContext, event: str, *names: str) -> bool:
         selector = self.selector(ctx)
-        if event == GUARD and (selector.permissions or selector.setup.guards.held()):
+        if event == GUARD and (selector.permissions or selector.setup.guards.held() or self.memory.get(Key.DISALLOWED)):
             return True
         return self.has_hook(ctx, event, *names)
 
@@ -107,12 +110,17 @@ class HookConversation(Gatekeeper):
         return bool(self.selector(ctx).matching(event, names, self.active(ctx)))
 
     def triggers(self, ctx: EventContext, tool: str, is_result: bool) -> Triggers | None:
-        if self.active(ctx):  # hooks in frontmatter are read apart from the settings
+        if self.active(ctx) or self.memory.get(Key.DISALLOWED):  # frontmatter is read apart from the settings
             return None
         if is_result:
             is_owed = self.memory.get(Key.QUEUED_CONTEXT) or any((self.memory.get(Key.STOPS) or {}).values())
+            is_owed = is_owed or (self.memory.get(Key.AWAITING) and (tool != "Bash" or self._reads_by_shell))
             return None if is_owed else triggers.after_call(self.selector(ctx), tool)
         return None if tool == "Bash" and self.shell_prefix() else triggers.before_call(self.selector(ctx), tool)
+
+    @property
+    def _reads_by_shell(self) -> bool:
+        return self.harness.description.reads_by_shell
 
     def trigger_sources(self, ctx: EventContext) -> dict[str, Signature] | None:
         own = Watch()
@@ -124,7 +132,8 @@ class HookConversation(Gatekeeper):
     def events(self, ctx: EventContext) -> list[str]:
         selector = self.selector(ctx)
         events = set(selector.events)
-        if selector.permissions or any(agent and not agent.limit.is_open for agent in self.agents.values()):
+        has_limits = any(agent and not agent.limit.is_open for agent in self.agents.values())
+        if selector.permissions or has_limits or self.memory.get(Key.DISALLOWED):
             events.add(GUARD)
         if self.active(ctx):
             events |= {hook.handler.event for hook in selector.setup.found.frontmatter.hooks()}
@@ -149,19 +158,26 @@ class HookConversation(Gatekeeper):
         carried = self.carried(ctx) if call.name in carrying.NAMING or call.name.startswith("mcp__") else None
         if carried and call.name in carrying.NAMING:
             return carrying.claude_name(carried, call)
-        if not (self.harness.description.drops_mcp_dashes and call.name.startswith("mcp__")):
+        is_exact = "mcp_server" in call.extra
+        if is_exact or not (self.harness.description.drops_mcp_dashes and call.name.startswith("mcp__")):
             return call
-        from ompbridge.engine.spelling import with_dashes
+        from ompbridge.engine import spelling
 
-        in_rules = [rule.tool for rule in self.setup(ctx).found.rules if rule.tool.startswith("mcp__")]
-        names = [
+        found = self.setup(ctx).found
+        servers = [
             *self.harness.mcp_servers(self.project),
-            *in_rules,
             *(each.name for each in (carried.servers() if carried else ())),
         ]
+        guarded = [rule.tool for rule in found.rules if rule.tool.startswith("mcp__")]
         agent = self.carried_agent(ctx)
-        names += [*(agent.limit.allowed or ()), *agent.limit.denied] if agent else []
-        return call._replace(name=with_dashes(call.name, self.setup(ctx).found.all_hooks(), names))
+        guarded += [*(agent.limit.allowed or ()), *agent.limit.denied] if agent else []
+        for listed in (self.memory.get(Key.DISALLOWED) or {}).values():
+            guarded += listed
+        name = spelling.restored(call.name, found.all_hooks(), guarded, servers)
+        if spelling.is_cut(name) and spelling.any_pattern(found.all_hooks(), guarded):
+            cause = f"{self.harness.title} has shortened the name of the MCP tool {brief(name, 200)}"
+            self.tell(ctx, f"{cause}, so a pattern for its end misses it. Name the whole tool, or its server.")
+        return call._replace(name=name)
 
     def shell_prefix(self) -> str:
         return self.workspace.shell_prefix()
@@ -191,23 +207,31 @@ class HookConversation(Gatekeeper):
             self.notifier.say(ctx, f"this prompt was blocked: {reason}")
             return Outcome(Decision.DENY, f"This prompt was blocked: {reason}")
         outcome = self._check_prompt(ctx, "UserPromptSubmit", {"prompt": text})
-        context = outcome.context
-        command = None if outcome.blocked else self._typed_command(ctx, text)
-        if (expanded or command) and not outcome.blocked:
-            outcome = self._check_expansion(
-                ctx, f"/{command.prompt.name} {command.arguments}".strip() if command else text
-            )
-            context += outcome.context
-        if command and not outcome.blocked and (command.prompt.is_dynamic or not (has_body or command.has_body)):
-            outcome = self._expanded(ctx, command.prompt, command.arguments)
-            context += outcome.context
         if outcome.blocked:
             return outcome
-        return Outcome(context=(*self.take_queued_context(ctx), *context))
+        context = outcome.context
+        commands = self._typed_commands(ctx, text)
+        if expanded and not commands:
+            outcome = self._check_expansion(ctx, text)
+            context += outcome.context
+        for command in commands:
+            outcome = self._use_command(ctx, command, has_body)
+            context += outcome.context
+            if outcome.blocked:
+                break
+        return outcome if outcome.blocked else Outcome(context=(*self.take_queued_context(ctx), *context))
 
-    def _typed_command(self, ctx: EventContext, text: str) -> carrying.Typed | None:
-        carried = self.carried(ctx, anew=True) if text.lstrip().startswith(("/", "$")) else None
-        return carrying.typed(carried, text) if carried else None
+    def _typed_commands(self, ctx: EventContext, text: str) -> list[carrying.Typed]:
+        may_name_one = text.lstrip().startswith("/") or (self.harness.description.skills_by_dollar and "$" in text)
+        carried = self.carried(ctx, anew=True) if may_name_one else None
+        return carrying.typed(carried, text) if carried else []
+
+    def _use_command(self, ctx: EventContext, command: carrying.Typed, has_body: bool) -> Outcome:
+        checked = self._check_expansion(ctx, f"/{command.prompt.name} {command.arguments}".strip())
+        if checked.blocked or (not command.prompt.is_dynamic and (has_body or command.has_body)):
+            return checked
+        outcome = self._expanded(ctx, command.prompt, command.arguments)
+        return outcome._replace(context=(*checked.context, *outcome.context))
 
     def _expanded(self, ctx: EventContext, prompt: Prompt, arguments: str) -> Outcome:
         """Unlike a hook's context, it is never cut."""
@@ -222,6 +246,7 @@ class HookConversation(Gatekeeper):
 
     def _begin_turn(self, ctx: EventContext) -> None:
         self.memory.swap(Key.STOPS, None)
+        self.memory.swap(Key.DISALLOWED, None)
         if self.has_hooks(ctx):
             self.memory.swap(Key.PROMPT_ID, uuid())
         previous = self.memory.swap(Key.CWD, ctx.cwd)
@@ -277,13 +302,22 @@ class HookConversation(Gatekeeper):
         if skill:
             self.activate(ctx, skill)
             outcome = outcome._replace(context=(*outcome.context, *self._filled_in(ctx, skill)))
-        return outcome
+        return outcome._replace(context=(*outcome.context, *self._revealed_skills(ctx, result.call)))
+
+    def _revealed_skills(self, ctx: EventContext, call: ToolCall) -> tuple[str, ...]:
+        awaiting = self.memory.get(Key.AWAITING) or {}
+        names = awaiting and path_skills.touched_by(awaiting, call, self.project.path, ctx.cwd, self._reads_by_shell)
+        if not names:
+            return ()
+        self.memory.update(Key.REVEALED, lambda earlier: [*(earlier or ()), *names])
+        self.memory.swap(Key.AWAITING, {name: each for name, each in awaiting.items() if name not in names} or None)
+        return (path_skills.announcement(awaiting, names),)
 
     def _filled_in(self, ctx: EventContext, name: str) -> tuple[str, ...]:
         """The model has read a skill's file, which was written before its inline commands could run."""
         carried = self.carried(ctx, anew=True)
         prompt = carried.prompt(name) if carried else None
-        if not (prompt and prompt.name == name and prompt.for_model and prompt.is_dynamic):
+        if not (prompt and prompt.name == name and (prompt.for_model or prompt.paths) and prompt.is_dynamic):
             return ()
         outcome = self._expanded(ctx, prompt, "")
         return (outcome.reason,) if outcome.blocked else outcome.context

@@ -17,7 +17,7 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall, call_fields
 from ompbridge.discovery.model import Hook, Source
 from ompbridge.discovery.settings import Layer
-from ompbridge.engine import carrying, notices, payloads
+from ompbridge.engine import carrying, notices, path_skills, payloads
 from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.engine.notifier import Notifier
 from ompbridge.engine.runlog import RunLog
@@ -30,6 +30,7 @@ from ompbridge.journal.writer import Journal
 from ompbridge.local import places
 from ompbridge.local.errors import Refusal, cause
 from ompbridge.local.project import Project
+from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import both_ends, brief, inert
 from ompbridge.local.watch import signature
@@ -114,6 +115,7 @@ class Dispatcher:
         loaded = setup.load(self.project, self.harness, last_good, vetoed, self.memory.get(Key.PLUGINS) or ())
         selector = self._selector = Selector(loaded)
         self.recorder.config = loaded.config
+        self.recorder.secrets = self.notifier.secrets = loaded.found.secrets()
         self.memory.swap(Key.LAST_GOOD, last_good or None)
         state = digest(loaded.found.reader.watch.seen)
         if not self.quiet and self.memory.swap(Key.ANNOUNCED, state) != state:
@@ -138,6 +140,7 @@ class Dispatcher:
         if ctx.host.resident:  # the harness has loaded these, whatever becomes of their plugins
             self.agents = {agent.name: agent for agent in self._carried.agents()} | self.agents
         self.workspace.set_path(ctx, carrying.path_line(self._carried))
+        self.memory.swap(Key.AWAITING, path_skills.awaiting(self._carried, self.memory.get(Key.REVEALED) or ()) or None)
         for text, can_be_mended in notices.of_parts(self._carried):
             (self.notifier.say_once if can_be_mended else self.notifier.say_once_ever)(ctx, text)
 
@@ -168,9 +171,13 @@ class Dispatcher:
         return names
 
     def activate(self, ctx: EventContext, skill: str) -> None:
+        frontmatter = self.setup(ctx).found.frontmatter
         name = f"{Source.SKILL}:{skill.removeprefix('/')}"
-        if any(name in names_of(hook) for hook in self.setup(ctx).found.frontmatter.hooks()):
+        if any(name in names_of(hook) for hook in frontmatter.hooks()):
             self.memory.update(Key.SKILLS, lambda skills: sorted({*(skills or ()), name}))
+        disallowed = dict(frontmatter.disallowed_tools(skill.removeprefix("/")))
+        if disallowed:
+            self.memory.update(Key.DISALLOWED, lambda earlier: {**(earlier or {}), **disallowed})
 
     def has_hooks(self, ctx: EventContext) -> bool:
         return bool(self.selector(ctx).events or self.active(ctx))
@@ -221,7 +228,7 @@ class Dispatcher:
             f"{event.name} hook{_of_plugin(run.hook)}: {run.result.message}" for run in runs if run.result.message
         ]
         if messages:
-            ctx.host.notice(inert("\n".join(messages), keep="\n"), Level.INFO)
+            self.notifier.show(ctx, "\n".join(messages), Level.INFO)
         outcome = merge(event, payload, [self._spilled(ctx, run.result) for run in runs])
         if ctx.host.cancelled.is_set() and event.block is Block.VETO:
             return Outcome(Decision.DENY, "Cancelled before the hooks had answered.")
@@ -271,7 +278,8 @@ class Dispatcher:
         handler = result.handler
         name = f"{label(EVENTS[handler.event], payload)} hook {brief(handler.text, 60)}{_of_plugin(hook)}"
         if result.error:
-            self.notifier.say(ctx, f"{name} failed: {both_ends(result.error, 200)}")
+            error = without_known(result.error, self.notifier.secrets)  # before a cut could leave half of one
+            self.notifier.say(ctx, f"{name} failed: {both_ends(error, 200)}")
         elif result.lost and handler.event == GUARD:
             self.notifier.say_once(ctx, f"{name} printed a decision that does not count: {result.lost}.")
 

@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING
 
 from ompbridge.contract.events import GUARD
 from ompbridge.contract.outcomes import Outcome, denial, first_given, strongest
+from ompbridge.contract.permission_rules import Origin, read_rules
 from ompbridge.contract.results import Decision
-from ompbridge.contract.tools import ToolCall, call_fields
+from ompbridge.contract.scopes import Scope
+from ompbridge.contract.tools import FILE_WRITERS, ToolCall, call_fields
+from ompbridge.discovery.restrictions import SkillOverride, permission_flag, skill_override
 from ompbridge.engine import carrying, questions
 from ompbridge.engine.dispatch import Dispatcher
+from ompbridge.engine.memory import Key
 from ompbridge.engine.runlog import ASKING
-from ompbridge.engine.selection import Held
+from ompbridge.engine.selection import Held, permissions_of
 from ompbridge.harnesses.ports import EventContext, Verdict
 from ompbridge.journal.rows import Answer, Intervention
 from ompbridge.local.places import shorten
@@ -32,6 +36,7 @@ _NOBODY_TO_ASK = "This needs the user's confirmation, and there is no way to ask
 _DECLINED = "The user declined this call."
 _MENTION = re.compile(r"""(?<!\S)@(?:"([^"]+)"|((?:\\ |\S)+))|<file name="([^"]+)">""")
 _MAX_MENTIONS = 1000
+_HIDING = (SkillOverride.OFF, SkillOverride.USER_ONLY)
 _DECISIONS = {
     Answer.YES: Decision.ALLOW,
     Answer.NO: Decision.DENY,
@@ -66,6 +71,11 @@ class Gatekeeper(Dispatcher):
             reason = f"The agent {agent.name} may not use {call.name} for this. Keep to the tools that it was given."
             self.log.intervened(ctx.host, Intervention.AGENT_LIMIT, call, Decision.DENY, reason)
             return Outcome(Decision.DENY, reason, ruled=reason)
+        skill = str(call.input.get("skill")) if call.name == "Skill" else ""
+        if skill and skill_override(self.setup(ctx).found.layers, skill) in _HIDING and ":" not in skill:
+            reason = f"Skill {skill} is disabled for model invocation in skillOverrides settings"
+            return Outcome(Decision.DENY, reason, ruled=reason)  # the harness has found it by itself
+
         ruling = self._ruling(ctx, call)
         if ruling and ruling.is_early:
             return self._ruled(ctx, call, ruling, Outcome())
@@ -130,7 +140,31 @@ class Gatekeeper(Dispatcher):
 
     def _ruling(self, ctx: EventContext, call: ToolCall) -> Ruling | None:
         permissions = self.selector(ctx).permissions
-        return permissions.judge(call, ctx.cwd) if permissions else None
+        ruling = permissions.judge(call, ctx.cwd) if permissions else None
+        if ruling and ruling.rule.decision is Decision.DENY:
+            return ruling
+        return self._ruling_of_skills(ctx, call) or ruling
+
+    def _ruling_of_skills(self, ctx: EventContext, call: ToolCall) -> Ruling | None:
+        """By the `disallowed-tools` of those in use."""
+        rules = []
+        for file, listed in (self.memory.get(Key.DISALLOWED) or {}).items():
+            rules += read_rules({Decision.DENY: listed}, Origin(Scope.USER, file, self.project.path))[0]
+        permissions = permissions_of(self.setup(ctx), rules)
+        ruling = permissions.judge(call, ctx.cwd) if permissions else None
+        if ruling and ruling.rule.pattern is None:  # unlike a tool that the settings take away, it still exists
+            return ruling._replace(message=f"Permission to use {call.name} has been denied.")
+        return ruling
+
+    def guards_files(self, ctx: EventContext) -> bool:
+        """Whether anything could object to a change of some file."""
+        selector = self.selector(ctx)
+        agent = self.carried_agent(ctx)
+        if self.memory.get(Key.DISALLOWED) or (agent and not all(map(agent.limit.permits, FILE_WRITERS))):
+            return True
+        if selector.permissions and selector.permissions.concerns_edits:
+            return True
+        return bool(selector.setup.guards.held() or selector.matching(GUARD, FILE_WRITERS, self.active(ctx)))
 
     def _ruled(
         self, ctx: EventContext, call: ToolCall, ruling: Ruling, hooks: Outcome, may_request: bool = True
@@ -167,10 +201,12 @@ class Gatekeeper(Dispatcher):
         tool = asked[0][0].name
         reasons = dict.fromkeys(outcome.reason or "A hook asks for confirmation." for _, outcome in asked)
         reason = "\n".join(reasons)
-        if ctx.asks_itself:
+        never_asks = permission_flag(self.setup(ctx).found.layers, "denyInsteadOfPrompting")
+        if ctx.asks_itself and not never_asks:
             return Answer.HARNESS, reason
-        if not ctx.dialogs:
-            self.notifier.say(ctx, f"{tool} was blocked, since there is no way to ask here: {brief(reason, 200)}")
+        if never_asks or not ctx.dialogs:
+            why = "denyInsteadOfPrompting is set" if never_asks else "there is no way to ask here"
+            self.notifier.say(ctx, f"{tool} was blocked, since {why}: {brief(reason, 200)}")
             return Answer.NOBODY, asked[0][1].ruled or f"{reason}\n{_NOBODY_TO_ASK}"
         fields = {"message": f"Claude needs your permission to use {tool}", "notification_type": "permission_prompt"}
         ctx.host.detach(lambda _: self.fire(ctx, "Notification", fields))

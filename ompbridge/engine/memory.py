@@ -19,6 +19,9 @@ class Key(StrEnum):
     """What the engine remembers. An adapter adds keys of its own."""
 
     SKILLS = "skills"  # those in use that have hooks
+    DISALLOWED = "disallowed"  # by a skill's file, the rules that hold until the next prompt
+    AWAITING = "awaiting"  # skills that the model is told of once it has touched a file that they are for
+    REVEALED = "revealed"  # those that it has been told of
     SPENT = "spent"  # hooks with `once` that have run
     LAST_GOOD = "last_good"  # what each settings file last said
     VETOED = "vetoed"  # settings files whose change a hook kept from applying
@@ -35,7 +38,7 @@ class Key(StrEnum):
 
 
 # A resident worker saves only these: without them, a restart would switch guards off.
-_DURABLE = (Key.SKILLS, Key.LAST_GOOD, Key.VETOED, Key.PLUGINS)
+_DURABLE = (Key.SKILLS, Key.DISALLOWED, Key.LAST_GOOD, Key.VETOED, Key.PLUGINS)
 
 
 class SessionMemory:

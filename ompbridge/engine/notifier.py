@@ -1,12 +1,14 @@
 """Gives notices to the user, without repeating them."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ompbridge.engine import notices
 from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.harnesses.ports import EventContext, Level
 from ompbridge.local import files, places
+from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import inert
 from ompbridge.trust.setup import Setup
@@ -15,9 +17,13 @@ from ompbridge.trust.setup import Setup
 class Notifier:
     def __init__(self, memory: SessionMemory) -> None:
         self.memory = memory
+        self.secrets: Sequence[str] = ()  # the values of sensitive options
 
     def say(self, ctx: EventContext, text: str, level: Level = Level.WARNING) -> None:
-        ctx.host.notice(inert(f"ompbridge: {text}", keep="\n"), level)
+        self.show(ctx, f"ompbridge: {text}", level)
+
+    def show(self, ctx: EventContext, text: str, level: Level) -> None:
+        ctx.host.notice(inert(without_known(text, self.secrets), keep="\n"), level)
 
     def say_once(self, ctx: EventContext, text: str) -> None:
         """Once in a conversation."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ompbridge.contract import Json
@@ -14,6 +15,7 @@ from ompbridge.discovery.rules import rule_id
 from ompbridge.harnesses.ports import Host
 from ompbridge.journal.recorder import Recorder
 from ompbridge.journal.rows import Answer, HookRun, Intervention, NoDecision
+from ompbridge.local import secrets
 from ompbridge.local.places import shorten
 from ompbridge.local.text import both_ends, brief
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 # No harness can leave a call pending, so `defer` is put to the user as well.
 ASKING = (Decision.ASK, Decision.DEFER)
 _WIDTH = 300
+_MASKED_ENDS = _WIDTH * 8
 
 
 class RunLog:
@@ -41,12 +44,22 @@ class RunLog:
             decision = NoDecision.CANCELLED
         elif result.decision:
             decision = result.decision
-        reason = brief(result.own_words or result.reason, _WIDTH)
+        reason = brief(self._masked(result.own_words or result.reason), _WIDTH)
         if failed and (result.error or not reason):
-            reason = both_ends(result.error or result.lost, _WIDTH)
+            reason = both_ends(self._masked(result.error or result.lost), _WIDTH)
         tool = payload.get("tool_name")
-        row = HookRun(run.hook.id, handler.event, tool, handler.text[:_WIDTH], decision, reason, run.exit.code, run.ms)
+        command = _command_text(handler.text)
+        row = HookRun(run.hook.id, handler.event, tool, command, decision, reason, run.exit.code, run.ms)
         self._add(host, _owned(row, run.hook)._replace(failed=failed), payload.get("tool_input") or {})
+
+    def _masked(self, text: str) -> str:
+        """A hook may quote the call or an option. Only the ends of a long text are ever kept."""
+        if not text:
+            return text
+        text = secrets.without_known(text, self._recorder.secrets if self._recorder else ())
+        if len(text) > _MASKED_ENDS * 2:
+            text = f"{text[:_MASKED_ENDS]} {text[-_MASKED_ENDS:]}"
+        return secrets.masked(text)
 
     def rule_decided(self, host: Host, rule: Rule, call: ToolCall) -> None:
         reason = f"a permission rule in {shorten(rule.origin.file, self._project)}"
@@ -56,7 +69,7 @@ class RunLog:
     def intervened(
         self, host: Host, kind: Intervention, call: ToolCall, decision: Decision, reason: str, hook: Hook | None = None
     ) -> None:
-        row = HookRun(kind, GUARD, call.name, kind, decision, brief(reason, _WIDTH), None, 0)
+        row = HookRun(kind, GUARD, call.name, kind, decision, brief(self._masked(reason), _WIDTH), None, 0)
         self._add(host, _owned(row, hook) if hook else row, call.input)
 
     def await_answer(self, host: Host) -> None:
@@ -79,6 +92,11 @@ class RunLog:
         self.latest[row.hook] = row
         if self._recorder:
             self._recorder.hook(row, tool_input if row.decision in (Decision.DENY, *ASKING) else None)
+
+
+@lru_cache(maxsize=256)
+def _command_text(text: str) -> str:
+    return secrets.without_named(text[:_MASKED_ENDS])[:_WIDTH]
 
 
 def _owned(row: HookRun, hook: Hook) -> HookRun:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ompbridge.contract import matchers, rules
 from ompbridge.contract.events import EVENTS, GUARD
+from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.tools import ToolCall
 from ompbridge.discovery.model import Hook, Source
 from ompbridge.local import files, places
@@ -62,7 +63,7 @@ class Selector:
         self.events = {hook.handler.event for hook in setup.found.hooks}
         if setup.approvals.record.guards:
             self.events.add(GUARD)
-        self.permissions = _permissions(setup)
+        self.permissions = permissions_of(setup, setup.enforced_rules())
         self._matched: dict[tuple[str, tuple[str, ...]], list[Hook]] = {}
 
     def matching(self, event: str, values: tuple[str, ...], active: Sequence[str]) -> list[Hook]:
@@ -125,14 +126,27 @@ class Selector:
         return rules.applies(rule, call.name, call.input, rules.Folders(cwd, self.setup.project.path, places.home()))
 
 
-def _permissions(setup: Setup) -> "Permissions | None":
-    enforced = setup.enforced_rules()
+def permissions_of(setup: Setup, enforced: Sequence[Rule]) -> "Permissions | None":
     if not enforced:
         return None
     from ompbridge.contract.path_rules import Surroundings
     from ompbridge.contract.permissions import Permissions
 
-    return Permissions(enforced, Surroundings(setup.project.path, places.home(), _resolved))
+    is_confined = any(rule.working_folders for rule in enforced)
+    readable = _folders_of_skills(setup) if is_confined else ()
+    return Permissions(enforced, Surroundings(setup.project.path, places.home(), _resolved, readable))
+
+
+def _folders_of_skills(setup: Setup) -> list[str]:
+    """And that of a hook's long output. The model is told to read these."""
+    description = setup.harness.description
+    return [
+        f"{places.claude_dir()}/skills",
+        places.views_dir(),
+        places.sessions_dir(),
+        *(plugin.root for plugin in setup.found.plugins if plugin.enabled and not plugin.waiting),
+        *description.own_folders([*description.own_prompts, *description.generated], setup.project.path),
+    ]
 
 
 def _resolved(path: str) -> str:
@@ -144,10 +158,17 @@ def _resolved(path: str) -> str:
 
 def names_of(hook: Hook) -> set[str]:
     """How a frontmatter hook's skill or agent can be named when it is in use."""
-    names = {f"{hook.source}:{hook.owner}"}
+    folder, file = os.path.split(hook.file)
+    own = {hook.owner}
+    if hook.source is Source.SKILL:  # its frontmatter's name is only a second one
+        own.add(os.path.basename(folder) if file == "SKILL.md" else file.removesuffix(".md"))
+    for kind in ("commands", "agents"):
+        _, found, inner = f"{folder}/".rpartition(f"/{kind}/")
+        if found:
+            own |= {inner.replace("/", ":") + name for name in own}
     if hook.plugin:
-        names.add(f"{hook.source}:{hook.plugin.name}:{hook.owner}")
-    return names
+        own |= {f"{hook.plugin.namespace}:{name}" for name in own}
+    return {f"{hook.source}:{name}" for name in own}
 
 
 def _identity(hook: Hook) -> object:

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from ompbridge.contract import Json, samples, tools
 from ompbridge.contract.events import EVENTS, GUARD
@@ -24,6 +25,7 @@ from ompbridge.harnesses.ports import EventContext, Host
 from ompbridge.journal.writer import Journal
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
+from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief, suggestion
 from ompbridge.trust import setup
@@ -57,7 +59,9 @@ class _Observed(Gatekeeper):
         self.rule = ruling.rule
 
     def report(self, ctx: EventContext, payload: Json, run: Run) -> None:
-        self.runs[id(run.hook)] = run
+        hidden = partial(without_known, known=self.notifier.secrets)
+        exit = run.exit._replace(stdout=hidden(run.exit.stdout), stderr=hidden(run.exit.stderr))
+        self.runs[id(run.hook)] = run._replace(exit=exit, result=run.result._replace(error=hidden(run.result.error)))
 
 
 def try_event(project: Project, harness: Harness, event: str, tool: str, given: Json, prompt: str | None) -> Trial:
@@ -75,6 +79,7 @@ def try_event(project: Project, harness: Harness, event: str, tool: str, given: 
     finally:
         ctx.host.cancelled.set()
         engine.workspace.discard()
+    outcome = outcome._replace(reason=without_known(outcome.reason, engine.notifier.secrets))
     selector = engine.selector(ctx)
     hooks = [hook for hook in selector.setup.found.all_hooks() if hook.handler.event == event]
     explained = [(hook, engine.runs.get(id(hook)) or _why_not(selector, hook, fields, call)) for hook in hooks]

@@ -17,16 +17,12 @@ from ompbridge.local.errors import cause
 KEPT_DAYS = 30
 
 
-def sessions_dir() -> str:
-    return os.path.join(places.state_dir(), "sessions")
-
-
 def session_dir(session: str) -> str:
-    return os.path.join(sessions_dir(), places.file_name(session))
+    return os.path.join(places.sessions_dir(), places.file_name(session))
 
 
 def prune() -> None:
-    files.prune(sessions_dir(), KEPT_DAYS)
+    files.prune(places.sessions_dir(), KEPT_DAYS)
     files.prune(f"{places.hook_files_dir()}/env", KEPT_DAYS)
     for name in files.names_in(f"{places.hook_files_dir()}/projects"):
         files.prune(f"{places.hook_files_dir()}/projects/{name}", KEPT_DAYS)

@@ -8,6 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 _MAX_ANCESTORS = 8
+_RUNTIMES = ("node", "nodejs", "bun", "deno")
+_OPTIONS_WITH_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-file")
 
 
 class Launch(NamedTuple):
@@ -31,16 +33,22 @@ def launch_of(program: str) -> Launch | None:
     found = None
     with suppress(OSError):
         for ancestor in _from_proc() if _has_proc() else _from_ps():
-            if any(_names(argument, program) for argument in ancestor.arguments[:4]):
+            if _program_of(ancestor.arguments) == program:
                 found = ancestor
             elif found:
                 break
     return found
 
 
-def _names(argument: str, program: str) -> bool:
-    is_shell_text = " " in argument and not argument.startswith("/")
-    return not is_shell_text and os.path.basename(argument).partition(".")[0] == program
+def _program_of(arguments: list[str]) -> str:
+    """Its own name or, for a JavaScript runtime, its script's. A wrapper that is only told to start it has another."""
+    names = [os.path.basename(argument).lstrip(".").partition(".")[0] for argument in arguments]
+    if not names or names[0] not in _RUNTIMES:
+        return names[0] if names else ""
+    for before, argument, name in zip(arguments, arguments[1:], names[1:], strict=False):
+        if not (argument.startswith("-") or argument == "run" or before in _OPTIONS_WITH_VALUE):
+            return name
+    return ""
 
 
 def _has_proc() -> bool:

@@ -75,6 +75,7 @@ class Carrier:
         return {
             "roots": [bundle.root for bundle in bundles if bundle.prefix],
             "skills": [{"name": each.name, "description": each.description} for each in skills],
+            "withheld": [each.alias or each.name for each in found if each.is_native and not each.for_model],
             "commands": [{"name": each.name, "description": each.description} for each in found if each.for_user],
             "agents": [self.agent(agent, project) for agent in each_agent(bundles)],
             "servers": {each.name: self.server(each, project) for each in each_server(bundles, PartKind.MCP)},
@@ -163,21 +164,30 @@ def skill_files(prompt: Prompt, name: str, project: str, names_its_folder: bool 
         body = _STUB
     elif prompt.folder and names_its_folder:
         body = f"Base directory for this skill: {prompt.folder}\n\n{body}"
-    siblings = dict(islice(_siblings(prompt.folder), MAX_SIBLINGS)) if prompt.folder else {}
+    siblings = dict(islice(_siblings(prompt), MAX_SIBLINGS)) if prompt.folder else {}
     return {**siblings, "SKILL.md": markdown({"name": name, "description": prompt.description}, body)}
 
 
-def _siblings(top: str) -> Iterator[tuple[str, Copy]]:
+def _siblings(prompt: Prompt) -> Iterator[tuple[str, Copy]]:
     """A harness would load a SKILL.md further down as a skill of its own. A link is copied only if it stays near."""
+    top = prompt.folder
     near = os.path.dirname(os.path.dirname(os.path.realpath(top)))
     for folder, folders, names in os.walk(top):
         folders[:] = sorted(name for name in folders if name not in _NOT_COPIED)
         for name in sorted(names):
             path = f"{folder}/{name}"
-            if name.lower() == "skill.md" or not os.path.isfile(path):
+            if name.lower() == "skill.md" or not os.path.isfile(path) or not _is_locked(prompt, path):
                 continue
             status = os.stat(path)
             if status.st_size <= MAX_SIBLING_BYTES and (
                 not os.path.islink(path) or places.within(os.path.realpath(path), near)
             ):
                 yield os.path.relpath(path, top), Copy(path, status.st_size, status.st_mtime_ns)
+
+
+def _is_locked(prompt: Prompt, path: str) -> bool:
+    if prompt.locked_files is None:
+        return True
+    folder = os.path.realpath(os.path.dirname(path))  # a skill's folder may be a locked link to another
+    root = os.path.realpath(prompt.variables["CLAUDE_PLUGIN_ROOT"])
+    return os.path.relpath(os.path.join(folder, os.path.basename(path)), root) in prompt.locked_files

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json, tools
@@ -26,6 +27,12 @@ _MEANINGFUL = {
 
 class UnknownFiles(Exception):
     """A call changes files, and it cannot be told which."""
+
+
+class PlainPaths(StrEnum):
+    ANY = "any"
+    EXISTING = "existing"
+    ABSOLUTE = "absolute"
 
 
 class NativeCall(NamedTuple):
@@ -125,12 +132,19 @@ class Dialect:
             return [ToolCall(native.name, native.input)]
         fields = shape.to_claude(native.input)
         original = None
+        if "path" in fields and shape.tool in tools.SEARCH_TOOLS:
+            fields["path"] = self._searched(str(fields["path"]), native)
         if "file_path" in fields:
-            fields["file_path"] = self.absolute(str(fields["file_path"]), native.cwd)
+            fields["file_path"] = self.opened(str(fields["file_path"]), native)
             if shape.tool in tools.FILE_WRITERS and native.detailed:
                 original = file_text(fields["file_path"])
         self._complete(shape.tool, fields)
         return [ToolCall(shape.tool, fields, cwd=self.folder(native), original=original)]
+
+    def _searched(self, path: str, native: NativeCall) -> str:
+        """As the model wrote it, unless the harness takes it for another."""
+        meant = self.opened(path, native)
+        return path if meant == os.path.normpath(os.path.join(native.cwd, path)) else meant
 
     def _complete(self, tool: str, fields: Json) -> None:
         """Adds the fields that Claude Code always gives, and converts values to its names and units."""
@@ -160,6 +174,18 @@ class Dialect:
 
     def absolute(self, path: str, cwd: str) -> str:
         return os.path.normpath(os.path.join(cwd, path))
+
+    def opened(self, path: str, native: NativeCall) -> str:
+        """The file that this call will open."""
+        return self.absolute(path, native.cwd)
+
+    def pinned(self, native: NativeCall) -> Json | None:
+        """An input with an absolute path, for a call whose file the harness would choose by what only it knows."""
+        return None
+
+    def plain_paths(self, tool: str) -> PlainPaths:
+        """Which of a tool's paths mean just what they say."""
+        return PlainPaths.ANY
 
     def agent(self, id: str, own_type: str) -> Agent:
         return Agent(id, self.agent_types.get(own_type, own_type), own_type)

@@ -1,15 +1,15 @@
 """ompbridge's entries in the hooks file of a harness that starts one process for each event."""
 
-import json
 import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
-from ompbridge.harnesses import entry_text, json_file
+from ompbridge.harnesses import entry_text
 from ompbridge.harnesses.entry_text import MARKER, VERSION, Entry, Recognised
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
+from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, places
 from ompbridge.local.descriptions import Description
 
@@ -27,6 +27,7 @@ class Entries(NamedTuple):
     tell: Callable[[str], str] | None = None  # gives `Entry.tell` for an event
     hides_variables: bool = False
     uncut: tuple[str, ...] = ()  # the events whose context the harness would shorten, unless told not to
+    takes_comments: bool = False
     keeps_positions: bool = False  # the harness ties an approval to a group's position
 
     def handler(self, event: str, launcher: str | None, version: int = VERSION) -> Json:
@@ -63,8 +64,8 @@ class Entries(NamedTuple):
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
         if scope is Scope.PROJECT and path == self.description.target(Scope.USER, ""):
             raise Unwritable(f"is your own {self.description.title} file. Use --scope user here.")
-        text, document = json_file.read(path)
-        before = json.dumps(document)
+        file = JsonFile.read(path, self.takes_comments)
+        document = file.document()
         hooks = document.setdefault("hooks", {})
         events = self.description.entries
         if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
@@ -76,15 +77,17 @@ class Entries(NamedTuple):
                 _replace_ours(present[event], handler)
             else:  # last, so that no other group changes its position
                 hooks.setdefault(event, []).append({"hooks": [handler]})
-        return None if json.dumps(document) == before else json_file.dump(document, text)
+        changed = file.holding(document)
+        return None if changed == file else changed.data()
 
     def holds_bridge(self, path: str, scope: Scope) -> bool:
         if MARKER in (files.read_text(path) or ""):
-            json_file.read(path)  # refuses a file that holds our entries and cannot be edited
+            JsonFile.read(path, self.takes_comments).document()  # refuses a file that cannot be edited
         return self.presence(path, scope) is not Presence.ABSENT
 
     def without_bridge(self, path: str) -> bytes | None:
-        text, document = json_file.read(path)
+        file = JsonFile.read(path, self.takes_comments)
+        document = file.document()
         present = our_groups(document)
         for event, group in present.items():
             self._remove(group, document["hooks"][event])
@@ -92,7 +95,8 @@ class Entries(NamedTuple):
                 del document["hooks"][event]
         if present and not document["hooks"]:
             del document["hooks"]
-        return json_file.dump(document, text) if document or os.path.islink(path) else None
+        rest = file.holding(document)
+        return None if rest.is_blank and not os.path.islink(path) else rest.data()
 
     def _remove(self, group: Json, groups: list[Any]) -> None:
         group["hooks"] = [handler for handler in group["hooks"] if not is_ours(handler)]

@@ -16,7 +16,10 @@ from ompbridge.harnesses.ports import Conversation, EventContext, Feedback, Verd
 from ompbridge.local.text import brief, join_lines
 
 TOOL_EVENTS = (GUARD, "PermissionRequest", "PostToolUse", "PostToolUseFailure")
-_UNKNOWN_FILES = "ompbridge cannot tell which files this changes, so hooks cannot check it. Write the file by its path."
+_UNKNOWN_FILES = (
+    "ompbridge cannot tell which files this changes, so hooks and rules cannot check it. "
+    "Edit or write each file by its full path."
+)
 _CANNOT_REWRITE = "A hook changed this call in a way that the tool cannot express. Make it again as:"
 
 
@@ -55,7 +58,11 @@ def admit(
     if native.name in dialect.editors:
         watched = any(conversation.wants(ctx, event, *FILE_WRITERS) for event in TOOL_EVENTS)
         native = native._replace(detailed=watched or conversation.may_mask_reads(ctx))
-    result = _consult(conversation, ctx, dialect, native, permit)._replace(is_detailed=native.detailed)
+    pinned = dialect.pinned(native) if conversation.wants(ctx, GUARD, "Read", *FILE_WRITERS) else None
+    if pinned:
+        native = native._replace(input=pinned)
+    result = _consult(conversation, ctx, dialect, native, permit)
+    result = result._replace(is_detailed=native.detailed, input=result.input or pinned)
     if prefix and prefixed and result.refusal is None:
         given = result.input or native.input
         return result._replace(input={**given, "command": prefix + given["command"]})
@@ -68,7 +75,7 @@ def _consult(
     try:
         calls = calls_of(conversation, ctx, dialect, native)
     except UnknownFiles:
-        if conversation.wants(ctx, GUARD, *FILE_WRITERS):
+        if conversation.guards_files(ctx):
             return GateResult(Verdict(Decision.DENY, denial("Edit", _UNKNOWN_FILES)))
         return GateResult(Verdict())
     verdict = conversation.permit(ctx, calls) if permit else conversation.gate(ctx, calls)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 _HEADERS = (
     re.compile(r"\[(.+?)(?:#\w{4})?\]"),
     re.compile(r"File: (.+)"),
+    re.compile(r" *(.+?)(?::\d+(?:-\d+)?)?  \d\.\d\d  .*"),  # with a score
     re.compile(r"(.+):"),
     re.compile(r"(.+)"),
 )

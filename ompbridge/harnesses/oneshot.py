@@ -135,6 +135,7 @@ class OneShot:
                     "field": own_field,
                     "is_command": field == "command",
                     "is_result": is_result,
+                    "plain_paths": self.dialect.plain_paths(name),
                     "folder_fields": FOLDER_FIELDS if field == "command" else (),
                     "patterns": () if is_result else self.noted_commands,
                 }

@@ -162,6 +162,9 @@ class Conversation(Protocol):
     def has_hook(self, ctx: EventContext, event: str, *names: str) -> bool:
         """The same, where permission rules do not count as hooks on PreToolUse."""
 
+    def guards_files(self, ctx: EventContext) -> bool:
+        """Whether a hook, a rule or an agent's limits could object to a change of some file."""
+
     def may_mask_reads(self, ctx: EventContext, unless_shown: str = "") -> bool:
         """Whether a hook could replace what Read shows. One that also sees that other tool does not count."""
 

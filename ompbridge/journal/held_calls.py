@@ -6,37 +6,34 @@ A command can quote anything, so these lines stay out of the journal, and are ke
 import os
 import re
 import time
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ompbridge.contract import Json
 from ompbridge.journal.writer import Journal
-from ompbridge.local import files, places
-from ompbridge.local.text import brief, without_credentials
+from ompbridge.local import files, places, secrets
+from ompbridge.local.text import brief
 
 VERSION = 1
 KEPT_DAYS = 7
 _WIDTH = 200
 _NAMING_FIELDS = ("command", "file_path", "url", "skill", "subagent_type", "pattern", "path")
-# A value that its name marks as a secret, and any long word that has both digits and letters.
-_NAMED_SECRET = re.compile(r"""(?i)((?:token|secret|passw\w*|key|authorization)["']?[=:] ?(?:bearer |basic )?)\S+""")
-_LONG_WORD = re.compile(r"\b(?=[\w-]*\d)(?=[\w-]*[A-Za-z])\w{20,}")
 
 
 def folder() -> str:
     return os.path.join(places.state_dir(), "held-calls")
 
 
-def summary(tool_input: Json) -> str:
+def summary(tool_input: Json, known: Sequence[str] = ()) -> str:
     """The command, path or address. A here-document's text and what looks like a secret are left out."""
     named = next((str(tool_input[field]) for field in _NAMING_FIELDS if tool_input.get(field)), "")
     text = re.sub(r"(<<.*)\n(?s:.*)", r"\1 ...", named[: _WIDTH * 4])
-    text = _NAMED_SECRET.sub(r"\1***", without_credentials(text))
-    return brief(_LONG_WORD.sub("***", text), _WIDTH)
+    return brief(secrets.masked(text, known), _WIDTH)
 
 
-def add(journal: Journal, tool_input: Json) -> str | None:
-    """Returns the line's key, which starts with its day."""
-    text = summary(tool_input)
+def add(journal: Journal, tool_input: Json, known: Sequence[str]) -> str | None:
+    """Returns the line's key, which starts with its day. `known` are secrets."""
+    text = summary(tool_input, known)
     if not text:
         return None
     day = time.strftime("%Y-%m-%d", time.gmtime())

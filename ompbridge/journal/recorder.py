@@ -1,5 +1,6 @@
 """The journal rows of one conversation."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -22,6 +23,7 @@ class Recorder:
     def __init__(self, journal: Journal, harness: str, session: str, project: str) -> None:
         self.journal = journal
         self.config = Config()
+        self.secrets: Sequence[str] = ()  # the values of sensitive options
         self._common = {"harness": harness, "session": session, "project": project}
         self._han = Han(journal, harness, session, project)
 
@@ -41,7 +43,7 @@ class Recorder:
     def hook(self, run: HookRun, held_input: Json | None = None) -> None:
         """`held_input` is that of a call which was denied or asked about."""
         if held_input and self.config.journal:
-            run = run._replace(call=held_calls.add(self.journal, held_input))
+            run = run._replace(call=held_calls.add(self.journal, held_input, self.secrets))
         self._add(Kind.HOOK, **run._asdict())
 
     def tool(self, message: Message, result: ToolResult) -> None:

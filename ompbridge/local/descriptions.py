@@ -63,6 +63,7 @@ class Description(NamedTuple):
     reads_skills: Sequence[str] = ()  # the scopes whose .claude/skills it loads by itself
     own_prompts: Sequence[str] = ()  # its own folders of skills and commands: in the project, or under ~ or {user}
     own_agents: Sequence[str] = ()
+    generated: Sequence[str] = ()  # further folders that get copies of skills
     reads_by_shell: bool = False  # it has no tool that reads a file
     skills_by_dollar: bool = False  # its user types $name, and it has no commands
     ports: Sequence[str] = ()  # the files by which a plugin shows that it has a version for this harness

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from ompbridge import __version__
 from ompbridge.local import files, places
 from ompbridge.local.errors import cause
-from ompbridge.local.text import brief, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief
 
 MAX_BYTES = 500_000  # of the log, and of the one older file that is kept beside it
 _MAX_TRACEBACK = 20_000

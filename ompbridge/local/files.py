@@ -33,10 +33,15 @@ def read_text(path: str, limit: int = MAX_CONFIG_BYTES) -> str | None:
         return None
 
 
+def json_text(data: bytes) -> str:
+    """A JSON file as its user saved it. As in Claude Code, a byte that is no text becomes U+FFFD."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
 def lenient_json(path: str, limit: int = MAX_CONFIG_BYTES) -> dict[str, Any]:
     """Another program's JSON or JSONC object, or nothing."""
     try:
-        document = parse_jsonc(read_bytes(path, limit))
+        document = parse_jsonc(json_text(read_bytes(path, limit)))
     except (OSError, ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}
@@ -49,14 +54,14 @@ def table_at(value: Any, *keys: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def parse_jsonc(data: bytes | str) -> Any:
+def parse_jsonc(text: str) -> Any:
     try:
-        return json.loads(data)
+        return json.loads(text)
     except ValueError:
         import pyjson5
 
         try:
-            return pyjson5.decode(data if isinstance(data, str) else data.decode(json.detect_encoding(data)))
+            return pyjson5.decode(text)
         except pyjson5.Json5Exception:
             pass
         raise

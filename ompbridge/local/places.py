@@ -49,6 +49,14 @@ def consent_file() -> str:
     return os.path.join(plugins_dir(), "carried.json")
 
 
+def views_dir() -> str:
+    return os.path.join(plugins_dir(), "views")
+
+
+def sessions_dir() -> str:
+    return os.path.join(state_dir(), "sessions")
+
+
 def store_dir() -> str:
     return os.path.join(plugins_dir(), "store")
 

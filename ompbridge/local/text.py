@@ -1,6 +1,5 @@
 """Text from files, made inert for a terminal."""
 
-import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -55,13 +54,6 @@ def unified_diff(name: str, old: str, new: str) -> list[str]:
 def _lines(text: str) -> list[str]:
     """Only a line feed ends a line: any other break is shown, since it could hide code."""
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def without_credentials(text: str) -> str:
-    """Takes the passwords and tokens out of each URL in the text. An SSH user's name stays, as it is no secret."""
-    text = re.sub(r"(?i)\b(https?://)[^/\s]*@", r"\1", text)
-    text = re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", text)
-    return re.sub(r"(?i)(://[^\s?#]*)\?[^\s#'\"]*(token|sig|key|secret|passw|auth|credential)[^\s#'\"]*", r"\1", text)
 
 
 def count(number: int, noun: str) -> str:

@@ -18,7 +18,8 @@ from ompbridge import __version__
 from ompbridge.discovery.integrity import MAX_BYTES, Mode
 from ompbridge.local import files
 from ompbridge.local.errors import Refusal
-from ompbridge.local.text import brief, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief
 from ompbridge.plugins import sources, trees
 from ompbridge.plugins.programs import Failed, Programs
 from ompbridge.plugins.sources import Source

@@ -5,9 +5,8 @@ import os
 from typing import NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.discovery import jsontext
 from ompbridge.discovery.plugins import marketplace_entries
-from ompbridge.local import files
+from ompbridge.local import files, jsontext
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief, suggestion
 from ompbridge.plugins import sources
@@ -81,7 +80,7 @@ def parse(data: bytes, origin: Source, pin: str = "") -> Catalogue:
 
 def json_object(data: bytes, file: str) -> Json:
     try:
-        text = jsontext.decode(data)
+        text = files.json_text(data)
         if jsontext.too_deep(text):
             raise ValueError(f"it is nested more than {jsontext.MAX_DEPTH} deep")
         document = json.loads(text)
@@ -91,8 +90,6 @@ def json_object(data: bytes, file: str) -> Json:
     except json.JSONDecodeError as error:
         plain = jsontext.explain(error)
         why = f"{plain.msg}, line {plain.lineno}"
-    except UnicodeDecodeError:
-        why = "it is not saved as UTF-8"
     except ValueError as error:
         why = str(error)
     raise Refusal(f"its {file} is not valid JSON ({why}). Its author has to correct it.")

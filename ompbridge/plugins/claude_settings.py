@@ -1,6 +1,5 @@
 """The keys in Claude Code's settings by which it gets a scope's plugins. Every other key stays as it is."""
 
-import copy
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,8 +7,8 @@ from contextlib import contextmanager, suppress
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.activations import Place
-from ompbridge.harnesses import json_file
 from ompbridge.harnesses.interface import Unwritable
+from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, git_exclude, places
 from ompbridge.local.errors import Refusal
 
@@ -49,29 +48,32 @@ def set_own(table: Json, place: Place, wanted: Mapping[str, object]) -> None:
     table.update(wanted)
 
 
-def edited(path: str, edit: Edit) -> tuple[str, Json] | None:
-    """The file's text and its new content, or None where nothing changes."""
+def edited(path: str, edit: Edit) -> JsonFile | None:
+    """What the file becomes, or None where nothing changes."""
     try:
-        text, document = json_file.read(path)
-        changed = copy.deepcopy(document)
-        edit(changed)
+        present = JsonFile.read(path)
+        document = present.document()
+        edit(document)
+        return None if document == present.document() else present.holding(document)
     except Unwritable as error:
         raise Refusal(f"{places.shorten(path)} {error}") from None
-    return None if changed == document else (text, changed)
 
 
 def write(place: Place, path: str, edit: Edit) -> None:
+    """A new file is private, since it may get the values of options."""
     if edited(path, edit) is None:
         return
     folder = os.path.dirname(path)
     is_local = path != user_file()
     os.makedirs(folder, exist_ok=True)
     with files.locked(folder):
-        text, document = edited(path, edit) or json_file.read(path)
+        changed = edited(path, edit)
+        if changed is None:
+            return
         if is_local and not os.path.exists(path):
             git_exclude.set_excluded(place.identity, LOCAL_FILE, True)
-        if document or os.path.islink(path):
-            files.write_atomic(path, json_file.dump(document, text), 0o644)
+        if not changed.is_blank or os.path.islink(path):
+            files.write_atomic(path, changed.data())
             return
         os.unlink(path)
     if is_local:

@@ -117,5 +117,5 @@ class Fetcher:
                 tree = archives.ArchiveTree(archives.download(source))
                 return Fetched(tree, tree.top)
             tree = archives.ArchiveTree(archives.npm_package(source, self.new_folder(), self.programs))
-        package = files.parse_row(tree.file(f"{tree.top}/package.json") or b"") or {}
+        package = files.parse_row(files.json_text(tree.file(f"{tree.top}/package.json") or b"").encode()) or {}
         return Fetched(tree, tree.top, str(package.get("version", "")))

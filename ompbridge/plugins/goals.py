@@ -9,7 +9,8 @@ from ompbridge.discovery import activations
 from ompbridge.discovery.activations import LOCK, WISHES, Place
 from ompbridge.local import places
 from ompbridge.local.errors import Refusal
-from ompbridge.local.text import brief, suggestion, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief, suggestion
 from ompbridge.plugins import direct, known, lock, rivals, sources, wishes
 from ompbridge.plugins.fetcher import about
 from ompbridge.plugins.lock import Lock

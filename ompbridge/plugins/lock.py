@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.discovery import jsontext
 from ompbridge.discovery.activations import WISHES, Place, approval_of
 from ompbridge.discovery.integrity import SCHEME
-from ompbridge.local import files
+from ompbridge.local import files, jsontext
 from ompbridge.local.errors import Refusal
 from ompbridge.plugins import sources
 from ompbridge.plugins.documents import Document

@@ -11,7 +11,8 @@ from contextlib import suppress
 from ompbridge.discovery.integrity import MAX_BYTES
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
-from ompbridge.local.text import brief, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief
 from ompbridge.plugins import trees
 
 MAX_SECONDS = 900

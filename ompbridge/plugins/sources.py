@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from ompbridge.contract import Json
 from ompbridge.local import places
 from ompbridge.local.errors import Refusal
-from ompbridge.local.text import brief, without_credentials
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.text import brief
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,127}")
 _REPOSITORY = re.compile(r"[A-Za-z0-9_][\w.-]*/(?!\.\.?$)[\w.][\w.-]*", re.ASCII)

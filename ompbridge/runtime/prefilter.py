@@ -19,18 +19,19 @@ TYPE_CHECKING = False  # `typing` alone would be a fifth of this path
 if TYPE_CHECKING:
     from ompbridge.contract import Json
 
-VERSION = 1
+VERSION = 2
 UNRECORDED = "unrecorded.jsonl"  # results that the next full run adds to the transcript and journal
 _MAX_COMMAND = 2000
 _MAX_PATHS = 50
 # Simple commands, joined by operators, of words that the shell takes as they stand once their quotes are gone.
 _QUOTED = r"[ !#%&(-\[\]^_a-~]*"  # printable, without a quote, a dollar, a backslash or a backtick
 _WORD = rf"""(?:[\w./,:=@%+*?~-]|'{_QUOTED}'|"{_QUOTED}")+"""
-_SIMPLE = rf"{_WORD}(?: +(?:[12]?>&[12]|(?:[12]?>>? *|< *)?{_WORD}))*"
+_TWO_ASSIGNMENTS = rf"\w+=(?:{_WORD})? +\w+="  # without a command, they make every `if` hold
+_SIMPLE = rf"(?!{_TWO_ASSIGNMENTS}){_WORD}(?: +(?:[12]?>&[12]|(?:[12]?>>? *|< *)?{_WORD}))*"
 _PLAIN_COMMAND = rf" *{_SIMPLE}(?: *(?:&&|\|\|?|[;\n]) *{_SIMPLE})*[ \t\n]*"
 _NOT_PLAIN = {
     *("if", "then", "elif", "else", "fi", "case", "esac", "for", "select", "while", "until", "do", "done"),
-    *("function", "coproc"),
+    *("function", "coproc", "export", "declare", "typeset", "local", "readonly", "unset"),
 }
 _MOVES = {"cd", "pushd"}
 # For `templates/prefilter.ts`, so the patterns keep to what JavaScript reads in the same way.
@@ -72,13 +73,15 @@ def passes(triggers: Json, given: Json, cwd: str) -> bool:
             cwd = os.path.normpath(os.path.join(cwd, given[field]))
             break
     if not triggers["is_command"]:
-        return _is_plain_path(text) and not _leads_to(triggers["paths"], [text], cwd)
+        return _is_plain_path(text, triggers["plain_paths"], cwd) and not _leads_to(triggers["paths"], [text], cwd)
     if triggers["only_plain"] and not (len(text) <= _MAX_COMMAND and re.fullmatch(_PLAIN_COMMAND, text, re.ASCII)):
         return False
     unquoted = text.replace("'", "").replace('"', "")
     if any(all(word in unquoted for word in words) for words in triggers["words"]):
         return False
-    if any(re.search(pattern, text) for pattern in triggers["patterns"]) or _leads_to(triggers["paths"], ["."], cwd):
+    if any(re.search(pattern, unquoted) for pattern in triggers["patterns"]) or _leads_to(
+        triggers["paths"], ["."], cwd
+    ):
         return False
     return not triggers["only_plain"] or _words_pass(triggers, text, cwd)
 
@@ -93,9 +96,11 @@ def _words_pass(triggers: Json, command: str, cwd: str) -> bool:
     return len(named) <= _MAX_PATHS and not words & _MOVES and not _leads_to(triggers["paths"], named, cwd)
 
 
-def _is_plain_path(path: str) -> bool:
-    """No harness expands it."""
-    return path.isprintable() and "$" not in path and ":" not in path and not path.startswith(("~", "@"))
+def _is_plain_path(path: str, plain: str, cwd: str) -> bool:
+    """No harness takes it for another. `plain` is one of `harnesses.dialect.PlainPaths`."""
+    if not path.isprintable() or re.search(r"[$:%]|^[~@]", path):
+        return False
+    return plain == "any" or path.startswith("/") or (plain == "existing" and os.path.exists(f"{cwd}/{path}"))
 
 
 def _leads_to(pieces: list[str], paths: list[str], cwd: str) -> bool:

@@ -2,7 +2,9 @@
 
 import json
 import os
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 from ompbridge.contract.events import GUARD
@@ -56,12 +58,15 @@ def trace(hook: Hook, tracer: Tracer) -> Executed:
     return tracer.result
 
 
-def _project_scripts(project: Project, hook: Hook, env: dict[str, str]) -> Executed:
+def project_scripts(project: Project, env: dict[str, str], follow: Callable[[Tracer], object]) -> Executed:
+    """Those that something of the user's own would execute."""
+
     def from_folder(start: Project) -> Executed:
         tracer = Tracer(start, {**os.environ, **env})
         tracer.holds = project.holds
         tracer.guesses = False  # a wrong guess would let a project switch off the user's guard by planting a file
-        return trace(hook, tracer)
+        follow(tracer)
+        return tracer.result
 
     executed = from_folder(project)
     if executed.digests:
@@ -80,7 +85,7 @@ def hook_subject(project: Project, hook: Hook, env: dict[str, str], confined: bo
         item = content_item(project, ItemKind.HOOK, hook.key, handler.definition, executed)
     else:
         title = f"your {title}"
-        executed = _project_scripts(project, hook, env)
+        executed = project_scripts(project, env, partial(trace, hook))
         item = content_item(project, ItemKind.SCRIPT, hook.key, None, executed)
     guard = None
     if handler.event == GUARD:

@@ -59,6 +59,7 @@ class GeminiHarness(ProcessHarness):
             unset=_PYTHON_VARIABLES,
             env=ENTRY_ENV,
             hides_variables=True,
+            takes_comments=True,
         )
 
     def checks(self, project: Project, installed: Sequence[tuple[str, str]]) -> Iterable[Check]:

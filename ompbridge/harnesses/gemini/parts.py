@@ -1,14 +1,14 @@
 """Gemini CLI takes each plugin as an extension, which extension-enablement.json can confine to a folder."""
 
-import json
 import re
 from collections.abc import Sequence
 from functools import partial
 
 from ompbridge.contract import Json
 from ompbridge.contract.parts import Agent, Bundle, PartKind, Prompt, Server
-from ompbridge.harnesses import carrier, json_file
+from ompbridge.harnesses import carrier
 from ompbridge.harnesses.carrier import Carrier, Files, Layout, Site, as_json, inside, markdown
+from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files
 from ompbridge.local.stamps import digest
 
@@ -122,9 +122,7 @@ def _tools(agent: Agent) -> list[str] | None:
 
 def _confined(site: Site, names: list[str], off: list[str], text: str) -> str:
     """The last rule that matches a folder decides."""
-    before = json.loads(text or "{}")
-    if not isinstance(before, dict):
-        raise ValueError("it holds no object")
+    before = JsonFile(text).document()
     here = f"{site.project}/*"
     document = {name: value for name, value in before.items() if not name.endswith(f"-{site.name}")}
     for name in names:
@@ -136,4 +134,5 @@ def _confined(site: Site, names: list[str], off: list[str], text: str) -> str:
             del document[name]
     if document == before:
         return text
-    return json_file.dump(document, text).decode() if document else ""
+    changed = JsonFile(text).holding(document)
+    return "" if changed.is_blank else changed.text

@@ -7,12 +7,11 @@ from typing import Any
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape
+from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, PlainPaths, Shape, UnknownFiles
+from ompbridge.harnesses.gemini import paths
 
 _SAME = {key: key for key in ("file_path", "old_string", "new_string")}
-_SKIPPED = {".git", "node_modules"}
-_MAX_PATTERN = 1000
-_MAX_BRACES = 4
+_FILE_TOOLS = ("read_file", "write_file", "replace")
 _SHELL = {"command": "command", "description": "description", "is_background": "run_in_background"}
 _SHELL_OUTPUT = re.compile(
     r"Output: (.*?)(\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*)?\Z", re.DOTALL
@@ -45,13 +44,38 @@ class GeminiTools(Dialect):
         server = native.facts.get("mcp_context")
         if not server:
             return None
-        return ToolCall(f"mcp__{server['server_name']}__{server['tool_name']}", native.input)
+        return ToolCall(tools.mcp_name(server["server_name"], server["tool_name"]), native.input)
+
+    def opened(self, path: str, native: NativeCall) -> str:
+        if native.name not in _FILE_TOOLS:
+            return paths.decoded(os.path.join(native.cwd, path))
+        file = paths.resolved(path, native.cwd)
+        # `replace` may decode a path a second time.
+        if native.name == "replace" and (paths.decoded(file) != file or _is_searched(native)):
+            raise UnknownFiles
+        return file
+
+    def pinned(self, native: NativeCall) -> Json | None:
+        path = native.input.get("file_path")
+        if native.name not in _FILE_TOOLS or not isinstance(path, str):
+            return None
+        if _is_searched(native):
+            found = paths.ending_with(path, native.cwd)
+            return {**native.input, "file_path": found[0]} if len(found) == 1 else None
+        if _follows_an_editor() and not os.path.isabs(path):
+            return {**native.input, "file_path": paths.resolved(path, native.cwd)}
+        return None
+
+    def plain_paths(self, tool: str) -> PlainPaths:
+        if _follows_an_editor():
+            return PlainPaths.ABSOLUTE
+        return PlainPaths.EXISTING if tool == "replace" else PlainPaths.ANY
 
     def _reads(self, native: NativeCall) -> list[ToolCall]:
-        paths = []
+        names = []
         for pattern in native.input["include"]:
-            paths += _files_matching(pattern, native.cwd) or [pattern]
-        return [ToolCall("Read", {"file_path": self.absolute(path, native.cwd)}) for path in dict.fromkeys(paths)]
+            names += paths.matching(pattern, native.cwd) or [pattern]
+        return [ToolCall("Read", {"file_path": self.absolute(name, native.cwd)}) for name in dict.fromkeys(names)]
 
     def rewrite(self, native: NativeCall, calls: Sequence[ToolCall], inputs: Sequence[Json]) -> Json | None:
         rewritten = super().rewrite(native, calls, inputs)
@@ -74,22 +98,17 @@ class GeminiTools(Dialect):
         return tools.bash_result(call, "" if output == "(empty)" else output, int(codes[-1]) if codes else 0)
 
 
-def _files_matching(pattern: str, folder: str) -> list[str]:
-    """`read_many_files` takes patterns with braces, and folders. It leaves out what installed tools hold."""
-    from glob import iglob
+def _is_searched(native: NativeCall) -> bool:
+    """For a relative path that does not exist, `replace` takes the only file in the workspace that ends with it."""
+    path = str(native.input.get("file_path"))
+    if native.name != "replace" or os.path.isabs(path) or not native.input.get("old_string"):
+        return False
+    return not os.path.exists(paths.resolved(path, native.cwd))
 
-    braces = re.search(r"\{([^{}]*)\}", pattern)
-    if braces and len(pattern) < _MAX_PATTERN and pattern.count("{") < _MAX_BRACES:
-        found = []
-        for option in braces[1].split(","):
-            found += _files_matching(pattern.replace(braces[0], option, 1), folder)
-        return found
-    if os.path.isdir(os.path.join(folder, pattern)):
-        pattern = os.path.join(pattern, "**")
-    names = iglob(pattern, root_dir=folder, recursive=True, include_hidden=True)
-    return [
-        name for name in names if os.path.isfile(os.path.join(folder, name)) and not _SKIPPED & set(name.split("/"))
-    ]
+
+def _follows_an_editor() -> bool:
+    """Then a relative path counts from the repository of whichever file is open there."""
+    return "GEMINI_CLI_IDE_SERVER_PORT" in os.environ
 
 
 def _fetches(native: NativeCall) -> list[ToolCall]:

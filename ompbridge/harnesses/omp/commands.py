@@ -1,5 +1,6 @@
-"""omp's three ways to run code, as the shell command that would do the same."""
+"""omp's ways to run code, as the shell command that would do the same."""
 
+import json
 import re
 import shlex
 from collections.abc import Sequence
@@ -8,8 +9,17 @@ from ompbridge.contract import Json
 from ompbridge.contract.tools import ToolCall
 from ompbridge.harnesses.dialect import NativeCall
 from ompbridge.harnesses.omp import paths
+from ompbridge.local import files
 
 _COMMIT_HELPER = re.compile(r"\bcommit\s*\.\s*draft\b|\bawait\s+[\w.]+\.commit\s*\(")
+_DEBUGGER_SHELL = re.compile(r"^[ \t`]*(?:-exec +)?(?:(?:platform +)?shell +|! *)(.+)", re.MULTILINE)
+# The operations of the `github` tool that change something.
+_GITHUB_COMMANDS = {
+    "pr_push": ["git", "push"],
+    "pr_create": ["gh", "pr", "create"],
+    "pr_checkout": ["gh", "pr", "checkout"],
+}
+_GITHUB_FLAGS = {"force": "--force", "forceWithLease": "--force-with-lease", "draft": "--draft"}
 _PYTHON = ("py", "python")
 _INTERPRETERS = {
     **dict.fromkeys(_PYTHON, ("python3", "-c")),
@@ -77,3 +87,33 @@ def to_hub(native: Json, command: str) -> Json:
     if needs_shell:
         argv = ["sh", "-c", command]
     return {**native, "application": argv[0], "args": argv[1:]}
+
+
+def debug_calls(native: NativeCall) -> list[ToolCall]:
+    """A debugger starts a program, and can be told to run any command or code."""
+    given = native.input
+    folder = paths.absolute(str(given["cwd"]), native.cwd) if given.get("cwd") else None
+    if given.get("action") == "launch":
+        command = shlex.join(map(str, [given.get("program", ""), *(given.get("args") or ())]))
+    elif given.get("action") in ("evaluate", "custom_request"):
+        arguments = files.table_at(given, "arguments")
+        code = str(given.get("expression") or arguments.get("expression") or json.dumps(arguments))
+        command = "\n".join([shlex.join(["gdb", "-ex", code]), *_DEBUGGER_SHELL.findall(code)])
+    else:
+        return [ToolCall(native.name, given)]
+    return [ToolCall("Bash", {"command": command}, cwd=folder)]
+
+
+def github_calls(native: NativeCall) -> list[ToolCall]:
+    given = native.input
+    argv = _GITHUB_COMMANDS.get(str(given.get("op")))
+    if argv is None:
+        return [ToolCall(native.name, given)]
+    flags = [flag for field, flag in _GITHUB_FLAGS.items() if given.get(field)]
+    return [ToolCall("Bash", {"command": shlex.join([*argv, *flags])})]
+
+
+def ida_calls(native: NativeCall) -> list[ToolCall]:
+    if native.input.get("action") != "exec":
+        return [ToolCall(native.name, native.input)]
+    return eval_calls(native._replace(input={**native.input, "language": "python"}))

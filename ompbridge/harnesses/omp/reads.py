@@ -108,3 +108,8 @@ def ast_grep_calls(native: NativeCall) -> list[ToolCall]:
     return grep_calls(
         native._replace(input={"pattern": str(native.input.get("pat")), "path": native.input.get("path")})
     )
+
+
+def find_calls(native: NativeCall) -> list[ToolCall]:
+    """From omp 18.3 on, a search by meaning, which returns lines of files."""
+    return grep_calls(native._replace(input={"pattern": str(native.input.get("query")), "path": _path(native)}))

@@ -7,7 +7,7 @@ from typing import Any
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
 from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape, UnknownFiles
-from ompbridge.harnesses.omp import agents, commands, edits, paths, questions, reads, todos
+from ompbridge.harnesses.omp import agents, commands, edits, lsp, paths, questions, reads, todos
 from ompbridge.harnesses.omp.staging import StagedEdits
 from ompbridge.harnesses.omp.terminals import Terminals
 from ompbridge.local.text import join_lines
@@ -32,7 +32,7 @@ class Omp(Dialect):
     }
     timeout_unit = 1000
     notable_commands = ("resolve",)
-    editors = ("write", "edit", "ast_edit")
+    editors = ("write", "edit", "ast_edit", "lsp")
     agent_types = agents.TYPES
     report_tool = "yield"
     sets_agent_model = True
@@ -49,6 +49,11 @@ class Omp(Dialect):
             "glob": reads.glob_calls,
             "grep": reads.grep_calls,
             "ast_grep": reads.ast_grep_calls,
+            "find": reads.find_calls,
+            "lsp": lsp.calls,
+            "debug": commands.debug_calls,
+            "github": commands.github_calls,
+            "ida": commands.ida_calls,
             "write": self._write,
             "edit": edits.calls,
             "ast_edit": self.staged.calls,

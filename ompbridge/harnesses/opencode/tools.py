@@ -59,7 +59,7 @@ class OpenCode(Dialect):
         server = native.facts.get("server")
         if not server or native.name in self.shapes or native.name in self.translators:
             return None
-        return ToolCall(f"mcp__{server}__{native.facts['tool']}", native.input)
+        return ToolCall(tools.mcp_name(server, native.facts["tool"]), native.input)
 
     def replaced(self, original: ToolResult, result: NativeResult, output: str) -> str:
         return result.text if result.details.get("job") else output  # a command's start has no output yet

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
 from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape, file_text
-from ompbridge.harnesses.omp import paths
+from ompbridge.harnesses.pi import paths
 
 
 class Pi(Dialect):
@@ -28,14 +28,18 @@ class Pi(Dialect):
         self.translators = {"edit": self._edits}
         self.rewriters = {"edit": _rewrite_edits}
 
-    def absolute(self, path: str, cwd: str) -> str:
-        path = path.removeprefix("@")
-        if path.startswith(("~/", "file://")):
-            return paths.absolute(path, cwd)
-        return super().absolute(path, cwd)
+    def opened(self, path: str, native: NativeCall) -> str:
+        return paths.opened(path, native.cwd, native.name, str(native.facts.get("version", "")))
+
+    def mcp_call(self, native: NativeCall) -> ToolCall | None:
+        server = native.facts.get("server")
+        if not server:
+            return None
+        source = {"mcp_server": {"name": server, "source": "dynamic"}}
+        return ToolCall(tools.mcp_name(server, native.facts["tool"]), native.input, extra=source)
 
     def _edits(self, native: NativeCall) -> list[ToolCall]:
-        path = self.absolute(native.input["path"], native.cwd)
+        path = self.opened(native.input["path"], native)
         before = file_text(path) if native.detailed else None
         edits = [(edit["oldText"], edit["newText"]) for edit in native.input["edits"]]
         if len(edits) == 1 or before is None or any(old not in before for old, _ in edits):

@@ -2,16 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ompbridge.contract.handlers import Pointer
 
 MAX_DEPTH = 100
+_MAX_REPEATED = 50
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s"{}\[\],:]+')
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
 _BRACKET = re.compile(r'"(?:[^"\\]|\\.)*"?|([{\[])|([}\]])')
 
 
-def decode(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data))
+def without_comments(text: str) -> str:
+    """Blanks take their place, so that every position stays."""
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
 
 
 def too_deep(text: str) -> bool:
@@ -25,9 +30,32 @@ def too_deep(text: str) -> bool:
     return False
 
 
+class RepeatedKey(NamedTuple):
+    pointer: Pointer
+    lost_line: int
+    line: int  # of the one that counts
+
+
 def lines_of(text: str) -> dict[Pointer, int]:
     """The line of every key and list member of a JSON text."""
-    lines: dict[Pointer, int] = {}
+    return dict(_members(text))
+
+
+def repeated_keys(text: str) -> list[RepeatedKey]:
+    """Each key that its object already has, so that the earlier value is lost."""
+    seen: dict[Pointer, int] = {}
+    repeated = []
+    for pointer, line in _members(text):
+        if pointer in seen:
+            repeated.append(RepeatedKey(pointer, seen[pointer], line))
+            seen = {other: at for other, at in seen.items() if other[: len(pointer)] != pointer}
+        seen[pointer] = line
+        if len(repeated) == _MAX_REPEATED:
+            break
+    return repeated
+
+
+def _members(text: str) -> Iterator[tuple[Pointer, int]]:
     path: list[str | int] = []
     line = 1
     position = 0
@@ -43,11 +71,10 @@ def lines_of(text: str) -> dict[Pointer, int]:
         elif starts_member and path:
             if isinstance(path[-1], str):
                 path[-1] = token[1:-1]
-            lines[tuple(path)] = line
+            yield tuple(path), line
         if token in "{[":
             path.append("" if token == "{" else 0)
         starts_member = token in "{[,"
-    return lines
 
 
 def explain(error: json.JSONDecodeError) -> json.JSONDecodeError:

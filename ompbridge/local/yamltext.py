@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ompbridge.discovery.jsontext import MAX_DEPTH
+from ompbridge.local.jsontext import MAX_DEPTH
 
 MAX_YAML_BYTES = 64_000
 _MAX_NODES = 10_000
