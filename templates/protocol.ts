@@ -173,6 +173,7 @@ export interface Triggers {
   paths: string[];
   only_plain: boolean;
   reads_operands: boolean;
+  patterns: []; // only a harness without an extension has any
 }
 
 export type Signature = [changedNs: number, size: number, inode: number] | null;

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from itertools import islice
 
 from ompbridge.audit import documents, extract, surfaces, tree
 from ompbridge.audit.claude import ClaudeFiles
@@ -19,8 +18,6 @@ from ompbridge.local.descriptions import harness_names
 from ompbridge.local.project import Project
 from ompbridge.trust.launchers import JAVASCRIPT, SHELL
 
-_OWN = tree.patterns((surfaces.PERMISSIONS, *surfaces.SURFACES))
-_UPWARD = tree.patterns(tuple(each for each in surfaces.SURFACES if each.upward or each.harnesses == ("git",)))
 _CODE_FILES = {
     Kind.MODULE: JAVASCRIPT,
     Kind.SHADOW: JAVASCRIPT,
@@ -34,6 +31,12 @@ def scan(project: Project) -> Report:
     return _Scan(project._replace(personal=False)).run()
 
 
+def scan_only(project: Project, wanted: tuple[Surface, ...]) -> Report:
+    visitor = _Scan(project)
+    visitor.visit(list(tree.find_in_project(project, wanted)))
+    return visitor.collector.report()
+
+
 class _Scan:
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -41,15 +44,19 @@ class _Scan:
         self.claude = ClaudeFiles(self.collector)
         self.documents: dict[tuple[str, bool], Document | None] = {}
 
-    def run(self) -> Report:
+    def visit(self, found: list[tuple[str, Surface | None]]) -> None:
         collector = self.collector
-        found = self.find()
         for path, surface in found:
             if surface is None:
                 collector.add_unreadable(surfaces.ANY, path, "this folder cannot be searched")
             elif not collector.is_late():
                 visit = self.code_file if surface.kind in _CODE_FILES else self.config_file
                 visit(surface, path)
+
+    def run(self) -> Report:
+        collector = self.collector
+        found = list(tree.find_in_project(self.project, (surfaces.PERMISSIONS, *surfaces.SURFACES)))
+        self.visit(found)
         self.claude.examine()
         self.plugins()
         if len(found) >= tree.MAX_MATCHES or collector.is_late():
@@ -71,14 +78,6 @@ class _Scan:
             from ompbridge.audit import wished
 
             wished.examine(self.collector)
-
-    def find(self) -> list[tuple[str, Surface | None]]:
-        folder = self.project.path
-        found = list(islice(tree.find(folder, _OWN), tree.MAX_MATCHES))
-        while folder != self.project.root:
-            folder = os.path.dirname(folder)
-            found += islice(tree.find(folder, _UPWARD), tree.MAX_MATCHES)
-        return found
 
     def config_file(self, surface: Surface, path: str) -> None:
         if surface.kind is Kind.VARIABLES and os.path.isdir(path):  # a virtual environment

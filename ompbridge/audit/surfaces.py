@@ -160,6 +160,7 @@ SURFACES = (
     _row("gemini-hook", "A Gemini CLI hook", Kind.HOOKS, ".gemini/settings.json", "hooks.*", "gemini", EVENT, FOLDER),
     _row("gemini-tool-command", "A tool command", Kind.COMMAND, ".gemini/settings.json", "tools.discoveryCommand tools.callCommand mcp.serverCommand", "gemini", START, FOLDER),
     _with(_row("gemini-switch", "A setting that turns hooks off", Kind.SWITCH, ".gemini/settings.json", "hooksConfig.enabled hooksConfig.disabled.*", "gemini", START, FOLDER), "False", "*ompbridge*"),
+    _row("gemini-extensions-off", "A setting that keeps the user's extensions from loading", Kind.SWITCH, ".gemini/settings.json", "security.allowedExtensions.*", "gemini", START, FOLDER),
     _with(_row("gemini-inline-command", "A command inside a prompt", Kind.INLINE, ".gemini/commands/**.toml", "", "gemini", INVOKED, "yes"), r"!\{((?:[^{}]|\{\{?[^{}]*\}\}?)+)\}"),
     _with(_row("opencode-plugin", "A plugin or tool", Kind.MODULE, ".opencode/{plugin,plugins,tool,tools}/*.{ts,js,mjs}", "", "opencode", START, NO), upward=True),
     _with(_row("opencode-plugin-folder", "A plugin folder of OpenCode 2", Kind.FOLDER, ".opencode/{plugin,plugins}/*", "", "opencode", START, NO), upward=True),

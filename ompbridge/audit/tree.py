@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 
 from ompbridge.audit.surfaces import Surface
 from ompbridge.local import files
+from ompbridge.local.project import Project
 
 MAX_MATCHES = 2000
 MAX_DEPTH = 8
@@ -126,3 +127,13 @@ def hooks_in(folder: str) -> list[str]:
     return [
         f"{folder}/{name}" for name in files.names_in(folder) if "." not in name and os.path.isfile(f"{folder}/{name}")
     ]
+
+
+def find_in_project(project: Project, wanted: tuple[Surface, ...]) -> Iterator[tuple[str, Surface | None]]:
+    """In its folder, and above it those surfaces that count from there."""
+    folder = project.path
+    yield from islice(find(folder, patterns(wanted)), MAX_MATCHES)
+    upward = tuple(each for each in wanted if each.upward or each.harnesses == ("git",))
+    while folder != project.root:
+        folder = os.path.dirname(folder)
+        yield from islice(find(folder, patterns(upward)), MAX_MATCHES)

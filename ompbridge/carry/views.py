@@ -1,5 +1,6 @@
 """Folders of generated files, each written in one step, and the ones that are offered to a harness at its start."""
 
+import filecmp
 import os
 import shutil
 import tempfile
@@ -24,17 +25,32 @@ def write(folder: str, held: Files) -> None:
     os.makedirs(os.path.dirname(folder), exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".ompbridge-", dir=os.path.dirname(os.path.dirname(folder))) as staging:
         made = f"{staging}/new"
-        os.mkdir(made)
+        os.mkdir(made, 0o700)
         for path, content in held.items():
-            os.makedirs(os.path.dirname(f"{made}/{path}"), exist_ok=True)
+            files.private_dir(os.path.dirname(f"{made}/{path}"))
             if isinstance(content, Copy):
                 shutil.copy(content.path, f"{made}/{path}")
             else:
                 with open(f"{made}/{path}", "w", encoding="utf-8", errors="replace") as file:
                     file.write(content)
+            os.chmod(f"{made}/{path}", os.stat(f"{made}/{path}").st_mode & 0o700)
         with suppress(FileNotFoundError):
             os.rename(folder, f"{staging}/old")
         os.rename(made, folder)
+
+
+def holds(folder: str, held: Files) -> bool:
+    """Whether the folder has exactly these files."""
+    present = set()
+    for inside, names in files.walk(folder):
+        present |= {os.path.relpath(f"{inside}/{name}", folder) for name in names}
+    return present == held.keys() and all(_has(f"{folder}/{path}", content) for path, content in held.items())
+
+
+def _has(path: str, content: str | Copy) -> bool:
+    if isinstance(content, Copy):
+        return os.path.isfile(path) and filecmp.cmp(content.path, path, shallow=False)
+    return files.read_text(path) == content
 
 
 def offer(carried: Carried) -> Json:

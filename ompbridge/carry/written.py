@@ -71,6 +71,8 @@ class Written(NamedTuple):
     def apply(self) -> None:
         """A path is recorded before it is written. The harness's config comes first, as it may confine a folder."""
         recorded, wanted, edited = self._recorded(), self._wanted(), self._edited()
+        taken = [path for path in wanted if path not in recorded and self._is_the_users(path)]
+        wanted = {path: content for path, content in wanted.items() if path not in taken}
         stale = [path for path in wanted if recorded.get(path) != wanted[path] or not os.path.exists(path)]
         for path in (*stale, *edited, *recorded):
             self._refuse_a_way_out(path)
@@ -83,7 +85,7 @@ class Written(NamedTuple):
             content = self.layout.owned[path]
             self._exclude(path, True)
             if isinstance(content, str):
-                files.write_atomic(path, content.encode(errors="replace"), 0o644, sync=False)
+                files.write_atomic(path, content.encode(errors="replace"), sync=False)
             else:
                 views.write(path, content)
         for path in recorded.keys() - wanted.keys():
@@ -92,6 +94,23 @@ class Written(NamedTuple):
             self._record(wanted)
         else:
             os.unlink(self.record_file)
+        if taken:
+            cause = f"ompbridge did not write {', '.join(map(places.shorten, taken))}, so it left that alone"
+            raise Refusal(f"{cause}, and {self.harness.title} lacks what belongs there. Rename it.")
+
+    def _is_the_users(self, path: str) -> bool:
+        """For a path that is not in the record. Nothing is lost where it holds just what would be written."""
+        content = self.layout.owned[path]
+        if not os.path.lexists(path) or os.path.islink(path):
+            return os.path.islink(path)
+        return files.read_text(path) != content if isinstance(content, str) else not views.holds(path, content)
+
+    def keep_private(self) -> None:
+        """An original may lie in a folder that only its user can enter, so no copy is open to others."""
+        for path in self._recorded():
+            with suppress(OSError):
+                if not os.path.islink(path) and os.stat(path).st_mode & 0o077:
+                    os.chmod(path, 0o700 if os.path.isdir(path) else 0o600)
 
     def _record(self, paths: dict[str, str]) -> None:
         document = {"version": VERSION, "project": self.site.project, "paths": paths}
@@ -172,14 +191,21 @@ def is_due(harness: Harness, project: Project) -> bool:
 
 def refresh(harness: Harness, project: Project) -> bool:
     """Returns whether anything changed. Without a bridge, the files of every project go too."""
-    due = (
-        [each for each in (*plan(harness, project), *_orphans(harness, project)) if each.is_due()]
-        if os.path.isdir(places.plugins_dir())
-        else []
-    )
-    for each in due:
-        each.apply()
-    return bool(due)
+    if not os.path.isdir(places.plugins_dir()):
+        return False
+    is_changed = False
+    refusals = []
+    for each in (*plan(harness, project), *_orphans(harness, project)):
+        try:
+            if each.is_due():
+                each.apply()
+                is_changed = True
+        except Refusal as refusal:
+            refusals.append(str(refusal))
+        each.keep_private()
+    if refusals:
+        raise Refusal(" ".join(dict.fromkeys(refusals)))
+    return is_changed
 
 
 def _orphans(harness: Harness, project: Project) -> Iterator[Written]:

@@ -4,6 +4,7 @@ import typer
 
 from ompbridge.cli import changes, options, output
 from ompbridge.cli.changes import Manner
+from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import DryRun, InScope, InstallScope, PluginHarnesses, Ref, Yes
 from ompbridge.cli.progress import plugin_session
 from ompbridge.local.errors import Refusal
@@ -22,6 +23,7 @@ def add(
     option: Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="Repeatable.")] = None,
     link: Annotated[bool, typer.Option("--link", help="Use your folder in place, unlocked.")] = False,
     yes: Yes = False,
+    approve: Approve = False,
     dry_run: DryRun = False,
 ) -> None:
     """Fetch plugins, show what they would execute, and activate them once you approve."""
@@ -34,7 +36,9 @@ def add(
     choices = Choices(named, options={"": _given(option or [])})
     with plugin_session(project, writes=not dry_run) as session:
         goal = goals.add(session, place, plugins, wanted)
-        if not changes.carry_out(session, goal, choices, Manner(yes, dry_run, insists_on_options=True)):
+        if not changes.carry_out(
+            session, goal, choices, Manner(yes, dry_run, insists_on_options=True, approves_in_harness=approve)
+        ):
             output.say(f"Already added. To look for a newer version: ompbridge update{place.option}")
 
 

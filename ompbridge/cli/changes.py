@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import typer
 
-from ompbridge.cli import outcome, output, parts, review
+from ompbridge.cli import harness_approval, outcome, output, parts, review
 from ompbridge.cli.review import Review
 from ompbridge.contract.scopes import Scope
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief, inert, suggestion
-from ompbridge.plugins import plan, reconciler
+from ompbridge.plugins import losses, plan, reconciler
 from ompbridge.plugins.goals import Goal
+from ompbridge.plugins.losses import Loss
 from ompbridge.plugins.options import Option
 from ompbridge.plugins.plan import Change, Choices, Plan
 from ompbridge.plugins.session import Session
@@ -23,6 +24,7 @@ class Manner(NamedTuple):
     dry_run: bool = False
     is_strangers: bool = False  # the user has not named these plugins, so even one that executes nothing needs a yes
     insists_on_options: bool = False
+    approves_in_harness: bool = False
 
 
 def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) -> bool:
@@ -31,14 +33,19 @@ def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) ->
     _refuse_unknown_options(planned, choices)
     unapproved = [change for change in planned.changes if not change.is_approved]
     reviews = [_shown_review(change) for change in unapproved]
+    lost = losses.of_plan(session.project, planned)
+    _show_losses(lost)
     if manner.dry_run:
         outcome.show_plan(planned, is_done=False)
         return not planned.does_nothing
     if manner.insists_on_options and not output.can_ask():
         _refuse_missing_options(planned)
-    needs_yes = manner.is_strangers or any(each.audited.findings for each in reviews)
-    if unapproved and not manner.yes and (needs_yes or output.can_ask()):
-        _ask(planned, unapproved)
+    names = [change.name for change in unapproved]
+    names += [loss.plugin for loss in lost if manner.is_strangers or loss.needs_yes]
+    has_doubts = any(change.doubt for change in unapproved)
+    needs_yes = manner.is_strangers or lost or has_doubts or any(each.audited.findings for each in reviews)
+    if names and not manner.yes and (needs_yes or output.can_ask()):
+        _ask(planned, list(dict.fromkeys(names)))
     answers = _asked_options(planned) if output.can_ask() else {}
     if answers:
         planned = plan.make(session, goal, choices._replace(options={**choices.options, **answers}))
@@ -47,6 +54,8 @@ def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) ->
         parts.refresh(session.project)
     outcome.show_plan(planned, is_done=True)
     output.warn_of_each([*notices, *outcome.warnings(session, planned)])
+    if manner.approves_in_harness or not planned.does_nothing:
+        harness_approval.offer(outcome.bridges_in_use(session, planned), manner.approves_in_harness)
     if not planned.does_nothing:
         outcome.show_result(session, planned)
     return not planned.does_nothing
@@ -55,8 +64,16 @@ def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) ->
 def _shown_review(change: Change) -> Review:
     assert change.locked and change.contents
     made = Review.of(change.locked, change.contents)
-    review.show(made, change.old)
+    review.show(made, change.old, change.doubt)
     return made
+
+
+def _show_losses(lost: list[Loss]) -> None:
+    for loss in lost:
+        output.wrapped(loss.text)
+        for hook in loss.hooks:
+            output.wrapped(hook, 2)
+        output.say()
 
 
 def _refuse_unknown_options(planned: Plan, choices: Choices) -> None:
@@ -78,9 +95,9 @@ def _refuse_missing_options(planned: Plan) -> None:
             raise Refusal(f"{change.name}: it needs {', '.join(keys)}, and there is no terminal to ask in. Add {flags}")
 
 
-def _ask(planned: Plan, unapproved: list[Change]) -> None:
+def _ask(planned: Plan, plugins: list[str]) -> None:
     """Returns only on a yes."""
-    names = brief(", ".join(change.name for change in unapproved), 80)
+    names = brief(", ".join(plugins), 80)
     if not output.can_ask():
         cause = "nothing was activated, since there is no terminal to ask in"
         print(f"ompbridge: {names}: {cause}. Add --yes to approve what is shown.", file=sys.stderr)

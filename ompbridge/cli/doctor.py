@@ -4,15 +4,13 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output
-from ompbridge.doctor import bridge, hooks, parts, plugins
+from ompbridge.doctor import bridge, hooks, parts, plugins, readiness
 from ompbridge.harnesses import registry
 from ompbridge.install import targets
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
-from ompbridge.trust import setup
 
 _LIVE = "Also try real guards in each harness that has the bridge, in a throwaway home."
 
@@ -49,10 +47,9 @@ def _live_checks(project: Project) -> list[Check]:
 def _checks(project: Project) -> list[Check]:
     installed = targets.installed(project)
     harnesses = list(dict.fromkeys(target.harness for target in installed)) or [registry.default()]
-    setups = [setup.load(project, harness) for harness in harnesses]
-    findings = [] if project.personal else scan(project).findings
+    setups = [readiness.load(project, harness)[0] for harness in harnesses]
     return [
-        *bridge.checks(project, installed, findings),
+        *bridge.checks(project, installed),
         *plugins.checks(setups[0]),
         *parts.checks(setups),
         *hooks.checks(setups),

@@ -4,13 +4,14 @@ from typing import Annotated
 import typer
 
 from ompbridge.cli import options, output
-from ompbridge.cli.listing import rule_json
+from ompbridge.cli.listing import bridge_json, rule_json
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import nearest_event
 from ompbridge.contract.outcomes import Outcome
 from ompbridge.contract.results import Decision
 from ompbridge.discovery.model import Hook
+from ompbridge.doctor import readiness
 from ompbridge.engine.runner import Run
 from ompbridge.engine.trial import Trial, try_event
 from ompbridge.harnesses import registry
@@ -32,16 +33,22 @@ def fire(
     if event not in EVENTS:
         raise Refusal(f'"{event}" is not an event. The nearest is {nearest_event(event)}.')
     fields = _parse_input(given)
-    trial = try_event(options.project_at(), registry.get(harness), event, tool, fields, prompt)
+    project, chosen = options.project_at(), registry.get(harness)
+    trial = try_event(project, chosen, event, tool, fields, prompt)
+    obstacle = readiness.obstacle(chosen, project)
     output.warn_of_each(trial.problems)
     if as_json:
-        output.emit(_trial_json(trial))
+        output.emit(_trial_json(trial) | {"bridge": bridge_json(obstacle)})
         return
     for hook, run in trial.hooks:
         _show_hook(hook, run)
     if not trial.hooks:
         output.say(f"No {event} hook is configured here.", "")
     _show_verdict(event, trial.outcome)
+    if obstacle:
+        output.wrapped(readiness.sentence(chosen, obstacle, "this"), 9, "But:")
+    elif trial.payload.get("tool_name") in chosen.description.unseen_tools:
+        output.wrapped(f"{chosen.title} shows no such call to a hook or a rule.", 9, "But:")
 
 
 def _parse_input(text: str) -> Json:

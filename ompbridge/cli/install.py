@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.cli import options, output, parts
+from ompbridge.cli import harness_approval, options, output, parts
+from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import DryRun, HarnessNames, InScope, InstallScope
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
@@ -26,6 +27,7 @@ def install(
     scope: InScope = InstallScope.USER,
     harness: HarnessNames = None,
     trust: Annotated[bool, typer.Option("--trust", help="Approve this project's hooks without asking.")] = False,
+    approve: Approve = False,
     dry_run: DryRun = False,
 ) -> None:
     """Install the bridge into a harness."""
@@ -34,13 +36,19 @@ def install(
         raise Refusal("--trust approves a project's hooks. Add --scope project, or run: ompbridge trust")
     harnesses = _chosen(harness or [registry.DEFAULT], project)
     targets = [Target(each, Scope(scope), project) for each in harnesses]
-    changing = [target for target in targets if target.content() is not None]  # refuses before anything is written
+    changing = [target for target in targets if target.changes()]  # refuses before anything is written
     for target in targets:
         _install(target, target in changing, dry_run)
-    here = setup.load(project, harnesses[0])
-    if scope is InstallScope.PROJECT and _offer_approval(here.approvals, trust, dry_run):
-        here = setup.load(project, harnesses[0])
-    _show_hooks(here)
+    if not dry_run:
+        harness_approval.offer(targets, approve)
+    if scope is InstallScope.PROJECT:
+        _offer_approval(setup.load(project, harnesses[0]).approvals, trust, dry_run)
+    obstructed = [] if dry_run else harness_approval.tell_of_obstacles(project, harnesses)
+    ready = [each for each in harnesses if each not in obstructed]
+    here = setup.load(project, (ready or harnesses)[0])
+    output.warn_of_each(status.warnings(here))
+    if ready:
+        _show_hooks(here, f"in {', '.join(each.title for each in ready)}" if obstructed else "here")
     parts.show_coverage(project, harnesses)
     output.say(f"Next: {_next_step(here, harnesses, dry_run)}")
 
@@ -71,8 +79,6 @@ def _install(target: Target, changes: bool, dry_run: bool) -> None:
         output.wrapped(description.project.note, 2)
     if replaces and description.approval_again:
         output.wrapped(description.approval_again, 2)
-    if description.approval:
-        output.wrapped(description.approval, 2)
     warn_of_target(target)
 
 
@@ -100,28 +106,25 @@ def _warn_of_place(target: Target) -> None:
         output.warn("ompbridge is not on PATH, where a project's loader looks for it. Add its folder to PATH.")
 
 
-def _offer_approval(here: Approvals, trust: bool, dry_run: bool) -> bool:
-    """Returns whether anything was approved."""
+def _offer_approval(here: Approvals, trust: bool, dry_run: bool) -> None:
     pending = here.pending()
     if not pending:
-        return False
+        return
     output.say("", "This project supplies:", *describe(here, pending), "")
     if dry_run or not (trust or (output.can_ask() and output.confirm("Approve these?"))):
-        return False
+        return
     approvals.approve(here, pending)
     output.say("Approved.")
-    return True
 
 
-def _show_hooks(here: Setup) -> None:
-    output.warn_of_each(status.warnings(here))
-    if here.enforced_rules():
-        output.say(f"{count(len(here.enforced_rules()), 'permission rule')} will be enforced here.")
+def _show_hooks(here: Setup, where: str) -> None:
+    if here.active_rules():
+        output.say(f"{count(len(here.active_rules()), 'permission rule')} will be enforced {where}.")
     states = Counter(here.states.of(hook).state for hook in here.found.all_hooks())
     if not states:
         output.say(f"No hooks found yet. They go in {places.shorten(places.claude_dir())}/settings.json.")
         return
-    running = f"{count(states.pop(State.ACTIVE, 0), 'hook')} will run here"
+    running = f"{count(states.pop(State.ACTIVE, 0), 'hook')} will run {where}"
     others = ", ".join(f"{number} {state}" for state, number in states.items())
     output.say(f"{running} ({others})." if others else f"{running}.")
 

@@ -12,32 +12,34 @@ from ompbridge.discovery.activations import Place
 from ompbridge.discovery.labels import by_owner, short_command
 from ompbridge.discovery.model import Hook, Plugin, PluginSource
 from ompbridge.discovery.rules import rule_id
+from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
 from ompbridge.local import places
+from ompbridge.local.checks import Check
 from ompbridge.local.text import brief
 from ompbridge.plugins import status as plugin_status
 from ompbridge.plugins.lock import Locked
-from ompbridge.trust import setup
 from ompbridge.trust.setup import Setup
 from ompbridge.trust.states import State
 
 
 def list_hooks(as_json: options.AsJson = False, harness: options.HarnessName = registry.DEFAULT) -> None:
     """List the plugins, hooks and permission rules that apply here, with their state."""
-    here = setup.load(options.project_at(), registry.get(harness))
+    here, obstacle = readiness.load(options.project_at(), registry.get(harness))
     hooks = here.found.all_hooks()
     covered = {id(each.provider.plugin): each for each in coverage.of_each(Carried(here))}
     plugins = [_plugin_json(here, plugin, covered.get(id(plugin))) for plugin in here.found.plugins]
     plugins += [_waiting_json(place, locked) for place, locked in plugin_status.waiting(here)]
     output.warn_of_each(plugin_status.warnings(here))
     if as_json:
-        rules = [rule_json(rule) | {"state": _rule_state(here, rule)} for rule in here.found.rules]
+        rules = [rule_json(rule) | {"state": here.state_of(rule)} for rule in here.found.rules]
         output.emit(
             {
                 "harness": harness,
                 "plugins": plugins,
                 "hooks": [_hook_json(here, hook) for hook in hooks],
                 "rules": rules,
+                "bridge": bridge_json(obstacle),
             }
         )
         return
@@ -45,20 +47,22 @@ def list_hooks(as_json: options.AsJson = False, harness: options.HarnessName = r
         _show_plugins(plugins)
     _show_hooks(here, hooks)
     _show_rules(here)
+    if obstacle and (plugins or hooks or here.found.rules):
+        output.wrapped(readiness.sentence(here.harness, obstacle, "any hook or rule here"))
+
+
+def bridge_json(obstacle: Check | None) -> Json:
+    return {"runs": obstacle is None, "why_not": obstacle and obstacle.message, "fix": obstacle and obstacle.fix}
 
 
 def _show_rules(here: Setup) -> None:
     for origin, rules in groupby(here.found.rules, attrgetter("origin")):
         output.say(f"{places.shorten(origin.file, here.project.path)} ({origin.scope})")
-        rows = [[rule_id(rule), _rule_state(here, rule), rule.decision, rule.text] for rule in rules]
+        rows = [[rule_id(rule), here.state_of(rule), rule.decision, rule.text] for rule in rules]
         output.table(["id", "state", "decision", "rule"], rows)
         output.say()
     if not all(map(here.enforces, here.found.rules)):
         output.say("The disabled rules are switched off by permissions = false in config.toml.")
-
-
-def _rule_state(here: Setup, rule: Rule) -> State:
-    return State.ACTIVE if here.enforces(rule) else State.DISABLED
 
 
 def rule_json(rule: Rule) -> Json:
@@ -142,13 +146,16 @@ def _hook_json(here: Setup, hook: Hook) -> Json:
 def _plugin_json(here: Setup, plugin: Plugin, covered: Coverage | None) -> Json:
     state = here.states.of_plugin(plugin)
     counts = covered.counts if covered else {}
+    if state is State.ACTIVE and covered and not covered.is_whole:
+        is_idle = here.states.obstacle and not any(working for working, _ in counts.values())
+        state = State.INACTIVE if is_idle else State.PARTIAL
     return {
         "id": plugin.id,
         "source": plugin.installed_by or plugin.source,
         "scope": plugin.scope,
         "version": plugin.version,
         "path": plugin.root,
-        "state": State.PARTIAL if state is State.ACTIVE and covered and not covered.is_whole else state,
+        "state": state,
         "why": covered.explanation if covered else plugin.why_off,
         "parts": {kind: {"working": working, "total": total} for kind, (working, total) in counts.items()},
     }

@@ -29,6 +29,7 @@ _INTERVENTIONS = {
     Intervention.GUARDRAIL: "ompbridge's own guardrail",
     Intervention.CHANGED_GUARD: "a guard that awaits your approval",
     Intervention.AGENT_LIMIT: "an agent's list of tools",
+    Intervention.TYPED_TEXT: "the refusal of a bare shell or interpreter",
 }
 
 

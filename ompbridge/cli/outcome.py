@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from ompbridge.cli import install, output, parts
+from ompbridge.cli import harness_approval, install, output, parts
 from ompbridge.cli.review import label
+from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.activations import CLAUDE, Activation
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.interface import Harness, Presence
+from ompbridge.install.targets import Target
 from ompbridge.local import places
-from ompbridge.plugins import bridges, claude_code, status
+from ompbridge.plugins import claude_code, sources, status
 from ompbridge.plugins.plan import Change, Plan
 from ompbridge.plugins.session import Session
 from ompbridge.trust import setup
@@ -68,16 +70,25 @@ def warnings(session: Session, planned: Plan) -> Iterator[str]:
     place = planned.goal.place
     yield from planned.claude.notices(session.lists)
     for change in planned.changes:
+        address = change.locked.origin.address if change.locked and planned.writes else ""
+        if "?" in sources.with_credentials(address).removeprefix(address):
+            cause = 'what follows the "?" in its address may be a secret, so that was not saved'
+            yield f"{change.name}: {cause}. If the server needs it, give the whole address to ompbridge add each time."
+    for change in planned.changes:
         for option in planned.missing_options(change):
             fix = f"Set it with: ompbridge add {change.name}{place.option} --option {option.key}=VALUE"
             yield f"{change.name}: its required option {option.key} is not set. {fix}"
         setting = session.lists.forbidding(change.new.origin) if change.new else ""
         if setting:
             yield f"{change.name}: your organisation's {setting} does not allow it, so it does not run."
-    for harness in _harnesses(planned):
-        target = bridges.serving(harness, place, session.project)
+    for target in bridges_in_use(session, planned):
         if target.presence() is not Presence.INTACT:
-            yield f"{target.shown} is {target.presence()}, so guards may not hold. Run: {target.install_command}"
+            cause = f"{target.shown_as_installed} is {target.presence()}"
+            yield f"{cause}, so guards may not hold. Run: {target.install_command}"
+
+
+def bridges_in_use(session: Session, planned: Plan) -> list[Target]:
+    return [Target(harness, Scope.USER, session.project) for harness in _harnesses(planned)]
 
 
 def _harnesses(planned: Plan) -> list[Harness]:
@@ -116,6 +127,4 @@ def _show_harnesses(session: Session, planned: Plan, arrived: list[Activation]) 
     parts.show_coverage(session.project, harnesses, names)
     titles = [harness.title for harness in harnesses] + [claude_code.TITLE] * (CLAUDE in planned.harnesses)
     output.wrapped(f"Set up for {', '.join(titles)}. Restart any that is open.")
-    for harness in harnesses:
-        if harness.description.approval:
-            output.wrapped(harness.description.approval)
+    harness_approval.tell_of_obstacles(session.project, harnesses)

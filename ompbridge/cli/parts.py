@@ -6,11 +6,11 @@ from ompbridge.carry import coverage, written
 from ompbridge.carry.carried import Carried
 from ompbridge.carry.coverage import Coverage
 from ompbridge.cli import output
+from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.interface import Harness
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
-from ompbridge.trust import setup
 
 
 def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> list[Harness]:
@@ -31,7 +31,7 @@ def show_coverage(
     """Harnesses in which a plugin fares alike share a line. `names` are those of the plugins to show."""
     by_plugin: dict[str, dict[tuple[str, str], list[str]]] = {}
     for harness in harnesses:
-        for each in coverage.of_each(Carried(setup.load(project, harness))):
+        for each in coverage.of_each(Carried(readiness.load(project, harness)[0])):
             if _is_wanted(each, names) and not (only_partial and each.is_whole):
                 alike = by_plugin.setdefault(each.provider.title, {})
                 alike.setdefault((each.summary, each.explanation), []).append(harness.title)

@@ -7,9 +7,8 @@ from ompbridge.cli import changes, options, output
 from ompbridge.cli.changes import Manner
 from ompbridge.cli.options import InScope, InstallScope
 from ompbridge.cli.progress import plugin_session
-from ompbridge.discovery.plugins import data_dir
 from ompbridge.local import files, places
-from ompbridge.plugins import claude_code, goals
+from ompbridge.plugins import data_folders, goals
 from ompbridge.plugins.plan import Choices
 
 
@@ -24,6 +23,6 @@ def remove(
         goal = goals.remove(session, place, names)
         changes.carry_out(session, goal, Choices(sets_up=False), Manner())
     for name in sorted(goal.forgotten):
-        data = data_dir(claude_code.id_of(place, name))
+        data = data_folders.folder_of(place, name)
         if os.path.isdir(data) and files.names_in(data):
             output.say(f"Kept the data of {name}: {places.shorten(data)}")

@@ -57,13 +57,15 @@ def label(version: str, pin: str) -> str:
     return version or commit or "(no version)"
 
 
-def show(review: Review, old: Activation | None = None) -> None:
-    """Against the `old` version, only what differs."""
+def show(review: Review, old: Activation | None = None, doubt: str = "") -> None:
+    """Against the `old` version, only what differs. `doubt` is about its block in the lock."""
     locked = review.locked
     new = label(review.contents.version or locked.version, locked.pin)
     output.say(f"{locked.id} {label(old.version, old.pin)} -> {new}" if old else f"{locked.id} {new}")
     for name, text in _facts(review):
         output.wrapped(text, 12, f"  {name}")
+    if doubt:
+        output.wrapped(f"Do not go by its name or its source: {doubt}.", 12, "  warning")
     if old and old.hash and locked.hash and not integrity.damage(old.root, old.hash):
         _show_changes(review, old)
     else:

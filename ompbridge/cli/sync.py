@@ -3,17 +3,21 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.cli import carry, changes, options, output, parts
+from ompbridge.cli import carry, changes, harness_approval, options, output, parts
 from ompbridge.cli.carry import Agreed
 from ompbridge.cli.changes import Manner
+from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import InstallScope, PluginHarnesses, Yes
 from ompbridge.cli.progress import plugin_session
 from ompbridge.contract.scopes import Scope
+from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Place
 from ompbridge.harnesses import registry
+from ompbridge.install.targets import Target
+from ompbridge.local import places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import count
-from ompbridge.plugins import bridges, goals
+from ompbridge.plugins import bridges, goals, worktrees
 from ompbridge.plugins import check as checking
 from ompbridge.plugins.plan import Choices
 from ompbridge.plugins.session import Session
@@ -27,6 +31,7 @@ def sync(
     check: Annotated[bool, typer.Option("--check", help="Only check wishes, lock and content. For CI.")] = False,
     personal: Annotated[bool | None, typer.Option("--personal/--no-personal", help=_PERSONAL)] = None,
     yes: Yes = False,
+    approve: Approve = False,
 ) -> None:
     """Bring every harness to the plugins that the lock names, and to those that Claude Code installed."""
     project = options.project_at()
@@ -40,26 +45,31 @@ def sync(
         if check:
             _check(session, in_use)
         for place in in_use:
-            _sync(session, place, choices, yes)
+            _sync(
+                session,
+                place,
+                choices,
+                Manner(yes, is_strangers=place.scope is Scope.PROJECT, approves_in_harness=approve),
+            )
         agreed = carry.agree(project, [place.scope for place in chosen], personal, yes)
-        _carry(session, agreed, choices, chosen[-1])
+        _carry(session, agreed, choices, approve)
         if not (in_use or agreed.is_any or agreed.is_changed):
             output.say("There are no plugins to sync. Add one with: ompbridge add")
 
 
-def _carry(session: Session, agreed: Agreed, choices: Choices, place: Place) -> None:
+def _carry(session: Session, agreed: Agreed, choices: Choices, approve: bool) -> None:
     project = session.project
     names = choices.available(project)
-    lacking = bridges.lacking(names, place, project) if agreed.is_any else []
+    lacking = bridges.lacking(names, project) if agreed.is_any else []
     for target in lacking:
         target.install()
         output.say(f"Installed the bridge for {target.harness.title}: {target.shown}")
-        if target.harness.description.approval:
-            output.wrapped(target.harness.description.approval, 2)
+    harnesses = [each for each in registry.every() if each.name in names]
+    harness_approval.offer([Target(each, Scope.USER, project) for each in harnesses] if approve else lacking, approve)
+    harness_approval.tell_of_obstacles(project, [target.harness for target in lacking])
     changed = parts.refresh(project)
     if changed:
         output.say(f"Updated the files of {', '.join(each.title for each in changed)}.")
-    harnesses = [each for each in registry.every() if each.name in names]
     if agreed.is_changed or changed or lacking:
         parts.show_coverage(project, harnesses)
         output.say("Restart any harness that is open.")
@@ -71,16 +81,21 @@ def _is_in_use(place: Place) -> bool:
     return any(map(os.path.lexists, (place.wishes_file, place.lock_file, place.record_file)))
 
 
-def _sync(session: Session, place: Place, choices: Choices, yes: bool) -> None:
+def _sync(session: Session, place: Place, choices: Choices, manner: Manner) -> None:
     goal = goals.sync(session, place)
-    if not changes.carry_out(session, goal, choices, Manner(yes, is_strangers=place.scope is Scope.PROJECT)):
+    if not changes.carry_out(session, goal, choices, manner):
         output.say(f"In sync: {count(len(goal.after.lock), 'plugin')} at {place.scope} scope.")
+    kept = activations.load(place).active.keys() - goal.after.lock.keys()
+    for name, folders in sorted(worktrees.naming(session.project, place, kept).items()):
+        cause = f"the lock in {', '.join(map(places.shorten, folders))} names it, and checkouts share their plugins"
+        output.wrapped(f"Kept {name}, since {cause}. To take it from all: ompbridge remove {name}{place.option}")
 
 
 def _check(session: Session, in_use: list[Place]) -> None:
     failed = False
     for place in in_use:
-        number, faults = checking.faults(session, place)
+        number, faults, warnings = checking.check(session, place)
+        output.warn_of_each(warnings)
         output.say(*faults or [f"Wishes, lock and content agree: {count(number, 'plugin')} at {place.scope} scope."])
         failed |= bool(faults)
     if not in_use:

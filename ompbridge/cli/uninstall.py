@@ -12,9 +12,10 @@ def uninstall(scope: InScope = InstallScope.USER, harness: HarnessNames = None, 
     targets = [Target(each, Scope(scope), project) for each in _chosen(harness or [registry.DEFAULT])]
     present = [target for target in targets if target.can_uninstall()]  # refuses before anything is removed
     for target in present:
+        shown = target.shown_as_installed
         if not dry_run:
             target.uninstall()
-        output.say(f"{'Would remove' if dry_run else 'Removed'} from {target.harness.title}: {target.shown}")
+        output.say(f"{'Would remove' if dry_run else 'Removed'} from {target.harness.title}: {shown}")
     if present and not dry_run:
         parts.refresh(project, [target.harness for target in present])
     if not present:

@@ -59,6 +59,12 @@ class Permissions:
         on_paths = self._deny.reads or self._deny.edits or self._ask.edits
         return bool(on_paths) or any(map(self.covers_any_call, FILE_WRITERS))
 
+    @property
+    def concerns_commands(self) -> bool:
+        """A rule on a path judges the operands of a command too."""
+        on_paths = self._deny.reads or self._deny.edits or self._ask.reads or self._ask.edits
+        return bool(on_paths or self.command_patterns()) or self.covers_any_call("Bash")
+
     def hides(self, path: str, cwd: str) -> Rule | None:
         """Whether the model must not see this file."""
         blocking = [each.rule for each in self._folders if each.covers("Read") and each.is_outside(path)]

@@ -167,7 +167,7 @@ def _read(path: str) -> Record:
         document = json.loads(files.read_bytes(path, _MAX_BYTES))
         if document["version"] != VERSION:
             return Record(damage=f"format {document['version']} needs a newer ompbridge", too_new=True)
-        return Record(
+        record = Record(
             document["project"],
             {each["name"]: Activation(**each) for each in document["active"]},
             [Activation(**each) for each in document["retired"]],
@@ -175,7 +175,21 @@ def _read(path: str) -> Record:
             {key: Options(**options) for key, options in document["options"].items()},
             dict(document["outranked"]),
         )
+        return _without_secret_origins(record)
     except (FileNotFoundError, NotADirectoryError):
         return Record()
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         return Record(damage=cause(error))
+
+
+def _without_secret_origins(record: Record) -> Record:
+    """Release 0.2.0 kept some tokens in a source's address, and filed options under that address."""
+    for name, activation in record.active.items():
+        if "?" in activation.origin.get("url", ""):
+            from ompbridge.local.secrets import without_credentials
+
+            origin = activation.origin | {"url": without_credentials(activation.origin["url"])}
+            record.active[name] = activation._replace(origin=origin)
+            if activation.options_key in record.options:
+                record.options[record.active[name].options_key] = record.options.pop(activation.options_key)
+    return record

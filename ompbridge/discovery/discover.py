@@ -12,6 +12,7 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import (
     added,
     claims,
+    displaced,
     frontmatter,
     harness_plugins,
     layering,
@@ -21,6 +22,7 @@ from ompbridge.discovery import (
     policy,
     rules,
     settings,
+    unseen_tools,
 )
 from ompbridge.discovery.added import Added
 from ompbridge.discovery.harness_plugins import HarnessPlugin
@@ -29,6 +31,7 @@ from ompbridge.discovery.model import Claim, ClaimId, Hook, HttpLimits, Plugin, 
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.reader import Reader
 from ompbridge.discovery.settings import Layer
+from ompbridge.discovery.unseen_tools import Unseen
 from ompbridge.harnesses.interface import Harness, OwnHooks
 from ompbridge.local import files, places
 
@@ -60,6 +63,7 @@ class Found(NamedTuple):
     rules: list[Rule]
     imported: dict[str, list[str]]  # by a hook's key, the matchers under which the harness runs its own copy
     added: Added
+    unseen: Unseen
 
     def all_hooks(self) -> list[Hook]:
         return [*self.hooks, *self.frontmatter.hooks()]
@@ -95,6 +99,7 @@ def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -
             is_spared = plugin.id in spared and not plugin.activation  # any marketplace can take any name
             hooks += hooks_of(reader, plugin, "" if is_spared else why_off)
     _report_subfolder(reader)
+    displaced.report(reader, found_plugins, hooks)
     found_rules = rules.rules_of(reader, layers)
     namespaces.report_entry_names(reader, found_plugins, hooks, found_rules)
     return Found(
@@ -108,6 +113,7 @@ def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -
         rules=found_rules,
         imported=_imported(hooks, own),
         added=sources.added,
+        unseen=unseen_tools.of_harness(reader, harness, hooks, found_rules),
     )
 
 

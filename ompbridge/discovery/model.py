@@ -25,6 +25,7 @@ class ProblemKind(StrEnum):
     SWITCHED_OFF = "switched-off"
     PLUGIN_MISSING = "plugin-missing"
     PLUGIN_CHANGED = "plugin-changed"
+    DISPLACED = "displaced"
     SYNC_DUE = "sync-due"
     SUBFOLDER = "subfolder"
     CLAUDE_DROPS_FILE = "claude-drops-file"

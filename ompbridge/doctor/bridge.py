@@ -6,8 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
-from ompbridge.audit.model import Finding
-from ompbridge.contract.scopes import Scope
+from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.interface import Harness, Presence
 from ompbridge.install.targets import Target
@@ -18,19 +17,19 @@ from ompbridge.local.project import Project
 _RECENT_DAYS = 7
 
 
-def checks(project: Project, targets: Sequence[Target], findings: Sequence[Finding]) -> Iterator[Check]:
+def checks(project: Project, targets: Sequence[Target]) -> Iterator[Check]:
     if not targets:
         message = "The bridge is not installed for any harness, so no hook runs."
         yield Check.error("installed", message, "Run: ompbridge install")
     pythons = set()
     for target in targets:
-        faults = list(_target_faults(target))
+        faults = list(readiness.faults(target))
         yield from faults
         if not faults:
             yield from _outdated(target)
-            yield Check.ok("installed", f"{target.harness.title}: {target.shown}")
+            yield Check.ok("installed", f"{target.harness.title}: {target.shown_as_installed}")
             pythons.add(target.installed_paths().python or sys.executable)
-    yield from _harnesses(project, targets, findings)
+    yield from _harnesses(project, targets)
     for python in sorted(pythons) or [sys.executable]:
         yield _worker(python if os.path.exists(python) else sys.executable)
     for harness in registry.every():
@@ -38,38 +37,23 @@ def checks(project: Project, targets: Sequence[Target], findings: Sequence[Findi
     yield from _error_log()
 
 
-def _target_faults(target: Target) -> Iterator[Check]:
-    again = f"Run: {target.install_command}"
-    if target.presence() is Presence.MODIFIED:
-        yield Check.error("loader-modified", f"{target.shown} is no longer as ompbridge wrote it.", again)
-    hiding = target.hidden_by()
-    if hiding:
-        message = f"{hiding} hides {target.shown} from {target.harness.title}."
-        yield Check.error("loader-ignored", message, "Add this line to the end of it: !ompbridge*.ts")
-    launcher = target.installed_paths().launcher
-    if target.scope is Scope.USER and launcher and not os.path.exists(launcher):
-        yield Check.error("environment-removed", f"{target.shown} points at {launcher}, which is gone.", again)
-    if target.scope is Scope.PROJECT and not target.project.find_program("ompbridge"):
-        message = f"{target.shown} looks for ompbridge on PATH, where it is not."
-        yield Check.error("not-on-path", message, f"Add {os.path.dirname(places.launcher())} to PATH.")
-
-
 def _outdated(target: Target) -> Iterator[Check]:
     description = target.harness.description
     if target.presence() is not Presence.OUTDATED or not description.outdated:
         return
-    message = f"{target.shown} is from an earlier ompbridge: {description.outdated}."
+    message = f"{target.shown_as_installed} is from an earlier ompbridge: {description.outdated}."
     program = target.project.find_program(target.harness.name) if description.outdated_from else None
     is_dead = program and programs.major_of(programs.version_of(program)) >= int(description.outdated_from)
     yield (Check.error if is_dead else Check.warning)("outdated", message, f"Run: {target.install_command}")
 
 
-def _harnesses(project: Project, targets: Sequence[Target], findings: Sequence[Finding]) -> Iterator[Check]:
+def _harnesses(project: Project, targets: Sequence[Target]) -> Iterator[Check]:
     for harness in dict.fromkeys(target.harness for target in targets):
-        installed = [(target.path, target.shown) for target in targets if target.harness is harness]
         yield from _program(harness, project)
-        yield from harness.checks(project, installed)
-        yield from _unloaded_by_project(harness, findings)
+        for target in filter(lambda each: each.harness is harness, targets):
+            yield from harness.obstacles(project, target.scope, target.shown)
+        yield from harness.checks(project)
+        yield from readiness.by_project(harness, project)
 
 
 def _program(harness: Harness, project: Project) -> Iterator[Check]:
@@ -103,17 +87,6 @@ def _untested(harness: Harness, version: str | None) -> Check:
     if version and programs.major_of(version) not in known:
         return Check.error("harness", f"{message} In a new major version, it may be that no hook runs.", fix)
     return Check.warning("harness", message, fix)
-
-
-def _unloaded_by_project(harness: Harness, findings: Sequence[Finding]) -> Iterator[Check]:
-    fix = "Remove that."
-    if not harness.description.entries:  # a loader can be passed on the command line
-        fix = f"Remove that, or start {harness.name} with: ompbridge open{registry.option_for(harness)}"
-    for finding in findings:
-        if harness.name in finding.unloads:
-            place = f"{finding.file}:{finding.line}"
-            message = f"{place} keeps {harness.title} from loading the bridge here ({finding.runs})."
-            yield Check.error("bridge-off", message, fix)
 
 
 def _worker(python: str) -> Check:

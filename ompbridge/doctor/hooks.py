@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from ompbridge.contract.events import EVENTS, GUARD
-from ompbridge.discovery import settings
-from ompbridge.discovery.model import Hook
+from ompbridge.discovery import restrictions, settings
+from ompbridge.discovery.model import Hook, Problem
 from ompbridge.doctor import definitions, failures, scripts
 from ompbridge.engine.selection import matcher_hits
 from ompbridge.local import files, places
@@ -23,19 +23,37 @@ def checks(setups: Sequence[Setup]) -> Iterator[Check]:
     setup = setups[0]
     hooks = setup.found.all_hooks()
     yield _config_dir()
-    yield from _problems(setup)
+    yield from _problems(setups)
+    yield from _unenforced(setup)
     switched_on = [hook for hook in hooks if not setup.switches.of_hook(hook)]
     yield from _of_each(setup, switched_on)
     yield from failures.checks(setup, switched_on)
     for each in setups:
         yield from _not_running(each)
         yield from _limits(each)
-        yield from _rules(each)
+    yield from _rules(setups)
     yield from _trust(setup)
     yield from _claude_json(setup)
-    active = [hook for hook in hooks if setup.states.of(hook).state is State.ACTIVE]
-    summary = f"{len(active)} of {count(len(hooks), 'hook')} active here." if hooks else "No hooks are configured here."
-    yield Check.ok("hooks", summary)
+    yield from _summary(setups) if hooks else [Check.ok("hooks", "No hooks are configured here.")]
+
+
+def _summary(setups: Sequence[Setup]) -> Iterator[Check]:
+    """Harnesses with the same numbers share a line."""
+    alike: dict[str, list[str]] = {}
+    for setup in setups:
+        hooks = setup.found.all_hooks()
+        active = sum(setup.states.of(hook).state is State.ACTIVE for hook in hooks)
+        alike.setdefault(f"{active} of {count(len(hooks), 'hook')} active here", []).append(setup.harness.title)
+    for numbers, titles in alike.items():
+        yield Check.ok("hooks", f"{numbers} in {', '.join(titles)}." if len(alike) > 1 else f"{numbers}.")
+
+
+def _unenforced(setup: Setup) -> Iterator[Check]:
+    for layer, pointer, effect in restrictions.unenforced(setup.found.layers):
+        line = setup.found.reader.line(layer.file, pointer)
+        where = places.shorten(layer.file, setup.project.path) + (f":{line}" if line else "")
+        message = f"{where}: only Claude Code fully applies {'.'.join(pointer)}: {effect}."
+        yield Check.warning("not-enforced", message, "Set the same limit in each harness that has such a setting.")
 
 
 def _config_dir() -> Check:
@@ -45,9 +63,12 @@ def _config_dir() -> Check:
     return Check.ok("config-dir", f"Claude Code's config: {places.shorten(places.claude_dir())} ({why})")
 
 
-def _problems(setup: Setup) -> Iterator[Check]:
+def _problems(setups: Sequence[Setup]) -> Iterator[Check]:
     found = []
-    for problem in setup.found.problems():
+    problems: dict[Problem, None] = {}
+    for setup in setups:
+        problems |= dict.fromkeys(setup.found.problems())
+    for problem in problems:
         status = CheckStatus.ERROR if problem.error else CheckStatus.WARNING
         found.append(
             (Check(problem.kind, status, f"{problem.message}.", problem.fix), problem.place(setup.project.path))
@@ -75,15 +96,19 @@ def _folded(found: list[tuple[Check, str]]) -> Iterator[Check]:
         yield check._replace(message=f"{where}: {check.message}")
 
 
-def _rules(setup: Setup) -> Iterator[Check]:
-    enforced = len(setup.enforced_rules())
-    off = len(setup.found.rules) - enforced
-    if enforced:
-        yield Check.ok("rules", f"{count(enforced, 'permission rule')} enforced here.")
-    if off:
-        message = f"{count(off, 'permission rule')} switched off for {setup.harness.title}."
-        undo = f"To enforce them, remove permissions = false from {places.shorten(places.config_file())}"
-        yield Check.chosen("switched-off", message, undo)
+def _rules(setups: Sequence[Setup]) -> Iterator[Check]:
+    alike: dict[int, list[str]] = {}
+    for setup in setups:
+        alike.setdefault(len(setup.active_rules()), []).append(setup.harness.title)
+        off = len(setup.found.rules) - len(setup.enforced_rules())
+        if off:
+            message = f"{count(off, 'permission rule')} switched off for {setup.harness.title}."
+            undo = f"To enforce them, remove permissions = false from {places.shorten(places.config_file())}"
+            yield Check.chosen("switched-off", message, undo)
+    for enforced, titles in alike.items():
+        where = f" in {', '.join(titles)}" if len(alike) > 1 else ""
+        if enforced:
+            yield Check.ok("rules", f"{count(enforced, 'permission rule')} enforced here{where}.")
 
 
 def _limits(setup: Setup) -> Iterator[Check]:

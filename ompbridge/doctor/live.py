@@ -13,7 +13,7 @@ from ompbridge.doctor import mcp_server, scripted
 from ompbridge.doctor.scripted import Block
 from ompbridge.harnesses.interface import Harness
 from ompbridge.harnesses.live import MCP_SERVER, MCP_TOOL, LiveDriver, ScriptedCall, TrialFacts
-from ompbridge.local import features, programs
+from ompbridge.local import features, files, programs
 from ompbridge.local.checks import Check
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
@@ -129,8 +129,10 @@ class _Trial:
             path.write_text(text, encoding="utf-8")
         user = self.harness.description.user
         bridge = self.home / user.parent / user.name / user.sub / user.file
-        bridge.parent.mkdir(parents=True, exist_ok=True)
-        bridge.write_bytes(self.harness.bridge().with_bridge(str(bridge), Scope.USER) or b"")
+        form = self.harness.bridge()
+        changes = {str(bridge): form.with_bridge(str(bridge), Scope.USER)}
+        for name, content in (changes | form.other_files(str(bridge), Scope.USER, installing=True)).items():
+            files.write_atomic(name, content or b"", sync=False)
 
     def _turn(self, prompt: str) -> str:
         """Returns the harness's stderr."""

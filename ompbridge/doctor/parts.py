@@ -8,6 +8,7 @@ from ompbridge.carry.carried import Carried
 from ompbridge.carry.coverage import Coverage
 from ompbridge.discovery import settings
 from ompbridge.discovery.model import ProblemKind
+from ompbridge.harnesses.carrier import each_agent
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.text import brief
@@ -30,7 +31,21 @@ def checks(setups: Sequence[Setup]) -> Iterator[Check]:
             yield Check.warning(ProblemKind.SYNC_DUE, message, coverage.SYNC)
     for (title, check), harnesses in alike.items():
         yield check._replace(message=f"{title} in {', '.join(harnesses)}: {check.message}")
-    yield from _left_behind(Carried(setups[0]))
+    carried = Carried(setups[0])
+    yield from _left_behind(carried)
+    yield from _ignored_by_agents(carried)
+
+
+def _ignored_by_agents(carried: Carried) -> Iterator[Check]:
+    by_keys: dict[str, list[str]] = {}
+    for agent in each_agent(carried.bundles()):
+        if agent.ignored:
+            by_keys.setdefault(", ".join(agent.ignored), []).append(agent.name)
+    for keys, names in by_keys.items():
+        agents = f"the agent{'s' * (len(names) > 1)} {brief(', '.join(names), 80)}"
+        yield Check.warning(
+            "not-enforced", f"Only Claude Code applies {keys} of {agents}.", "Do not rely on that elsewhere."
+        )
 
 
 def _gaps(found: list[Coverage]) -> Iterator[coverage.Gap]:

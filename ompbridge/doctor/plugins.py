@@ -1,12 +1,15 @@
 """Checks on the plugins that ompbridge has added."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import policy
 from ompbridge.discovery.activations import CLAUDE, Place, Record
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Presence
+from ompbridge.install import targets
+from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief, count
@@ -26,7 +29,8 @@ def checks(setup: Setup) -> Iterator[Check]:
                 "plugins",
                 f"{count(len(record.active), 'plugin')} added at {place.scope} scope: {_names(list(record.active))}.",
             )
-            yield from _bridges(setup, place, record)
+            yield from _bridges(setup, record)
+            yield from _secrets(place)
             yield from _claude(setup, place, record)
             yield from _options_and_packages(place, record)
 
@@ -35,16 +39,30 @@ def _names(names: Sequence[str]) -> str:
     return brief(", ".join(names), 80)
 
 
-def _bridges(setup: Setup, place: Place, record: Record) -> Iterator[Check]:
-    from ompbridge.plugins import bridges
-
+def _bridges(setup: Setup, record: Record) -> Iterator[Check]:
     for harness in registry.every():
         names = [name for name, activation in record.active.items() if activation.serves(harness.name)]
-        is_absent = bridges.serving(harness, place, setup.project).presence() in (Presence.ABSENT, Presence.FOREIGN)
-        if names and is_absent and setup.project.find_program(harness.name):
-            yield Check.warning(
-                ProblemKind.SYNC_DUE, f"{harness.title} has no bridge, so it lacks {_names(names)}.", _SYNC
-            )
+        scopes = [target.scope for target in targets.of_harness(harness, setup.project)]
+        if names and Scope.USER not in scopes and setup.project.find_program(harness.name):
+            message = f"{harness.title} has no bridge, so it lacks {_names(names)}."
+            if scopes:
+                message = f"{harness.title} has only this folder's bridge, so elsewhere it lacks {_names(names)}."
+            yield Check.warning(ProblemKind.SYNC_DUE, message, _SYNC)
+
+
+def _secrets(place: Place) -> Iterator[Check]:
+    from ompbridge.local.secrets import without_credentials
+    from ompbridge.plugins import lock
+    from ompbridge.plugins.documents import Unreadable
+
+    replace = "If the file was ever committed, replace the secret."
+    text = files.read_text(place.wishes_file) or ""
+    if without_credentials(text) != text:
+        message = f"{places.shorten(place.wishes_file)} has an address with a password or a token."
+        yield Check.warning("secret", message, f"Take it out before you share the file. {replace}")
+    with suppress(Unreadable):  # which has a check of its own
+        if lock.shows_a_secret(place, lock.load(place)):
+            yield Check.warning("secret", f"{places.shorten(place.lock_file)} holds a secret.", f"{_SYNC}. {replace}")
 
 
 def _claude(setup: Setup, place: Place, record: Record) -> Iterator[Check]:

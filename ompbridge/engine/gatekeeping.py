@@ -88,12 +88,44 @@ class Gatekeeper(Dispatcher):
         if ruling:
             outcome = self._ruled(ctx, call, ruling, outcome)
         call = call._replace(input=outcome.updated_input or call.input)
+        reader = "" if outcome.blocked else self._reader_of_typed_text(ctx, call)
+        if reader:
+            return self._refuse_typed_text(ctx, call, reader)
         concern = "" if outcome.blocked else guardrail.concern(call, ctx.cwd)
         if not concern:
             return outcome
         reason = f"This call {concern}."
         self.log.intervened(ctx.host, Intervention.GUARDRAIL, call, Decision.ASK, reason)
         return outcome._replace(decision=Decision.ASK, reason=reason)
+
+    def _reader_of_typed_text(self, ctx: EventContext, call: ToolCall) -> str:
+        if call.name != "Bash" or not self.selector(ctx).closes_typed_text(
+            self.active(ctx), self._limits_commands(ctx)
+        ):
+            return ""
+        from ompbridge.contract import typed_input
+
+        return typed_input.reader_in(str(call.input.get("command", "")))
+
+    def _limits_commands(self, ctx: EventContext) -> bool:
+        """Whether a skill or an agent does, apart from hooks and rules."""
+        agent = self.carried_agent(ctx)
+        return bool(self.memory.get(Key.DISALLOWED) or (agent and not agent.limit.is_open))
+
+    def _refuse_typed_text(self, ctx: EventContext, call: ToolCall, program: str) -> Outcome:
+        title, name = self.harness.title, self.harness.name
+        self.notifier.say_once(
+            ctx,
+            f"the model may not start a bare shell or interpreter, since {title} shows no hook what is typed into one."
+            f"\nTo allow that, set interactive_shells = true under [harness.{name}] in ompbridge's config.toml.",
+        )
+        reason = (
+            f"{brief(program, 40)} would run whatever is typed into it, and the user's guards cannot check that. "
+            "Send each command as a call of its own, or pass the code in this call (as an argument, a file or a "
+            "heredoc). If it is to read nothing, add </dev/null."
+        )
+        self.log.intervened(ctx.host, Intervention.TYPED_TEXT, call, Decision.DENY, reason)
+        return Outcome(Decision.DENY, reason, ruled=reason)
 
     def _run_guards(self, ctx: EventContext, call: ToolCall) -> Outcome:
         fields = call_fields(call)

@@ -60,6 +60,10 @@ class SessionMemory:
         is_same = _without_version(self._load()) == _without_version(json.loads(files.encode(self._values)))
         return {self._path: seen} if is_same and self.is_lasting else None
 
+    @property
+    def is_kept(self) -> bool:
+        return os.path.isdir(self.folder)
+
     def _is_saved(self, key: str) -> bool:
         return not self.resident or key in _DURABLE
 

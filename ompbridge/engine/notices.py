@@ -10,6 +10,7 @@ from ompbridge.contract import matchers
 from ompbridge.contract.events import EVENTS, GATING
 from ompbridge.local.places import shorten
 from ompbridge.local.text import brief, count
+from ompbridge.local.told import RULES_ARE_ENFORCED
 from ompbridge.plugins import status as plugin_status
 from ompbridge.trust.setup import Setup
 from ompbridge.trust.states import State
@@ -18,11 +19,6 @@ from ompbridge.trust.switches import Off
 
 if TYPE_CHECKING:
     from ompbridge.carry.carried import Carried
-
-RULES_ARE_ENFORCED = (
-    "the deny and ask rules in your Claude Code settings are now enforced in your other agents too.\n"
-    "See them with: ompbridge list. To turn that off, set permissions = false in ompbridge's config.toml."
-)
 
 
 def standing(setup: Setup) -> list[str]:
@@ -47,11 +43,7 @@ def _unsupported(setup: Setup, gating: bool) -> Iterator[str]:
     """Those on the events that gate a call or prompt, or all others. Setup hooks run at no ordinary start anywhere."""
     for hook in setup.found.all_hooks():
         event = EVENTS[hook.handler.event]
-        if (
-            (event.name in GATING) is gating
-            and not event.on_request
-            and setup.harness.description.cannot_run(hook.handler)
-        ):
+        if (event.name in GATING) is gating and not event.on_request and setup.states.cannot_run(hook):
             status = setup.states.of(hook)
             if status.state is State.UNSUPPORTED:
                 where = f"plugin {hook.plugin.id}" if hook.plugin else shorten(hook.file, setup.project.path)

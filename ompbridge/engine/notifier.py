@@ -1,13 +1,11 @@
 """Gives notices to the user, without repeating them."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 
 from ompbridge.engine import notices
 from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.harnesses.ports import EventContext, Level
-from ompbridge.local import files, places
+from ompbridge.local import told
 from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import inert
@@ -28,23 +26,21 @@ class Notifier:
     def say_once(self, ctx: EventContext, text: str) -> None:
         """Once in a conversation."""
         key = digest(text)[:12]
-        told = self.memory.update(Key.TOLD, lambda told: sorted({*(told or ()), key}))
-        if key not in (told or ()):
+        earlier = self.memory.update(Key.TOLD, lambda keys: sorted({*(keys or ()), key}))
+        if key not in (earlier or ()):
             self.say(ctx, text)
 
     def say_once_ever(self, ctx: EventContext, text: str) -> None:
-        marker = os.path.join(places.state_dir(), "told", digest(text)[:16])
-        if not os.path.exists(marker):
+        if not told.has_been(text):
             self.say_once(ctx, text)
-            with suppress(OSError):
-                files.write_atomic(marker, b"", sync=False)
+            told.note(text)
 
     def announce(self, ctx: EventContext, setup: Setup) -> None:
         """Tells what keeps hooks from running. A problem that was mended and comes back is told again."""
         standing = {digest(text)[:12]: text for text in notices.standing(setup)}
-        told = self.memory.swap(Key.STANDING, list(standing) or None) or ()
+        earlier = self.memory.swap(Key.STANDING, list(standing) or None) or ()
         for key, text in standing.items():
-            if key not in told:
+            if key not in earlier:
                 self.say(ctx, text)
         for text in notices.lasting(setup):
             self.say_once_ever(ctx, text)

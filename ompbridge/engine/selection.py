@@ -15,6 +15,7 @@ from ompbridge.discovery.model import Hook, Source
 from ompbridge.local import files, places
 from ompbridge.trust.setup import Setup
 from ompbridge.trust.states import UNAPPROVED, State
+from ompbridge.trust.switches import Off
 
 if TYPE_CHECKING:
     from ompbridge.contract.permissions import Permissions
@@ -77,6 +78,19 @@ class Selector:
             return matched
         owned = [hook for hook in self.setup.found.frontmatter.hooks() if names_of(hook).intersection(active)]
         return matched + _by_matcher(owned, event, values)
+
+    def closes_typed_text(self, active: Sequence[str] = (), is_limited: bool = False) -> bool:
+        """Whether commands are guarded, in a harness where text that is typed into one would get past that."""
+        setup = self.setup
+        if not setup.harness.description.types_unseen or setup.config.allows_interactive_shells(setup.harness.name):
+            return False
+        if is_limited or (self.permissions and self.permissions.concerns_commands):
+            return True
+        if any(matcher_hits(guard.matcher, "Bash") is not False for guard in setup.guards.held()):
+            return True
+        guards = self.matching(GUARD, ("Bash",), active)
+        states = [setup.states.of(hook) for hook in guards if not hook.handler.background]
+        return any(status.state is State.ACTIVE or status.off is Off.IMPORTED for status in states)
 
     def select(
         self, event: str, values: tuple[str, ...], call: ToolCall | None, cwd: str, active: Sequence[str]

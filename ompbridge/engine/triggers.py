@@ -31,7 +31,12 @@ def before_call(selector: Selector, tool: str) -> Triggers | None:
         patterns += selector.permissions.command_patterns() if tool == "Bash" else []
         ruled_paths = selector.permissions.path_pieces()
     words = [*map(_words_of, patterns), *([word] for word in guardrail.command_words())]
-    return Triggers(words, [*ruled_paths, *guardrail.path_pieces()], only_plain=True, reads_operands=bool(ruled_paths))
+    found = Triggers(words, [*ruled_paths, *guardrail.path_pieces()], only_plain=True, reads_operands=bool(ruled_paths))
+    if tool == "Bash" and selector.closes_typed_text():
+        from ompbridge.contract import typed_input
+
+        return found._replace(patterns=typed_input.PATTERNS)
+    return found
 
 
 @lru_cache(maxsize=8)

@@ -5,12 +5,22 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
-from ompbridge.harnesses.interface import Copy, OwnHooks, PluginFolder, PluginSupport, Presence, Start
+from ompbridge.harnesses.entry_text import MARKER
+from ompbridge.harnesses.interface import (
+    BridgeFile,
+    Copy,
+    OwnApproval,
+    OwnHooks,
+    PluginFolder,
+    PluginSupport,
+    Presence,
+    Start,
+)
 from ompbridge.local import files
 from ompbridge.local.descriptions import Description
 from ompbridge.local.errors import Refusal
@@ -27,6 +37,15 @@ if TYPE_CHECKING:
     from ompbridge.local.checks import Check
 
 
+class HookPlace(NamedTuple):
+    """Where a handler stands in a harness's own file."""
+
+    file: str
+    event: str
+    group: int
+    handler: int
+
+
 class BaseHarness(ABC):
     def __init__(self, description: Description) -> None:
         self.description = description
@@ -37,6 +56,9 @@ class BaseHarness(ABC):
     def dialect(self) -> Dialect: ...
 
     def adapter(self) -> type[OneShot] | None:
+        return None
+
+    def own_approval(self, project: Project, scope: Scope) -> OwnApproval | None:
         return None
 
     def hidden_by(self, path: str, top: str) -> str | None:
@@ -63,6 +85,9 @@ class BaseHarness(ABC):
     def mcp_servers(self, project: Project) -> list[str]:
         return []
 
+    def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
+        return ""
+
     def is_moved_by(self, variable: str) -> bool:
         return False
 
@@ -79,7 +104,10 @@ class BaseHarness(ABC):
     def reads_claude_md(self, project: Project) -> bool:
         return False
 
-    def checks(self, project: Project, installed: Sequence[tuple[str, str]]) -> Iterable[Check]:
+    def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
+        return ()
+
+    def checks(self, project: Project) -> Iterable[Check]:
         return ()
 
     def other_bridges(self, project: Project) -> Iterable[Check]:
@@ -128,7 +156,10 @@ class ProcessHarness(BaseHarness):
     def dialect(self) -> Dialect:
         return self.adapter().dialect
 
-    def bridge(self) -> Entries:
+    def bridge(self) -> BridgeFile:
+        return self.entries()
+
+    def entries(self) -> Entries:
         from ompbridge.harnesses.entries import Entries
 
         return Entries(self.description)
@@ -141,15 +172,19 @@ class ProcessHarness(BaseHarness):
         )
 
     def _copies(self, scope: Scope, project: Project, watch: Watch) -> list[Copy]:
-        path = self.description.target(scope, project.path)
+        path = self.description.hooks_file(scope, project.path)
         watch.note(path)
         found = []
         for event, groups in files.table_at(files.lenient_json(path), "hooks").items():
             claude_event = self.description.entries.get(event, "")
-            for group in groups if isinstance(groups, list) else ():
-                matcher = self._claude_matcher(str(files.table_at(group).get("matcher") or ""))
-                found += [Copy(claude_event, self._as_claude(command), matcher) for command in _commands_in(group)]
+            for position, matcher, command in _others_handlers(groups):
+                if self.runs_own_hook(project, watch, HookPlace(path, event, *position)):
+                    found.append(Copy(claude_event, self._as_claude(command), self._claude_matcher(matcher)))
         return found
+
+    @abstractmethod
+    def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
+        """A copy that the harness skips, as it lacks its user's approval, stands in for nothing."""
 
     def _claude_matcher(self, matcher: str) -> str:
         return re.sub(r"\w+", lambda word: self.matcher_words.get(word[0], word[0]), matcher)
@@ -168,14 +203,14 @@ class ProcessHarness(BaseHarness):
         raise Refusal(f"the bridge is not installed for {self.title}. Run: ompbridge install --harness {self.name}")
 
 
-def _commands_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        if isinstance(value.get("command"), str):
-            yield value["command"]
-        value = list(value.values())
-    if isinstance(value, list):
-        for member in value:
-            yield from _commands_in(member)
+def _others_handlers(groups: Any) -> Iterator[tuple[tuple[int, int], str, str]]:
+    """The position, matcher and command of each that is not one of our entries."""
+    for group_index, group in enumerate(map(files.table_at, groups) if isinstance(groups, list) else ()):
+        handlers = group.get("hooks")
+        for index, handler in enumerate(map(files.table_at, handlers) if isinstance(handlers, list) else ()):
+            command = handler.get("command")
+            if isinstance(command, str) and MARKER not in command:
+                yield (group_index, index), str(group.get("matcher") or ""), command
 
 
 def names_package(listed: Any, name: str) -> bool:

@@ -12,6 +12,7 @@ from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, places
 from ompbridge.local.descriptions import Description
+from ompbridge.local.places import LABEL_VARIABLE
 
 # Seconds. `ompbridge hook` answers a little earlier, since the harness would run the tool after a timeout.
 TIMEOUT = 900
@@ -22,6 +23,7 @@ class Entries(NamedTuple):
     timeout: int = TIMEOUT  # in the harness's own unit
     session_end_timeout: int = TIMEOUT
     named: bool = False  # a handler has a `name`
+    label: str = ""  # what tells these from the other entries of their scope
     unset: tuple[str, ...] = ()  # variables to remove before ompbridge starts
     env: dict[str, str] = {}  # variables for the shell that runs an entry
     tell: Callable[[str], str] | None = None  # gives `Entry.tell` for an event
@@ -35,12 +37,12 @@ class Entries(NamedTuple):
         tell = self.tell(event) if self.tell else ""
         claude_event = self.description.entries[event]
         entry = Entry(self.description.name, event, claude_event, launcher, self.unset, tell, self.hides_variables)
-        handler: Json = {"name": f"ompbridge-{entry.scope}"} if self.named else {}
+        handler: Json = {"name": f"ompbridge-{self.label or entry.scope}"} if self.named else {}
         handler["type"] = "command"
         handler["command"] = entry_text.text(entry, version)
         handler["timeout"] = self.session_end_timeout if event == "SessionEnd" else self.timeout
         if self.env and version > 1:
-            handler["env"] = self.env
+            handler["env"] = self.env | ({LABEL_VARIABLE: self.label} if self.label else {})
         if event in self.uncut and version > 1:
             handler["additionalContextLimit"] = 0
         return handler
@@ -62,7 +64,7 @@ class Entries(NamedTuple):
         return InstalledPaths(_first_of(present).launcher if present else None)
 
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
-        if scope is Scope.PROJECT and path == self.description.target(Scope.USER, ""):
+        if scope is Scope.PROJECT and path == self.description.hooks_file(Scope.USER, ""):
             raise Unwritable(f"is your own {self.description.title} file. Use --scope user here.")
         file = JsonFile.read(path, self.takes_comments)
         document = file.document()
@@ -104,6 +106,9 @@ class Entries(NamedTuple):
         holds_place = self.keeps_positions and groups[-1] is not group
         if not group["hooks"] and not holds_place:
             groups[:] = [other for other in groups if other is not group]
+
+    def other_files(self, path: str, scope: Scope, installing: bool) -> dict[str, bytes | None]:
+        return {}
 
     def is_own(self, event: str | None, value: object) -> bool:
         if event not in self.description.entries:

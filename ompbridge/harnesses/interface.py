@@ -55,6 +55,9 @@ class BridgeFile(Protocol):
     def without_bridge(self, path: str) -> bytes | None:
         """What uninstalling would leave, or None where the file goes."""
 
+    def other_files(self, path: str, scope: Scope, installing: bool) -> dict[str, bytes | None]:
+        """What else installing or uninstalling has yet to write, in this order. None deletes a file."""
+
     def is_own(self, event: str | None, value: object) -> bool:
         """For the audit: whether a file's text, or a handler under that event, is an unmodified project bridge."""
 
@@ -106,6 +109,14 @@ class Start(NamedTuple):
     env: dict[str, str] = {}  # on top of the present environment
 
 
+class OwnApproval(NamedTuple):
+    """An approval that a harness asks of its user. Only that user's own yes may lead to `record`."""
+
+    events: Sequence[str]  # of the entries that wait for it
+    command: str  # of one of them
+    record: Callable[[], None]  # raises `Refusal` where the harness has not taken it
+
+
 class Harness(Protocol):
     """`base.BaseHarness` has a default for all but `dialect`."""
 
@@ -124,6 +135,9 @@ class Harness(Protocol):
     # Installing
 
     def bridge(self) -> BridgeFile: ...
+
+    def own_approval(self, project: Project, scope: Scope) -> OwnApproval | None:
+        """Where it wants one for the bridge of that scope, and does not have it yet."""
 
     def hidden_by(self, path: str, top: str) -> str | None:
         """A .gitignore, from the folder `top` down, that keeps the harness from loading this file."""
@@ -147,6 +161,9 @@ class Harness(Protocol):
     def mcp_servers(self, project: Project) -> list[str]:
         """The names in its config, for a harness that does not pass them on as they are spelled."""
 
+    def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
+        """How to switch off the `unseen_tools` of its description, or nothing where they are off."""
+
     def is_moved_by(self, variable: str) -> bool:
         """Whether this config variable, set in a project's .env, takes the harness away from the user's bridge."""
 
@@ -166,8 +183,11 @@ class Harness(Protocol):
 
     # doctor
 
-    def checks(self, project: Project, installed: Sequence[tuple[str, str]]) -> Iterable[Check]:
-        """`installed` has the path of each of its bridges, and that path as it is shown."""
+    def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
+        """What in its own config keeps it from running the bridge of that scope, whose file is `shown`."""
+
+    def checks(self, project: Project) -> Iterable[Check]:
+        """Whatever else is amiss."""
 
     def other_bridges(self, project: Project) -> Iterable[Check]:
         """Other programs in it that run Claude Code's hooks."""

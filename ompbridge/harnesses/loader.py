@@ -82,6 +82,9 @@ class Loader:
     def without_bridge(self, path: str) -> None:
         return None
 
+    def other_files(self, path: str, scope: Scope, installing: bool) -> dict[str, bytes | None]:
+        return {}
+
     def is_own(self, event: str | None, value: object) -> bool:
         return isinstance(value, str) and self._judge(value, Scope.PROJECT) in (Presence.INTACT, Presence.OUTDATED)
 

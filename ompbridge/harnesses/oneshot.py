@@ -78,7 +78,6 @@ class OneShot:
     """A subclass has an `on_` method for each of the harness's events, which returns the reply."""
 
     dialect: ClassVar[Dialect]
-    noted_commands: ClassVar[tuple[str, ...]] = ()  # regexes for those that the adapter has a notice on
 
     def __init__(self, conversation: Conversation, ctx: EventContext, payload: Payload) -> None:
         self.conversation = conversation
@@ -137,7 +136,6 @@ class OneShot:
                     "is_result": is_result,
                     "plain_paths": self.dialect.plain_paths(name),
                     "folder_fields": FOLDER_FIELDS if field == "command" else (),
-                    "patterns": () if is_result else self.noted_commands,
                 }
         return found
 
@@ -240,9 +238,9 @@ class OneShot:
         self.conversation.record(self.ctx, [*earlier, last._replace(text=text)])
         return self.conversation.stop(self.ctx, text, again=self.payload.stop_hook_active)
 
-    def end(self, reason: str) -> Json:
+    def end(self, reason: str, keep: bool = True) -> Json:
         self.conversation.record(self.ctx, self._new_usage())
-        self.conversation.close(self.ctx, reason)
+        self.conversation.close(self.ctx, reason, keep)
         return {}
 
     def _new_usage(self) -> list[Message]:

@@ -124,12 +124,17 @@ class Triggers(NamedTuple):
     paths: list[str]  # a file or working folder whose path holds one of these pieces
     only_plain: bool = False  # any command with an expansion or a compound statement
     reads_operands: bool = False  # each word of a command counts as a path
+    patterns: Sequence[str] = ()  # a command in which one of these regexes is found, once its quotes are gone
 
 
 class Memory(Protocol):
     """JSON values that last from one event of a conversation to the next. None stands for no value."""
 
     is_lasting: bool  # false once a value could not be saved
+
+    @property
+    def is_kept(self) -> bool:
+        """False once the conversation's files are discarded."""
 
     def get(self, key: str) -> Any: ...
 

@@ -27,7 +27,16 @@ class Target:
 
     @property
     def shown(self) -> str:
-        return places.shorten(self.path, self.project.path if self.scope is Scope.PROJECT else "")
+        return self._shortened(self.path)
+
+    @property
+    def shown_as_installed(self) -> str:
+        """The file that has the bridge now, which an earlier release may have put elsewhere."""
+        earlier = self.harness.description.hooks_file(self.scope, self.project.path)
+        return self.shown if os.path.lexists(self.path) else self._shortened(earlier)
+
+    def _shortened(self, path: str) -> str:
+        return places.shorten(path, self.project.path if self.scope is Scope.PROJECT else "")
 
     @property
     def install_command(self) -> str:
@@ -46,19 +55,20 @@ class Target:
         hiding = self.harness.hidden_by(self.path, repository.root)
         return hiding and places.shorten(hiding, self.project.path)
 
-    def content(self) -> bytes | None:
-        """What installing would write, or None where it is there already."""
+    def changes(self) -> dict[str, bytes | None]:
+        """What installing would write, in this order. It is empty where the bridge is there already."""
         self._refuse_a_way_out()
+        bridge = self.harness.bridge()
         with self._naming_the_file():
-            return self.harness.bridge().with_bridge(self.path, self.scope)
+            content = bridge.with_bridge(self.path, self.scope)
+        own: dict[str, bytes | None] = {} if content is None else {self.path: content}
+        return own | bridge.other_files(self.path, self.scope, installing=True)
 
     def install(self) -> None:
         folder = os.path.dirname(self.path)
         os.makedirs(folder, exist_ok=True)
         with files.locked(folder):
-            content = self.content()
-            if content is not None:
-                files.write_atomic(self.path, content, 0o644)
+            _write(self.changes())
 
     def can_uninstall(self) -> bool:
         """Whether there is something to remove. Refuses where that cannot be done safely."""
@@ -66,17 +76,17 @@ class Target:
             present = self.harness.bridge().holds_bridge(self.path, self.scope)
         if present:
             self._refuse_a_way_out()
-        return present
+        return present or bool(self.harness.bridge().other_files(self.path, self.scope, installing=False))
 
     def uninstall(self) -> None:
         folder = os.path.dirname(self.path)
+        bridge = self.harness.bridge()
+        os.makedirs(folder, exist_ok=True)
         with files.locked(folder), self._naming_the_file():
-            rest = self.harness.bridge().without_bridge(self.path)
-            if rest is None:
-                with suppress(FileNotFoundError):
-                    os.unlink(self.path)
-            else:
-                files.write_atomic(self.path, rest, 0o644)
+            changes = bridge.other_files(self.path, self.scope, installing=False)
+            if bridge.holds_bridge(self.path, self.scope):
+                changes[self.path] = bridge.without_bridge(self.path)
+            _write(changes)
         kept = (self.project.path, places.home(), os.path.dirname(self.harness.description.root()))
         with suppress(OSError):  # folders stay unless they are empty
             while folder not in kept:
@@ -97,9 +107,23 @@ class Target:
             raise Refusal(f"{self.shown} {error}") from None
 
 
+def _write(changes: dict[str, bytes | None]) -> None:
+    for path, content in changes.items():
+        if content is None:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        else:
+            files.write_atomic(path, content, 0o644)
+
+
+def of_harness(harness: Harness, project: Project) -> list[Target]:
+    """Those that hold the bridge."""
+    targets = [Target(harness, scope, project) for scope in SCOPES]
+    return [target for target in targets if target.presence() not in (Presence.ABSENT, Presence.FOREIGN)]
+
+
 def installed(project: Project) -> list[Target]:
     found = []
     for harness in registry.every():
-        targets = [Target(harness, scope, project) for scope in SCOPES]
-        found += [target for target in targets if target.presence() not in (Presence.ABSENT, Presence.FOREIGN)]
+        found += of_harness(harness, project)
     return found

@@ -40,6 +40,7 @@ class Intervention(StrEnum):
     GUARDRAIL = "guardrail"
     CHANGED_GUARD = "changed-guard"
     AGENT_LIMIT = "agent-limit"
+    TYPED_TEXT = "typed-text"
 
 
 class HookRun(NamedTuple):

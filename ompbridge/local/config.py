@@ -28,11 +28,15 @@ class Config(NamedTuple):
     retention_days: float = 90
     han: bool = False
     permissions: dict[str | None, bool] = {}  # by harness, or None for all
+    interactive_shells: dict[str | None, bool] = {}  # likewise
     switches: dict[tuple[str | None, str], bool] = {}  # (harness, hook or plugin) -> on
     faults: tuple[ConfigFault, ...] = ()
 
     def enforces_rules(self, harness: str) -> bool:
         return self.permissions.get(harness, self.permissions.get(None, True))
+
+    def allows_interactive_shells(self, harness: str) -> bool:
+        return self.interactive_shells.get(harness, self.interactive_shells.get(None, False))
 
     def switch(self, name: str, harness: str) -> bool | None:
         return self.switches.get((harness, name), self.switches.get((None, name)))
@@ -56,6 +60,7 @@ def _is_strings(value: Any) -> bool:
 _FLAG = _Rule(lambda value: isinstance(value, bool), "true or false")
 _TABLE = _Rule(lambda value: isinstance(value, dict), "a table")
 _LISTS = dict.fromkeys(("enabled", "disabled"), _Rule(_is_strings, "a list of strings"))
+_BY_HARNESS = dict.fromkeys(("permissions", "interactive_shells"), _FLAG)
 _KEYS = {
     "version": _Rule(lambda value: value == VERSION, f"{VERSION}, or needs a newer ompbridge"),
     "shell": _Rule(
@@ -65,7 +70,7 @@ _KEYS = {
     "journal": _FLAG,
     "retention_days": _Rule(lambda value: type(value) in (int, float) and value > 0, "a number above 0"),
     "han": _FLAG,
-    "permissions": _FLAG,
+    **_BY_HARNESS,
     "harness": _TABLE,
     **_LISTS,
 }
@@ -116,7 +121,8 @@ def _with_last_good(values: _Values, faults: list[ConfigFault]) -> Config:
 
 def _config(values: _Values) -> Config:
     plain = {key: value for (_, key), value in values.items() if key not in _LISTS}
-    plain["permissions"] = {harness: on for (harness, key), on in values.items() if key == "permissions"}
+    for flag in _BY_HARNESS:
+        plain[flag] = {harness: on for (harness, key), on in values.items() if key == flag}
     switches: dict[tuple[str | None, str], bool] = {}
     for harness, key in sorted(values, key=lambda place: place[1] == "disabled"):  # `disabled` wins
         if key in _LISTS:
@@ -139,9 +145,7 @@ class _Parser:
             top["shell"] = tuple(shell)
         values: _Values = {(None, key): value for key, value in top.items()}
         for harness, section in sections.items():
-            values |= {
-                (harness, key): value for key, value in self.valid(section, {**_LISTS, "permissions": _FLAG}).items()
-            }
+            values |= {(harness, key): value for key, value in self.valid(section, _LISTS | _BY_HARNESS).items()}
         return values
 
     def document(self) -> dict[str, Any]:
@@ -158,7 +162,7 @@ class _Parser:
         for text in self.text.splitlines():
             with suppress(tomllib.TOMLDecodeError, RecursionError):
                 readable |= tomllib.loads(text)
-        return {key: value for key, value in readable.items() if key in Config._fields and key != "permissions"}
+        return {key: value for key, value in readable.items() if key in Config._fields and key not in _BY_HARNESS}
 
     def valid(self, table: dict[str, Any], rules: dict[str, _Rule], nested: bool = True) -> dict[str, Any]:
         kept = {}

@@ -23,6 +23,7 @@ class UserFolder(NamedTuple):
     name_env: str = ""
     dir_env: str = ""
     profile_env: Sequence[str] = ()
+    hooks_file: str = ""  # the one that has the user's own hooks, where that is another
 
 
 class ProjectFolder(NamedTuple):
@@ -55,6 +56,8 @@ class Description(NamedTuple):
     drops_mcp_dashes: bool = False  # it writes "_" for "-" in an MCP tool's name
     limits: Sequence[Limit] = ()
     approval: str = ""  # where the harness wants an approval of its own
+    unseen_tools: Sequence[str] = ()  # Claude Code's tools whose counterparts it runs without a hook
+    types_unseen: bool = False  # its model can type into a running command, and no hook sees that
     approval_again: str = ""  # what replacing the bridge means for that approval
     outdated: str = ""  # what is wrong with a bridge that an earlier release wrote
     outdated_from: str = ""  # the harness's first version in which that bridge does not work at all
@@ -103,6 +106,12 @@ class Description(NamedTuple):
         if scope == Scope.USER:
             return os.path.join(self.user_dir(), self.user.file)
         return os.path.join(project, self.project.file)
+
+    def hooks_file(self, scope: Scope, project: str) -> str:
+        """Where its user, or a project, declares hooks."""
+        if scope == Scope.USER and self.user.hooks_file:
+            return os.path.join(self.user_dir(), self.user.hooks_file)
+        return self.target(scope, project)
 
     def cannot_run(self, handler: Handler) -> str:
         """Why this harness cannot run the handler, or nothing."""

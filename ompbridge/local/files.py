@@ -47,6 +47,16 @@ def lenient_json(path: str, limit: int = MAX_CONFIG_BYTES) -> dict[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
+def lenient_toml(path: str) -> dict[str, Any]:
+    """Another program's TOML, or nothing."""
+    import tomllib
+
+    try:
+        return tomllib.loads(read_bytes(path).decode("utf-8-sig", errors="replace"))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
 def table_at(value: Any, *keys: str) -> dict[str, Any]:
     """The object under those keys of another program's config, or nothing."""
     for key in keys:

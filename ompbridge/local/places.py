@@ -6,6 +6,7 @@ import sys
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 PREFILTER = "prefilter.json"  # in a conversation's folder
+LABEL_VARIABLE = "OMPBRIDGE_ENTRY"  # set by entries that may stand beside others of their scope
 
 
 def home() -> str:

@@ -39,6 +39,16 @@ class Project(NamedTuple):
                 return False
         return True
 
+    def other_checkouts(self) -> list[str]:
+        """The repository's other working trees."""
+        folders = [self.main] if os.path.isdir(f"{self.main}/.git") else []
+        for repository in (f"{self.main}/.git", f"{self.main}/.bare", self.main):
+            for name in files.names_in(f"{repository}/worktrees"):
+                entry = f"{repository}/worktrees/{name}"
+                back = (files.read_text(f"{entry}/gitdir") or "").strip().replace("\0", "")
+                folders.append(os.path.dirname(os.path.realpath(os.path.join(entry, back))))
+        return [folder for folder in folders if folder != self.root and _main_checkout(folder) == self.main]
+
     def outside_path(self) -> str:
         """PATH without the folders that the project supplies."""
         folders = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))

@@ -6,31 +6,25 @@ from contextlib import suppress
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import activations
-from ompbridge.discovery.activations import Place, Record
+from ompbridge.discovery.activations import Record
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.interface import Harness, Presence
 from ompbridge.install.targets import Target
-from ompbridge.local import files, places
+from ompbridge.local import files, places, told
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 from ompbridge.trust import setup, store
 
-
-def serving(harness: Harness, place: Place, project: Project) -> Target:
-    """The bridge through which a place's plugins run there. The user's also works in a project's subfolders."""
-    user = Target(harness, Scope.USER, project)
-    committed = Target(harness, Scope.PROJECT, project)
-    if user.presence() is Presence.ABSENT and place.scope is Scope.PROJECT and committed.presence() is Presence.INTACT:
-        return committed
-    return user
+_AS_WRITTEN = (Presence.INTACT, Presence.OUTDATED)
 
 
-def lacking(names: Collection[str], place: Place, project: Project) -> list[Target]:
-    targets = [serving(harness, place, project) for harness in registry.every() if harness.name in names]
+def lacking(names: Collection[str], project: Project) -> list[Target]:
+    """Plugins need the user's bridge: a harness loads a project's only at that project's top."""
+    targets = [Target(harness, Scope.USER, project) for harness in registry.every() if harness.name in names]
     targets = [target for target in targets if target.presence() in (Presence.ABSENT, Presence.FOREIGN)]
     for target in targets:
         try:
-            target.content()
+            target.changes()
         except Refusal as refusal:
             raise Refusal(
                 f"{refusal} Or leave {target.harness.title} out, by naming the others with --harness."
@@ -56,11 +50,21 @@ def keep(harness: Harness) -> None:
 def idle(record: Record, project: Project) -> list[Target]:
     """Those that will have nothing left to run, once this record stands."""
     targets = [Target(harness, Scope.USER, project) for harness in registry.every()]
-    targets = [target for target in targets if files.read_text(_marker(target.harness)) == target.path]
+    targets = [target for target in targets if _is_for_plugins(target)]
     others = [each for each in activations.load_all() if each.project != record.project] if targets else []
     if not targets or any(each.active or each.damage for each in (record, *others)) or store.load_all():
         return []
-    return [target for target in targets if target.presence() is Presence.INTACT and not _has_other_work(target)]
+    agreed = files.lenient_json(places.consent_file())
+    if told.has_been(told.RULES_ARE_ENFORCED) or any(map(agreed.get, ("plugins", "projects", "personal"))):
+        return []  # which may be in any other folder
+    return [target for target in targets if target.presence() in _AS_WRITTEN and not _has_other_work(target)]
+
+
+def _is_for_plugins(target: Target) -> bool:
+    return files.read_text(_marker(target.harness)) in (
+        target.path,
+        target.harness.description.hooks_file(Scope.USER, ""),
+    )
 
 
 def _has_other_work(target: Target) -> bool:

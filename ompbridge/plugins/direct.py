@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.discovery.parts import KEYS
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief
@@ -13,6 +14,7 @@ from ompbridge.plugins.session import Session
 from ompbridge.plugins.sources import Kind, Source
 
 NO_MARKETPLACE = "direct"  # the second half of the id of a plugin that no catalogue lists
+_ENTRY_KEYS = ("source", "strict", "version", "dependencies", "userConfig", "defaultEnabled", *KEYS)
 _SIGNS_OF_A_PLUGIN = {"skills", "commands", "agents", "hooks", "SKILL.md", ".mcp.json", ".lsp.json"}
 
 
@@ -21,6 +23,15 @@ class Listing(NamedTuple):
     marketplace: str
     entry: Json
     source: Source
+    catalogue_pin: str = ""
+
+    @property
+    def locked_entry(self) -> Json:
+        """What counts in the entry. The rest only describes the plugin in its catalogue."""
+        entry = {key: self.entry[key] for key in _ENTRY_KEYS if key in self.entry}
+        if isinstance(entry.get("source"), dict):  # its address is in `source`, without credentials
+            entry["source"] = {"source": entry["source"]["source"]}
+        return entry
 
 
 def listing_in(session: Session, source: Source, name: str = "") -> Listing:
@@ -56,7 +67,7 @@ def _listed(catalogue: Catalogue, name: str) -> Listing:
         if source.kind is not Kind.LINK:
             raise Refusal("its catalogue names another source. Link the plugin's own folder.")
         source = Source(Kind.LINK, os.path.realpath(os.path.join(source.address, source.path)))
-    return Listing(name, catalogue.name, entry, source)
+    return Listing(name, catalogue.name, entry, source, catalogue.pin)
 
 
 def _last_part(source: Source) -> str:

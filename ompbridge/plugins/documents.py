@@ -21,7 +21,7 @@ class Unreadable(Refusal):
 
 
 class Document:
-    def __init__(self, path: str, version: int, on_conflict: str) -> None:
+    def __init__(self, path: str, newest: int, on_conflict: str) -> None:
         self.path = path
         self.text = _text_of(path)
         self.values: Json = {}
@@ -38,14 +38,12 @@ class Document:
             named = re.search(r"line (\d+)", str(error))  # before Python 3.14, tomllib gives the line in no other way
             raise Unreadable(path, int(named[1]) if named else 1, f"it is not valid TOML: {error}") from None
         found = self.values.get("version")
-        if type(found) is int and found > version:
+        if type(found) is int and found > newest:
             raise Unreadable(
                 path, self.line_of("version"), f"its format {found} is newer than this ompbridge", "Upgrade ompbridge."
             )
-        if type(found) is not int or found != version:
-            raise Unreadable(
-                path, 1, f"it lacks the line version = {version}", "Restore the file, or put that line first."
-            )
+        if type(found) is not int or found < 1:
+            raise Unreadable(path, 1, "it lacks the line version = 1", "Restore the file, or put that line first.")
 
     def line_of(self, key: str) -> int:
         found = re.search(rf"^[^#\n]*?(?<![\w-]){re.escape(key)}[\"']?\s*[=\]]", self.text or "", re.MULTILINE)

@@ -11,7 +11,7 @@ from ompbridge.local import places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import brief, suggestion
-from ompbridge.plugins import direct, known, lock, rivals, sources, wishes
+from ompbridge.plugins import direct, known, lock, provenance, rivals, sources, wishes, worktrees
 from ompbridge.plugins.fetcher import about
 from ompbridge.plugins.lock import Lock
 from ompbridge.plugins.resolver import Resolver
@@ -60,7 +60,30 @@ def add(session: Session, place: Place, words: Sequence[str], wanted: Wanted) ->
                 new.marketplaces[wish.marketplace] = origin
             new.plugins[name] = _merged(place, name, new.plugins.get(name), wish)
             sources.to_table(origin, wishes.project_of(place))  # refuses a folder that teammates would lack
-    return _resolved(session, place, before, new, [name for name, _, _ in found], ())
+    names = [name for name, _, _ in found]
+    before = _with_entries(session, before, names)
+    return _resolved(session, place, before, new, names, _not_as_typed(session, place, before.lock, new, names))
+
+
+def _with_entries(session: Session, files: Files, names: Collection[str]) -> Files:
+    """Looks up the entries that the lock leaves out, for these plugins and what they need."""
+    lacking = [files.lock[name] for name in lock.needed(names, files.lock) if name in files.lock]
+    lacking = [locked for locked in lacking if locked.missing_entry]
+    found = session.fetcher.each(lambda locked: provenance.completed(session, files.wishes, locked), lacking)
+    return files._replace(lock=files.lock | {locked.name: locked for locked in found})
+
+
+def _not_as_typed(session: Session, place: Place, locked: Lock, new: Wishes, names: Sequence[str]) -> list[str]:
+    """The blocks, of these plugins and of what they need, that their sources do not give."""
+    record = activations.load(place)
+    pending = [name for name in names if name in locked and locked[name].fulfils(new.plugins[name], new)]
+    forged = []
+    for name in pending:  # it grows on the way. What only a forged block needs is never fetched.
+        if not provenance.is_vouched_for(record, locked, name) and provenance.fault(session, new, locked, name):
+            forged.append(name)
+        else:
+            pending += [each.name for each in locked[name].requires if each.name in locked.keys() - pending]
+    return forged
 
 
 def wish_for(session: Session, place: Place, present: Wishes, word: str, wanted: Wanted) -> tuple[str, Wish, Source]:
@@ -131,8 +154,11 @@ def update(session: Session, place: Place, words: Sequence[str], ref: str) -> Go
 
 def sync(session: Session, place: Place) -> Goal:
     before = read(place)
+    before = _with_entries(session, before, before.wishes.plugins)
     goal = _resolved(session, place, before, before.wishes, list(before.wishes.plugins), ())
-    return goal._replace(focus={*goal.focus, *activations.load(place).active})
+    active = activations.load(place).active.keys()
+    in_other_checkouts = worktrees.naming(session.project, place, active - goal.after.lock.keys())
+    return goal._replace(focus={*goal.focus, *active} - in_other_checkouts.keys())
 
 
 def remove(session: Session, place: Place, words: Sequence[str]) -> Goal:

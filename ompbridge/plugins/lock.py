@@ -6,17 +6,22 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.discovery import activations
 from ompbridge.discovery.activations import WISHES, Place, approval_of
 from ompbridge.discovery.integrity import SCHEME
 from ompbridge.local import files, jsontext
 from ompbridge.local.errors import Refusal
+from ompbridge.local.secrets import without_credentials
+from ompbridge.local.stamps import digest
 from ompbridge.plugins import sources
 from ompbridge.plugins.documents import Document
+from ompbridge.plugins.entry_secrets import holds_secret
 from ompbridge.plugins.sources import GIT_KINDS, Kind, Source
 from ompbridge.plugins.wishes import Wish, Wishes, project_of
 
 VERSION = 1
-_HEADER = f"# Written by ompbridge from {WISHES}. Commit it, and do not edit it.\nversion = {VERSION}\n"
+VERSION_WITH_ENTRY_HASH = 2  # a reader of version 1 would take such a plugin to have no entry
+_HEADER = f"# Written by ompbridge from {WISHES}. Commit it, and do not edit it.\n"
 
 
 class Dependency(NamedTuple):
@@ -36,6 +41,8 @@ class Locked(NamedTuple):
     hash: str  # empty for a link, which is never written to the file
     entry: Json = {}
     requires: tuple[Dependency, ...] = ()
+    catalogue_pin: str = ""  # the commit of the marketplace that listed it, where its files lie elsewhere
+    missing_entry: str = ""  # the hash of an entry that the file leaves out, until that entry has been looked up
 
     @property
     def id(self) -> str:
@@ -46,14 +53,22 @@ class Locked(NamedTuple):
         return approval_of(self.name, self.hash or self.source.address, self.entry)
 
     @property
+    def is_in_origin(self) -> bool:
+        """Whether its files lie in the source that it was added from."""
+        return self.source.address == self.origin.address
+
+    @property
     def listed_at(self) -> Source:
         """What the managed lists judge. A wish's ref moves the marketplace too, if the files lie in it."""
-        is_inside = self.source.address == self.origin.address
-        return self.origin._replace(ref=self.ref) if self.ref and is_inside else self.origin
+        return self.origin._replace(ref=self.ref) if self.ref and self.is_in_origin else self.origin
+
+    def with_entry(self, entry: Json) -> "Locked":
+        """Completed, if this is the entry that the file leaves out."""
+        return self._replace(entry=entry, missing_entry="") if digest(entry) == self.missing_entry else self
 
     def fulfils(self, wish: Wish, wishes: Wishes) -> bool:
         is_elsewhere = isinstance(self.entry.get("source"), dict) or self.origin.kind is Kind.FILE
-        if not is_elsewhere and self.source.address != self.origin.address:
+        if not (is_elsewhere or self.is_in_origin):
             return False
         is_from_there = self.origin == wishes.origin_of(wish) and wish.marketplace in ("", self.marketplace)
         return is_from_there and self.ref == wish.ref
@@ -90,16 +105,29 @@ def disagreements(wishes: Wishes, lock: Lock) -> Iterator[tuple[str, str]]:
 
 def load(place: Place) -> Lock:
     fix = "Take either side whole (git checkout --theirs ompbridge.lock), then run: ompbridge sync"
-    document = Document(place.lock_file, VERSION, fix)
+    document = Document(place.lock_file, VERSION_WITH_ENTRY_HASH, fix)
     lock = {}
     for name, table in sorted(document.tables("plugins").items()):
         with document.at(name):
             lock[name] = _locked(sources.checked_name(name), table, project_of(place))
+    if any(locked.missing_entry for locked in lock.values()):
+        record = activations.load(place)
+        for known in (*record.active.values(), *record.retired):
+            if known.name in lock:
+                lock[known.name] = lock[known.name].with_entry(known.entry)
     return lock
 
 
+def shows_a_secret(place: Place, lock: Lock) -> bool:
+    """Whether the file, which `lock` was read from, holds one. Release 0.2.0 copied them into it."""
+    text = files.read_text(place.lock_file) or ""
+    copies_one = "entry_hash" not in text and any(holds_secret(locked.entry) for locked in lock.values())
+    return copies_one or without_credentials(text) != text
+
+
 def _locked(name: str, table: Json, project: str) -> Locked:
-    texts = {key: table.get(key, "") for key in ("ref", "commit", "release", "version", "hash", "entry")}
+    keys = ("ref", "commit", "release", "version", "hash", "entry", "entry_hash", "catalogue")
+    texts = {key: table.get(key, "") for key in keys}
     if not all(isinstance(value, str) for value in texts.values()) or not isinstance(table.get("requires", []), list):
         raise Refusal("it has a value of the wrong type")
     if not re.fullmatch(f"{SCHEME}[0-9a-f]{{64}}", texts["hash"]):
@@ -110,6 +138,8 @@ def _locked(name: str, table: Json, project: str) -> Locked:
         raise Refusal(f"a {source.kind} source cannot be locked")
     if source.kind in GIT_KINDS and not re.fullmatch("[0-9a-f]{40}", texts["commit"]):
         raise Refusal("its commit is not 40 hex digits")
+    if not re.fullmatch("([0-9a-f]{40})?", texts["catalogue"]):
+        raise Refusal("its catalogue's commit is not 40 hex digits")
     entry = None if jsontext.too_deep(texts["entry"]) else files.parse_row((texts["entry"] or "{}").encode())
     if entry is None:
         raise Refusal("its entry is not a JSON object")
@@ -117,7 +147,18 @@ def _locked(name: str, table: Json, project: str) -> Locked:
     pin = sources.at_ref(source, texts["commit"] or texts["release"]).ref
     requires = tuple(map(dependency_of, table.get("requires", ())))
     return Locked(
-        name, marketplace, origin, texts["ref"], source, pin, texts["version"], texts["hash"], entry, requires
+        name=name,
+        marketplace=marketplace,
+        origin=origin,
+        ref=texts["ref"],
+        source=source,
+        pin=pin,
+        version=texts["version"],
+        hash=texts["hash"],
+        entry=entry,
+        requires=requires,
+        catalogue_pin=texts["catalogue"] if origin.kind in GIT_KINDS else "",
+        missing_entry=texts["entry_hash"],
     )
 
 
@@ -134,7 +175,8 @@ def dependency_of(listed: Any) -> Dependency:
 
 def render(place: Place, lock: Lock) -> str:
     """Each plugin has a block of its own, so that two branches which add one each seldom conflict."""
-    blocks = [_HEADER]
+    version = VERSION_WITH_ENTRY_HASH if any(map(_entry_hash, lock.values())) else VERSION
+    blocks = [f"{_HEADER}version = {version}\n"]
     for name, locked in sorted(lock.items()):
         if locked.hash:
             lines = [f"{key} = {_toml(value)}\n" for key, value in _table(locked, project_of(place)).items() if value]
@@ -144,11 +186,20 @@ def render(place: Place, lock: Lock) -> str:
     return "\n".join(blocks)
 
 
+def _entry_hash(locked: Locked) -> str:
+    """It stands in the file for an entry that holds a secret."""
+    return locked.missing_entry or (digest(locked.entry) if holds_secret(locked.entry) else "")
+
+
 def _table(locked: Locked, project: str) -> Json:
+    entry = locked.entry
+    if _entry_hash(locked):
+        entry = {key: value for key, value in entry.items() if key == "source"}
     return {
         "version": locked.version,
         "marketplace": locked.marketplace,
         "from": sources.to_table(locked.origin, project),
+        "catalogue": locked.catalogue_pin,
         "ref": locked.ref,
         "source": sources.to_table(locked.source, project),
         "commit" if locked.source.kind in GIT_KINDS else "release": locked.pin,
@@ -156,7 +207,8 @@ def _table(locked: Locked, project: str) -> Json:
         "requires": [
             {"name": each.name, "marketplace": each.marketplace, "version": each.range} for each in locked.requires
         ],
-        "entry": json.dumps(locked.entry, sort_keys=True) if locked.entry else "",
+        "entry": json.dumps(entry, sort_keys=True) if entry else "",
+        "entry_hash": _entry_hash(locked),
     }
 
 

@@ -11,7 +11,19 @@ from ompbridge.local import places
 from ompbridge.local.descriptions import harness_names
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
-from ompbridge.plugins import bridges, claude_code, contents, documents, lock, options, packages, store, wishes
+from ompbridge.plugins import (
+    bridges,
+    claude_code,
+    contents,
+    data_folders,
+    documents,
+    lock,
+    options,
+    packages,
+    provenance,
+    store,
+    wishes,
+)
 from ompbridge.plugins.claude_code import Handover
 from ompbridge.plugins.contents import Contents
 from ompbridge.plugins.fetcher import about
@@ -48,6 +60,7 @@ class Change(NamedTuple):
     contents: Contents | None = None  # read only where something may change
     is_approved: bool = True
     needs_packages: bool = False
+    doubt: str = ""  # what its block in the lock says that its source does not
 
     @property
     def is_staged(self) -> bool:
@@ -90,12 +103,13 @@ def make(session: Session, goal: Goal, choices: Choices) -> Plan:
     )
     changes = session.fetcher.each(planner.change, names)
     record = _next_record(before, goal, changes, choices)
+    data_folders.refuse_sharing(place, record, [change.name for change in changes if change.new and not change.old])
     outranked = claude_code.to_outrank(session.project, place, record)
     record = record._replace(outranked=outranked)
     claude = Handover(place, record, {key: was for key, was in before.outranked.items() if key not in outranked})
     arriving = [change.new for change in changes if change.new and (choices.sets_up or not change.old)]
     harnesses = [name for name in planner.available if any(each.serves(name) for each in arriving)]
-    install = bridges.lacking(harnesses, place, session.project)
+    install = bridges.lacking(harnesses, session.project)
     uninstall = bridges.idle(record, session.project)
     return Plan(goal, changes, before, record, _writes(goal), harnesses, install, uninstall, claude, claude.is_due())
 
@@ -107,7 +121,7 @@ def _writes(goal: Goal) -> dict[str, str]:
     if text is not None:
         writes[place.wishes_file] = text
     locked = {name: each for name, each in goal.after.lock.items() if each.hash}
-    if locked != goal.before.lock:
+    if locked != goal.before.lock or lock.shows_a_secret(place, goal.before.lock):
         writes[place.lock_file] = lock.render(place, locked)
     for path in writes:
         documents.refuse_a_way_out(path, wishes.project_of(place))
@@ -131,10 +145,13 @@ class _Planner:
         locked = self.goal.after.lock.get(name)
         if locked is None:
             return Change(name, old)
+        if locked.missing_entry:
+            locked = provenance.completed(self.session, self.goal.after.wishes, locked)
         with about(name):
             same = old if old and old.approval == locked.approval else None
             if same is None:
                 self._hold_to_lists(locked)
+            doubt = self._doubt(locked)  # first, since only a catalogue may have the credentials for its files
             root = self.session.files_of(locked)
             held = None
             if same is None or self.choices.options or not locked.hash:
@@ -142,13 +159,23 @@ class _Planner:
                 same = _activation(locked, held)
             new = self._placed(same, locked, old)
         is_approved = self.before.approves(name, locked.approval)
-        return Change(name, old, new, locked, root, held, is_approved, packages.are_due(new, root))
+        return Change(name, old, new, locked, root, held, is_approved, packages.are_due(new, root), doubt)
+
+    def _doubt(self, locked: Locked) -> str:
+        after = self.goal.after
+        is_as_read = self.goal.before.lock.get(locked.name) == locked  # otherwise it has just been resolved
+        if not is_as_read or provenance.is_vouched_for(self.before, after.lock, locked.name):
+            return ""
+        try:
+            return provenance.fault(self.session, after.wishes, after.lock, locked.name)
+        except Refusal:
+            return f"{locked.origin.shown} could not be read, so its block in the lock was not checked against that"
 
     def _hold_to_lists(self, locked: Locked) -> None:
         """A lock could name an allowed marketplace beside any source at all."""
         marketplaces = self.session.marketplaces
         marketplaces.refuse_if_forbidden(locked.listed_at)
-        if not self.session.lists.binds or locked.source.address == locked.origin.address:
+        if not self.session.lists.binds or locked.is_in_origin:
             return
         catalogue = marketplaces.catalogue(locked.marketplace, locked.origin, locked.name)
         if (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Place, Record
 from ompbridge.local import files, places
-from ompbridge.plugins import bridges, packages, store
+from ompbridge.plugins import bridges, data_folders, packages, store
 from ompbridge.plugins.claude_code import Handover
 from ompbridge.plugins.fetcher import about
 from ompbridge.plugins.plan import Plan
@@ -41,6 +41,9 @@ def _activate(session: Session, plan: Plan) -> Iterator[str]:
     )
     for path, text in plan.writes.items():
         files.write_atomic(path, text.encode(), 0o644)
+    for change in plan.changes:
+        if change.old != change.new:
+            yield from data_folders.hand_over(place, change.old, change.new)
     for target in plan.install:
         bridges.install(target)
     # With this, every bridge has the new state. What Claude Code's switches were is kept until they are restored.
@@ -66,6 +69,8 @@ def _free_unused(claude: Handover) -> None:
 def withdraw(session: Session, place: Place) -> list[str]:
     """Takes back every approval of a place. Its wishes and lock stay. Returns notices."""
     before = activations.load(place)
+    for activation in before.active.values():
+        list(data_folders.hand_over(place, activation, None))
     record = Record(place.identity)
     claude = Handover(place, record, before.outranked)
     activations.save(place, record._replace(outranked=before.outranked))

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ompbridge.discovery.activations import Place
-from ompbridge.discovery.parts import KEYS
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief
 from ompbridge.plugins import contents, direct, known, lock, sources
@@ -16,8 +15,6 @@ from ompbridge.plugins.sources import GIT_KINDS, Kind, Source
 from ompbridge.plugins.wishes import Wish, Wishes
 
 MAX_PLUGINS = 500
-# What counts in an entry. The rest only describes the plugin in its catalogue.
-_ENTRY_KEYS = ("source", "strict", "version", "dependencies", "userConfig", "defaultEnabled", *KEYS)
 
 
 class Demand(NamedTuple):
@@ -68,7 +65,7 @@ class Resolver:
             if _unmet(locked.version, demands):
                 raise _conflict(locked, demands)
         # A commit that changed nothing of the plugin is no update.
-        is_same = earlier and earlier == locked._replace(pin=earlier.pin)
+        is_same = earlier and earlier == locked._replace(pin=earlier.pin, catalogue_pin=earlier.catalogue_pin)
         return earlier if earlier and is_same else locked
 
     def _wished(self, name: str, wish: Wish) -> tuple[Source, Listing]:
@@ -80,7 +77,7 @@ class Resolver:
     def _listing(self, name: str, marketplace: str, origin: Source) -> Listing:
         catalogue = self.session.marketplaces.catalogue(marketplace, origin, name)
         entry = catalogue.entry(name)
-        return Listing(name, marketplace, entry, catalogue.source_of(entry))
+        return Listing(name, marketplace, entry, catalogue.source_of(entry), catalogue.pin)
 
     def _demanded(self, name: str, demand: Demand) -> tuple[Source, Listing]:
         by = demand.by
@@ -129,9 +126,7 @@ class Resolver:
 
     def _locked(self, origin: Source, ref: str, listing: Listing, tag: str) -> Locked:
         staged = self.session.stage(listing.name, listing.source, listing.entry)
-        entry = {key: listing.entry[key] for key in _ENTRY_KEYS if key in listing.entry}
-        if isinstance(entry.get("source"), dict):  # its address is in `source`, without credentials
-            entry["source"] = {"source": entry["source"]["source"]}
+        entry = listing.locked_entry
         held = contents.read(staged.root, entry)
         is_tagged = tag and listing.source.kind in GIT_KINDS
         version = tag.removeprefix(f"{listing.name}--v") if is_tagged else held.version
@@ -149,6 +144,7 @@ class Resolver:
             staged.hash,
             entry,
             held.dependencies(),
+            catalogue_pin="" if source.address == origin.address else listing.catalogue_pin,
         )
         self.session.marketplaces.refuse_if_forbidden(locked.listed_at)
         return locked

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.activations import LOCK, WISHES, Place, Record
 from ompbridge.discovery.model import Problem, ProblemKind
+from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
 from ompbridge.trust.setup import Setup
 from ompbridge.trust.store import Mode
@@ -34,11 +35,11 @@ def problems(setup: Setup) -> Iterator[Problem]:
         is_refused = place.scope is Scope.PROJECT and setup.approvals.record.mode is Mode.NEVER
         has_files = os.path.lexists(place.wishes_file) or os.path.lexists(place.lock_file)
         if record.active or (has_files and not is_refused):
-            yield from _of_files(place, record)
+            yield from _of_files(setup.project, place, record)
 
 
-def _of_files(place: Place, record: Record) -> Iterator[Problem]:
-    from ompbridge.plugins import lock, wishes
+def _of_files(project: Project, place: Place, record: Record) -> Iterator[Problem]:
+    from ompbridge.plugins import lock, wishes, worktrees
     from ompbridge.plugins.documents import Unreadable
 
     try:
@@ -58,6 +59,7 @@ def _of_files(place: Place, record: Record) -> Iterator[Problem]:
         if not is_linked and (name not in locked or locked[name].approval != activation.approval):
             differing.add(name)
     differing.intersection_update(record.active)
+    differing.difference_update(worktrees.naming(project, place, differing - {*wished.plugins, *locked}))
     if differing:
         names = brief(", ".join(sorted(differing)), 80)
         cause = f"{WISHES} or {LOCK} has changed for {names}, and that waits for your review"

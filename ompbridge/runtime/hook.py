@@ -17,7 +17,7 @@ from ompbridge.harnesses import entry_text, registry
 from ompbridge.harnesses.oneshot import OneShot, Payload
 from ompbridge.harnesses.ports import EventContext, Host, Level
 from ompbridge.journal.writer import Journal
-from ompbridge.local import errorlog, files
+from ompbridge.local import errorlog, files, places
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import inert, join_lines
 from ompbridge.runtime import prefilter_file
@@ -69,7 +69,7 @@ class _Invocation:
         self.adapter = adapter
         self.event = event
         self.claude_event = self.harness.description.entries.get(event, "")
-        self.scope = scope
+        self.label = os.environ.pop(places.LABEL_VARIABLE, "") or str(scope)
         self.folder = folder
         self.host = ProcessHost()
         self.reply: Json | None = None
@@ -111,7 +111,7 @@ class _Invocation:
     def _handle(self, payload: Payload) -> Json:
         conversation = HookConversation(self.harness, payload.session_id, self.folder, self.journal, resident=False)
         self._catch_up(conversation)
-        if self._other_scope_has_it(conversation.memory, payload, self.scope):
+        if self._another_entry_has_it(conversation.memory, payload, self.label):
             return {}
         self.serving = self._adapter_for(conversation, payload)
         reply: Json = getattr(self.serving, f"on_{self.event}")()
@@ -135,7 +135,7 @@ class _Invocation:
         for row in prefilter_file.take_unrecorded(conversation.memory.folder):
             try:
                 payload = Payload.of(row["payload"])
-                if not self._other_scope_has_it(conversation.memory, payload, Scope(row["scope"])):
+                if not self._another_entry_has_it(conversation.memory, payload, row["scope"]):
                     self._adapter_for(conversation, payload).record_late(row["time"])
             except Exception as error:  # that is no reason to block the present call
                 cause = inert(errorlog.record(error, f"an earlier result of {self.harness.name}"))
@@ -153,22 +153,31 @@ class _Invocation:
         except Exception as error:
             errorlog.record(error, f"the prefilter of {self.harness.name}")
 
-    def _other_scope_has_it(self, memory: SessionMemory, payload: Payload, scope: Scope) -> bool:
-        """With both scopes installed, the first to arrive serves: either could be unapproved in the harness."""
-        other = Scope.PROJECT if scope is Scope.USER else Scope.USER
-        other_file = self.harness.description.target(other, self.folder)
-        if not entry_text.mentions_scope(files.read_text(other_file) or "", other):
+    def _another_entry_has_it(self, memory: SessionMemory, payload: Payload, label: str) -> bool:
+        """Of entries in several files, the first to arrive serves: the harness could be skipping any of them."""
+        if self._files_with_entries() < 2:
             return False
         key = digest({**payload.raw, "timestamp": None})[:16]
 
-        def claim(served: list[list[str]] | None) -> list[list[str]]:
-            served = list(served or ())
-            if [key, other] not in served:
-                return [*served[-_MAX_SERVED:], [key, scope]]
-            served.remove([key, other])
+        def awaiting(served: list[list[str]]) -> list[str] | None:
+            """A row has an event's key, and the label of each entry that has come with it."""
+            return next((row for row in served if row[0] == key and label not in row), None)
+
+        def arrive(served: list[list[str]] | None) -> list[list[str]]:
+            served = [list(row) for row in served or ()]
+            row = awaiting(served)
+            if row is None:
+                return [*served[-_MAX_SERVED:], [key, label]]
+            row.append(label)
             return served
 
-        return [key, other] in (memory.update(Key.SERVED, claim) or ())
+        return awaiting(memory.update(Key.SERVED, arrive) or []) is not None
+
+    def _files_with_entries(self) -> int:
+        description = self.harness.description
+        found = {(description.target(scope, self.folder), scope) for scope in (Scope.USER, Scope.PROJECT)}
+        found.add((description.hooks_file(Scope.USER, ""), Scope.USER))
+        return sum(entry_text.mentions_scope(files.read_text(path) or "", scope) for path, scope in found)
 
     def _send(self) -> int:
         """Returns the exit code."""

@@ -59,7 +59,8 @@ def answers(data: bytes, harness: str, event: str, scope: str, folder: str) -> b
         if not (passes(triggers, payload["tool_input"], cwd) and _is_current(prefilter["files"])):
             return False
         if triggers["is_result"]:
-            _leave_unrecorded(session, {"scope": scope, "time": time.time(), "payload": payload})
+            label = os.environ.get(places.LABEL_VARIABLE) or scope
+            _leave_unrecorded(session, {"scope": label, "time": time.time(), "payload": payload})
     except Exception:  # whatever it was, the engine meets it again, and reports it
         return False
     return True

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from ompbridge.contract.shell import Command, Script
 
 _NAME = "ompbridge"
-_SWITCHING = r"trust|untrust|disable|enable|uninstall|install\b[^\n;&|]*--trust"
+_SWITCHING = r"trust|untrust|disable|enable|uninstall|install\b[^\n;&|]*--(trust|approve-in)"
 _VERBS = rf"({_SWITCHING}|add|update|remove|sync|marketplace[\s,]+(add|update|remove))\b"
 _INVOCATION = re.compile(rf"ompbridge(?:\.\w+)*(?:[\s,]+-[\w-]*)*[\s,\[]+{_VERBS}")
+_UNLOADING = re.compile(r"\bextensions?\s+(disable|uninstall)\b[^\n;&|]*\bompbridge\b")  # by a harness's own command
 _ONLY_SHOWS = ("--dry-run", "--check", "--help", "-h")
-_LOADER = re.compile(r"(extensions|plugins)/ompbridge[\w-]*\.ts$")
+_LOADER = re.compile(r"(extensions|plugins)/ompbridge[\w-]*\.ts$|/extensions/ompbridge(/|$)")
 _OUR_PATH = re.compile(r"(?<![~$\w{}./-])[~$\w{}./-]{0,300}ompbridge[\w./-]*")
 _READERS = {
     *("cat", "ls", "grep", "rg", "head", "tail", "less", "wc", "stat", "file", "jq", "diff", "echo", "printf"),
@@ -74,7 +75,7 @@ def command_concern(script: "Script", cwd: str) -> str:
     for command in script.commands:
         only_reads = command.program in _READERS or _GIT_READS.match(command.text)
         text = _text_with_input(command)
-        if not only_reads and _INVOCATION.search(text) and not _only_shows(command):
+        if not only_reads and (_INVOCATION.search(text) or _UNLOADING.search(text)) and not _only_shows(command):
             return Concern.SWITCHES
         if command.program == "cd" and len(command.argv) > 1:
             cwd = _resolve(command.argv[-1].text, cwd)

@@ -18,7 +18,7 @@ from ompbridge.local.project import Project
 from ompbridge.trust import store
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.guards import GuardChanges
-from ompbridge.trust.states import HookStates
+from ompbridge.trust.states import HookStates, State
 from ompbridge.trust.store import Record
 from ompbridge.trust.switches import Switches
 
@@ -47,6 +47,17 @@ class Setup(NamedTuple):
 
     def enforced_rules(self) -> list[Rule]:
         return list(filter(self.enforces, self.found.rules))
+
+    def state_of(self, rule: Rule) -> State:
+        if not self.enforces(rule):
+            return State.DISABLED
+        if rule.tool in self.found.unseen.tools:
+            return State.UNSUPPORTED
+        return State.INACTIVE if self.states.obstacle else State.ACTIVE
+
+    def active_rules(self) -> list[Rule]:
+        """Those that the user may be told are enforced."""
+        return [rule for rule in self.found.rules if self.state_of(rule) is State.ACTIVE]
 
     def warnings(self) -> list[str]:
         """The problems that keep a hook from running, each with its fix."""
@@ -83,7 +94,7 @@ def load(
     approvals = Approvals(project, record, found, claims)
     switches = Switches(own_config, harness, found.imported)
     guards = GuardChanges(found, approvals, switches)
-    states = HookStates(harness.description, approvals, switches, guards)
+    states = HookStates(harness.description, approvals, switches, guards, found.unseen)
     return Setup(project, harness, own_config, found, approvals, switches, guards, states)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ompbridge.contract.events import GUARD
 from ompbridge.discovery.model import Hook, Plugin
+from ompbridge.discovery.unseen_tools import Unseen
 from ompbridge.local.descriptions import Description
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.guards import GuardChanges
@@ -18,6 +19,7 @@ class State(StrEnum):
     CHANGED = "changed"
     DISABLED = "disabled"
     UNSUPPORTED = "unsupported"
+    INACTIVE = "inactive"  # the harness does not run its bridge here
 
 
 UNAPPROVED = (State.UNTRUSTED, State.CHANGED)
@@ -34,35 +36,44 @@ class Status(NamedTuple):
         return self.state in UNAPPROVED and not self.is_damaged
 
 
-class HookStates:
-    def __init__(self, harness: Description, approvals: Approvals, switches: Switches, guards: GuardChanges) -> None:
-        self._harness = harness
-        self._approvals = approvals
-        self._switches = switches
-        self._guards = guards
+class HookStates(NamedTuple):
+    harness: Description
+    approvals: Approvals
+    switches: Switches
+    guards: GuardChanges
+    unseen: Unseen
+    obstacle: str = ""  # why the harness does not run its bridge here
 
     def of(self, hook: Hook) -> Status:
-        off = self._switches.of_hook(hook)
+        off = self.switches.of_hook(hook)
         if off:
-            return Status(State.DISABLED, self._switches.explain(hook, off), off)
+            return Status(State.DISABLED, self.switches.explain(hook, off), off)
         if hook.plugin and hook.plugin.waiting:
             return Status(State.UNTRUSTED, "the project setting that enables its plugin is not approved")
         damage = hook.plugin.damage() if hook.plugin else ""
         if damage:
             return Status(State.CHANGED, f"its plugin is not as it was approved: {damage}", is_damaged=True)
-        if not self._approvals.is_approved(hook):
+        if not self.approvals.is_approved(hook):
             return self._unapproved(hook)
-        unsupported = self._harness.cannot_run(hook.handler)
-        return Status(State.UNSUPPORTED, unsupported) if unsupported else Status(State.ACTIVE)
+        unsupported = self.cannot_run(hook)
+        if unsupported:
+            return Status(State.UNSUPPORTED, unsupported)
+        return Status(State.INACTIVE, self.obstacle) if self.obstacle else Status(State.ACTIVE)
+
+    def cannot_run(self, hook: Hook) -> str:
+        """Why the harness cannot, or nothing."""
+        if self.unseen.covers(hook):
+            return f"{self.unseen.cause}. {self.unseen.fix}".removesuffix(".")
+        return self.harness.cannot_run(hook.handler)
 
     def _unapproved(self, hook: Hook) -> Status:
-        replaces_a_guard = hook.handler.event == GUARD and self._guards.replaced_by(hook)
-        if replaces_a_guard or self._approvals.was_approved(hook):
+        replaces_a_guard = hook.handler.event == GUARD and self.guards.replaced_by(hook)
+        if replaces_a_guard or self.approvals.was_approved(hook):
             return Status(State.CHANGED, "changed since it was approved")
         return Status(State.UNTRUSTED, "not approved" if hook.supplied else "its project script is not approved")
 
     def of_plugin(self, plugin: Plugin) -> State:
-        if self._switches.of_plugin(plugin):
+        if self.switches.of_plugin(plugin):
             return State.DISABLED
         if plugin.damage():
             return State.CHANGED

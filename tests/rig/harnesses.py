@@ -271,6 +271,10 @@ class Pi(Harness):
         return "edit", {"path": path, "edits": [{"oldText": old, "newText": new}]}
 
 
+class Pi111(Pi):
+    name, programs = "pi111", ("node", "pi111")
+
+
 class OpenCode(Harness):
     name = bridge = "opencode"
     programs = ("opencode",)
@@ -412,4 +416,5 @@ class Gemini(Harness):
         return "replace", {"file_path": path, "old_string": old, "new_string": new, "instruction": "change it"}
 
 
-DRIVERS = {driver.name: driver for driver in (Claude, Omp, Omp17, Omp183, Pi, OpenCode, OpenCode2, Codex, Gemini)}
+_ALL = (Claude, Omp, Omp17, Omp183, Pi, Pi111, OpenCode, OpenCode2, Codex, Gemini)
+DRIVERS = {driver.name: driver for driver in _ALL}

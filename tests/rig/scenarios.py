@@ -67,16 +67,18 @@ AGENT_MODEL = _all_of("pi", "it has no subagents") | _all_of("codex gemini", "a 
 def scenario(*needs, core=False, newest=False, differs=None, own_start=False, within=None):
     """Each need maps the harnesses that lack it to the reason.
 
-    `core` adds the old omp, and `newest` omp 18.3.
+    `core` adds the old omp, and `newest` omp 18.3 and pi 1.11.
     `differs` gives the reason for a deliberate difference from Claude Code.
     A scenario shares a running harness with others, unless it needs more than tool calls. Then it has its `own_start`,
     or looks at the `run` that the function `within` makes once for all the scenarios that name it.
     """
     excluded = {} if core else {"omp17": _OLD_VERSION}
     if not newest:
-        excluded["omp183"] = "it runs only the scenarios on edits and permissions"
+        excluded |= _all_of("omp183 pi111", "it runs only the scenarios on edits and permissions")
     for need in reversed(needs):
         excluded |= need
+    if "pi" in excluded:
+        excluded.setdefault("pi111", excluded["pi"])
 
     def mark(test):
         names = [name for name in DRIVERS if name not in excluded]

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ompbridge import old_names
 from ompbridge.contract import Json
-from ompbridge.harnesses.base import ProcessHarness
-from ompbridge.harnesses.interface import OwnHooks, Start
-from ompbridge.local import files
+from ompbridge.contract.scopes import Scope
+from ompbridge.harnesses.base import HookPlace, ProcessHarness
+from ompbridge.harnesses.interface import OwnApproval, OwnHooks, Start
+from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
@@ -33,21 +33,20 @@ class CodexHarness(ProcessHarness):
 
         return Codex
 
-    def bridge(self) -> Entries:
+    def entries(self) -> Entries:
         """Codex allows SessionEnd 3 s at most, and ties each approval to an entry's text and position."""
         from ompbridge.harnesses.codex.streams import tell_from_entry
 
         uncut = ("SessionStart", "UserPromptSubmit", "PostToolUse")
-        return super().bridge()._replace(uncut=uncut, session_end_timeout=3, keeps_positions=True, tell=tell_from_entry)
+        return (
+            super().entries()._replace(uncut=uncut, session_end_timeout=3, keeps_positions=True, tell=tell_from_entry)
+        )
 
     def config_file(self) -> str:
         return f"{self.description.user_dir()}/config.toml"
 
     def config(self) -> Json:
-        try:
-            return tomllib.loads(files.read_text(self.config_file()) or "")
-        except (tomllib.TOMLDecodeError, RecursionError):
-            return {}
+        return files.lenient_toml(self.config_file())
 
     def own_hooks(self, project: Project, watch: Watch) -> OwnHooks:
         watch.note(self.config_file())
@@ -62,10 +61,44 @@ class CodexHarness(ProcessHarness):
     def mcp_servers(self, project: Project) -> list[str]:
         return list(files.table_at(self.config(), "mcp_servers"))
 
-    def checks(self, project: Project, installed: Sequence[tuple[str, str]]) -> Iterable[Check]:
+    def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
         from ompbridge.harnesses.codex import approvals
 
-        return approvals.checks(self.description, self.config_file(), self.config(), installed, project)
+        return approvals.has_been_given(self.config(), place)
+
+    def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
+        """Its web search, which opens pages too, runs at the provider."""
+        mode = None
+        for path in (self.config_file(), f"{project.root}/.codex/config.toml", f"{project.path}/.codex/config.toml"):
+            watch.note(path)
+            wanted = files.lenient_toml(path).get("web_search")
+            if wanted not in (None, "disabled"):  # Codex reads a project's file only once it trusts that project
+                return f'Set web_search = "disabled" in {places.shorten(path, project.path)}, which removes that tool.'
+            mode = mode or (wanted if path == self.config_file() else None)
+        if mode:
+            return ""
+        return (
+            f'Put web_search = "disabled" at the top of {places.shorten(self.config_file())}, which removes that tool.'
+        )
+
+    def own_approval(self, project: Project, scope: Scope) -> OwnApproval | None:
+        from ompbridge.harnesses.codex import approvals
+
+        return approvals.awaited(self.entries(), self.config(), project, scope)
+
+    def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
+        from ompbridge.harnesses.codex import obstacles
+
+        return obstacles.of_scope(self.description, self.config_file(), project, scope, shown)
+
+    def checks(self, project: Project) -> Iterable[Check]:
+        from ompbridge.harnesses.codex import streams
+        from ompbridge.local.checks import Check
+
+        if streams.shell_prints_at_start():
+            cause = "Your shell prints something when it starts"
+            message = f"{cause}, so Codex loses notices, context and rewrites. Denials hold."
+            yield Check.warning("shell-output", message, "Limit that output to interactive shells.")
 
     def carrier(self) -> Carrier:
         from ompbridge.harnesses.codex.parts import CodexCarrier

@@ -1,11 +1,9 @@
 """Codex's events. It runs the tool after any reply that it does not fully understand, so none holds anything extra."""
 
 import os
-import re
 import time
 
 from ompbridge.contract import Json
-from ompbridge.contract.events import GUARD
 from ompbridge.contract.messages import Message, Role, Usage
 from ompbridge.contract.results import NO_REASON, Decision
 from ompbridge.harnesses import gate
@@ -26,8 +24,6 @@ _EARLY_OUTPUT = (
     "a hook replaced a command's output. Codex shows hooks only the last part of a command that runs for long, "
     "so earlier parts reach the model as they are."
 )
-_TYPED_TEXT = "the model starts a program that it can type into. Codex shows such text to no hook, so guards miss it."
-_OPEN_SHELL = re.compile(r"(^|&&|;)\s*(\S*/)?((ba|da|z)?sh|fish|python3?|node|psql|sqlite3|ssh \S+)(\s+-[-\w]+)*\s*\Z")
 # Keys of the conversation's memory.
 _POSTPONED = "postponed"
 _REPLIES_ARRIVE = "replies_arrive"
@@ -35,7 +31,6 @@ _REPLIES_ARRIVE = "replies_arrive"
 
 class Codex(OneShot):
     dialect = CodexTools()
-    noted_commands = (_OPEN_SHELL.pattern,)
 
     @staticmethod
     def refusal(event: str, reason: str) -> Json:
@@ -47,7 +42,9 @@ class Codex(OneShot):
 
     @staticmethod
     def show(notices: list[str], event: str, memory: Memory | None) -> None:
-        postponed = memory.swap(_POSTPONED, None) or [] if memory and event == "SessionEnd" else []
+        postponed = memory.get(_POSTPONED) or [] if memory and event == "SessionEnd" else []
+        if memory and postponed and memory.is_kept:
+            memory.swap(_POSTPONED, None)
         stream = streams.exec_stderr() if notices or postponed else None
         if stream is None:
             return
@@ -110,10 +107,6 @@ class Codex(OneShot):
         self.note_halt(result.verdict.halt)
         if result.refusal is not None:
             return self.refusal("PreToolUse", result.refusal)
-        if _OPEN_SHELL.search(str(self.payload.tool_input.get("command"))) and self.conversation.wants(
-            self.ctx, GUARD, "Bash"
-        ):
-            self.conversation.tell(self.ctx, _TYPED_TEXT)
         if result.is_rewritten and not _replies_arrive(self.conversation.memory):
             self.conversation.tell(self.ctx, _NOISY_SHELL)
             return self.refusal("PreToolUse", gate.repeat_as(result.calls[0].name, [result.calls[0].input]))
@@ -164,7 +157,7 @@ class Codex(OneShot):
         return {}
 
     def on_SessionEnd(self) -> Json:
-        return self.end(self.payload.reason)
+        return self.end(self.payload.reason, keep=bool(self.payload.transcript_path))  # none under --ephemeral
 
     def usage(self, row: Json) -> Message | None:
         info = files.table_at(row, "payload", "info")

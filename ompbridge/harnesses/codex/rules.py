@@ -7,6 +7,7 @@ from ompbridge.local.descriptions import describe
 
 # The first word of a pattern, or the list of its alternatives, and the plain words after it.
 _PATTERN = re.compile(r"""pattern\s*=\s*\[\s*(\[[^\]]*\]|["'][^"']*["'])([^\[\]]*)""")
+_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|#.*""")
 _WORD = re.compile(r"""["']([^"']*)["']""")
 
 
@@ -15,6 +16,7 @@ def ruled_commands(folder: str) -> list[str]:
     found = []
     for rules in (f"{describe('codex').user_dir()}/rules", f"{folder}/.codex/rules"):
         for name in files.names_in(rules):
-            for first, rest in _PATTERN.findall(files.read_text(f"{rules}/{name}") or ""):
+            text = _STRING_OR_COMMENT.sub(r"\1", files.read_text(f"{rules}/{name}") or "")
+            for first, rest in _PATTERN.findall(text):
                 found += [" ".join([program, *_WORD.findall(rest)]) for program in _WORD.findall(first)]
     return found

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ompbridge import old_names
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import BUILT_IN
-from ompbridge.harnesses.base import ProcessHarness
-from ompbridge.local import files, places
+from ompbridge.harnesses.base import HookPlace, ProcessHarness
+from ompbridge.harnesses.interface import BridgeFile, Start
 from ompbridge.local.project import Project
+from ompbridge.local.watch import Watch
 
 if TYPE_CHECKING:
     from ompbridge.harnesses.carrier import Carrier
@@ -49,9 +49,14 @@ class GeminiHarness(ProcessHarness):
 
         return Gemini
 
-    def bridge(self) -> Entries:
+    def bridge(self) -> BridgeFile:
+        from ompbridge.harnesses.gemini.extension import GeminiBridge
+
+        return GeminiBridge(self.entries())
+
+    def entries(self) -> Entries:
         """Gemini counts timeouts in milliseconds."""
-        plain = super().bridge()
+        plain = super().entries()
         return plain._replace(
             timeout=plain.timeout * 1000,
             session_end_timeout=65_000,
@@ -62,17 +67,16 @@ class GeminiHarness(ProcessHarness):
             takes_comments=True,
         )
 
-    def checks(self, project: Project, installed: Sequence[tuple[str, str]]) -> Iterable[Check]:
-        from ompbridge.local.checks import Check
+    def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
+        from ompbridge.harnesses.gemini import folder_trust
 
-        settings = files.lenient_json(self.description.target(Scope.USER, ""))
-        switches = files.table_at(settings, "hooksConfig")
-        if switches.get("enabled") is False or "ompbridge" in json.dumps(switches.get("disabled")):
-            message = "hooksConfig in your Gemini settings turns the bridge off."
-            yield Check.error("bridge-off", message, "Remove that setting.")
-        asks = files.table_at(settings, "security", "folderTrust").get("enabled") is not False
-        if asks and not self._trusts(project):
-            yield Check.warning("harness-approval", "Gemini CLI does not trust this folder.", self.description.approval)
+        watch.note(folder_trust.rules_file(self.description))
+        return folder_trust.is_trusted(self.description, project.path)
+
+    def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
+        from ompbridge.harnesses.gemini import obstacles
+
+        return obstacles.of_scope(self.description, project, scope)
 
     def carrier(self) -> Carrier:
         from ompbridge.harnesses.gemini.parts import GeminiCarrier
@@ -87,14 +91,10 @@ class GeminiHarness(ProcessHarness):
 
         return GeminiDriver
 
-    def _trusts(self, project: Project) -> bool:
-        """The rule with the longest path decides. ompbridge reads these and never writes them."""
-        rules = files.lenient_json(f"{self.description.user_dir()}/trustedFolders.json")
-        for folder in sorted(rules, key=len, reverse=True):
-            covered = os.path.dirname(folder) if rules[folder] == "TRUST_PARENT" else folder
-            if places.within(project.path, covered):
-                return bool(rules[folder] != "DO_NOT_TRUST")
-        return False
+    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+        """With -e, Gemini loads only the extensions that are named."""
+        names_extensions = any(word.partition("=")[0] in ("-e", "--extensions") for word in arguments)
+        return super().forced_start(project, ["--extensions=ompbridge"] * names_extensions + arguments)
 
 
 HARNESS = GeminiHarness

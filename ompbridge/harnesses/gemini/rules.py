@@ -7,7 +7,6 @@ from ompbridge.local import files
 from ompbridge.local.descriptions import describe
 
 _SHELL_RULE = re.compile(r"(?:run_shell_command|ShellTool)\(([^)]+)\)")
-_POLICY_PREFIX = re.compile(r"commandPrefix\s*=\s*(\[[^\]]*\]|.*)")
 _ASKS_NOTHING = re.compile(r"(^| )(-y|--yolo|--approval-mode[ =]yolo)( |$)")
 
 
@@ -27,8 +26,10 @@ def allowed_commands(folder: str) -> list[str]:
 
 
 def _in_policies(folder: str) -> list[str]:
-    found = []
+    found: list[str] = []
     for name in files.names_in(folder):
-        for listed in _POLICY_PREFIX.findall(files.read_text(f"{folder}/{name}") or ""):
-            found += re.findall(r"""["']([^"']+)["']""", listed)
+        rules = files.lenient_toml(f"{folder}/{name}").get("rule")
+        for rule in map(files.table_at, rules if isinstance(rules, list) else ()):
+            listed = rule.get("commandPrefix", [])
+            found += map(str, listed if isinstance(listed, list) else [listed])
     return found

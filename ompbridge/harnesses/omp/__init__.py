@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from ompbridge.contract import Json
@@ -87,13 +86,27 @@ class OmpHarness(ExtensionHarness):
     def is_moved_by(self, variable: str) -> bool:
         return variable.startswith(("PI_", "OMP_"))
 
-    def checks(self, project: Project, installed: Sequence[tuple[str, str]]) -> Iterable[Check]:
+    def _config_file(self) -> str:
+        return f"{self.description.user_dir()}/config.yml"
+
+    def _listed(self, key: str) -> list[object]:
+        """A list in the user's config."""
+        from ompbridge.local.yamltext import load_yaml
+
+        text = files.read_text(self._config_file()) or ""
+        try:
+            listed = files.table_at(load_yaml(text)).get(key) if key in text else None
+        except ValueError:
+            return []
+        return listed if isinstance(listed, list) else []
+
+    def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
         from ompbridge.local.checks import Check
 
-        config = f"{self.description.user_dir()}/config.yml"
-        if "extension-module:ompbridge" in (files.read_text(config) or ""):
-            message = f"disabledExtensions in {places.shorten(config)} names the bridge."
-            yield Check.error("bridge-off", message, "Remove that entry.")
+        for key, value in (("disabledExtensions", "extension-module:ompbridge"), ("disabledProviders", "native")):
+            if any(str(each).startswith(value) for each in self._listed(key)):
+                message = f"{key} in {places.shorten(self._config_file())} keeps omp from loading the bridge."
+                yield Check.error("bridge-off", message, f"Remove {value} from it.")
 
     def other_bridges(self, project: Project) -> Iterable[Check]:
         from ompbridge.harnesses import other_bridges
@@ -109,8 +122,7 @@ class OmpHarness(ExtensionHarness):
         return OmpCarrier(self.description)
 
     def reads_claude_md(self, project: Project) -> bool:
-        config = files.read_text(f"{self.description.user_dir()}/config.yml") or ""
-        return bool(re.search(r"enabledProviders\W*(claude-plugins\W+)?claude(?![\w-])", config))
+        return "claude" in self._listed("enabledProviders")
 
     def live_driver(self) -> type[LiveDriver]:
         from ompbridge.harnesses.omp.live import OmpDriver

@@ -1,0 +1,55 @@
+"""A plugin's data folder has its name, as in Claude Code. It belongs to one origin, as the plugin's options do."""
+
+import os
+from collections.abc import Collection, Iterator
+
+from ompbridge.discovery.activations import Activation, Place, Record
+from ompbridge.discovery.plugins import data_dir
+from ompbridge.local import files, places
+from ompbridge.local.errors import Refusal
+from ompbridge.local.stamps import digest
+from ompbridge.plugins.claude_code import id_of
+
+
+def folder_of(place: Place, name: str) -> str:
+    return data_dir(id_of(place, name))
+
+
+def refuse_sharing(place: Place, record: Record, arriving: Collection[str]) -> None:
+    """`a.b` and `a-b` come to the same folder."""
+    by_folder: dict[str, list[str]] = {}
+    for name in record.active if arriving else ():
+        by_folder.setdefault(folder_of(place, name), []).append(name)
+    for name in arriving:
+        others = [other for other in by_folder[folder_of(place, name)] if other != name]
+        if others:
+            raise Refusal(f"{name}: it would share the data folder of {others[0]}. Keep only one of the two.")
+
+
+def hand_over(place: Place, old: Activation | None, new: Activation | None) -> Iterator[str]:
+    """Puts another origin's data aside, and brings back this one's. Yields notices."""
+    plugin = new or old
+    if plugin is None:
+        return
+    folder = folder_of(place, plugin.name)
+    owner_file = os.path.join(places.plugins_dir(), "data-owners", digest(folder)[:24])
+    recorded = files.read_text(owner_file)
+    owner = recorded or (old.options_key if old else "")
+    if owner != plugin.options_key:
+        if files.names_in(folder):
+            aside = _aside(folder, owner)
+            if os.path.lexists(aside):
+                aside = _aside(folder, os.urandom(8).hex())
+            os.rename(folder, aside)
+            cause = f"an earlier plugin of this name left data, which {plugin.id} does not get"
+            yield f"{plugin.name}: {cause}. It is now in {places.shorten(aside)}"
+        if os.path.isdir(_aside(folder, plugin.options_key)):
+            files.write_atomic(owner_file, plugin.options_key.encode())  # first, in case this is killed
+            os.replace(_aside(folder, plugin.options_key), folder)
+    if recorded != plugin.options_key:
+        files.write_atomic(owner_file, plugin.options_key.encode(), sync=False)
+
+
+def _aside(folder: str, owner: str) -> str:
+    """No plugin's id comes to a name with a dot."""
+    return f"{folder}.{digest(owner)[:12]}"
