@@ -94,14 +94,17 @@ class CommandRules:
         return None
 
 
-def spellings(command: str, script: "Script") -> dict[str, str]:
-    """Each way to read each simple command, with what a denial quotes for it."""
+def spellings(command: str, script: "Script", without_folder: bool = True) -> dict[str, str]:
+    """Each way to read each simple command, with what a denial quotes for it.
+
+    A rule also reads a program `without_folder`, and a hook's `if` does not.
+    """
     found = dict.fromkeys(script.written, command)
     is_pipeline = any(simple.upstream for simple in script.commands)
     variables = Variables()
     for simple in script.commands:
         variables.note(simple)
-        for text in _readings(simple, variables):
+        for text in _readings(simple, variables, without_folder):
             found[text] = simple.text if is_pipeline else command
     if script.broken:
         found |= dict.fromkeys((part.strip(" \t(){}") for part in _OPERATOR.split(command)), command)
@@ -134,7 +137,7 @@ def _variable_of(part: "Variable | Substitution") -> str:
     return "PWD" if _PRINTS_FOLDER.fullmatch(part.source.strip()) else getattr(part, "name", "")
 
 
-def _readings(simple: "Command", variables: Variables) -> Iterator[str]:
+def _readings(simple: "Command", variables: Variables, without_folder: bool) -> Iterator[str]:
     words = list(simple.words)
     if simple.assignments and (words or simple.assignments[1:]):
         assigned = [f"{name}={' '.join(word.text for word in values)}" for name, values in simple.assignments]
@@ -142,18 +145,18 @@ def _readings(simple: "Command", variables: Variables) -> Iterator[str]:
     for _ in range(_MAX_WRAPPERS):
         if not words:
             return
-        yield from _texts(words, variables)
+        yield from _texts(words, variables, without_folder)
         words = inside_wrapper(words)
 
 
-def _texts(words: "list[Word]", variables: Variables) -> Iterator[str]:
+def _texts(words: "list[Word]", variables: Variables, without_folder: bool) -> Iterator[str]:
     """With and without quotes, and with the variables filled in. One that is not known counts as empty."""
     readings = [[word.text for word in words], [word.source for word in words]]
     if not all(word.literal for word in words):
         readings.append([text for text in (_filled(word, variables) for word in words) if text])
     for program, *arguments in filter(None, readings):
         yield " ".join([program, *arguments])
-        if "/" in program:
+        if without_folder and "/" in program:
             yield " ".join([os.path.basename(program), *arguments])
 
 

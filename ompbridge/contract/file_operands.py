@@ -183,10 +183,13 @@ def _only_prints(given: _Arguments, scripts: list[str]) -> bool:
 
 
 def _copied(given: _Arguments, changes_sources: bool) -> tuple[list[str], list[str]]:
-    """The target may be a folder, in which each source then keeps its name."""
+    """The target may be a folder, in which each source then keeps its name.
+
+    With any option, Claude Code takes the sources to be changed as well.
+    """
     named = given.values_of("-t --target-directory")
     sources, targets = (given.operands, named) if named else (given.operands[:-1], given.operands[-1:])
-    written = [*targets, *sources] if changes_sources or named else list(targets)
+    written = [*targets, *sources] if changes_sources or given.options else list(targets)
     for target in filter(None, targets):
         written += [posixpath.join(target, posixpath.basename(source.rstrip("/"))) for source in sources if source]
     return [*sources, *named], written

@@ -81,7 +81,7 @@ def _command_matches(pattern: str, command: str) -> bool:
     known = _known_variables(script)
     if _depends_on_unknown_value(script, known, re.sub(r":\*$", " *", pattern)):
         return True
-    texts = list(command_rules.spellings(command, script))
+    texts = list(command_rules.spellings(command, script, without_folder=False))
     for simple in script.commands:
         if simple.words and not simple.argv[0].literal:
             return True

@@ -182,9 +182,9 @@ class ProcessHarness(BaseHarness):
                     found.append(Copy(claude_event, self._as_claude(command), self._claude_matcher(matcher)))
         return found
 
-    @abstractmethod
     def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
         """A copy that the harness skips, as it lacks its user's approval, stands in for nothing."""
+        return True
 
     def _claude_matcher(self, matcher: str) -> str:
         return re.sub(r"\w+", lambda word: self.matcher_words.get(word[0], word[0]), matcher)

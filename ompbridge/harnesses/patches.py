@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ompbridge.contract.tools import ToolCall, change_call, edit_call, write_call
 from ompbridge.harnesses.dialect import NativeCall, UnknownFiles, file_text
 
-_HEADER = re.compile(r"^[ \t]*\*\*\* (Add|Update|Delete) File:[ \t]*(.+?)[ \t]*\r?$", re.MULTILINE)
-_MOVE = re.compile(r"^[ \t]*\*\*\* Move to:[ \t]*(.+?)[ \t]*\r?$", re.MULTILINE)
+_HEADER = re.compile(r"^[^\S\n]*\*\*\* (Add|Update|Delete) File: ?(.+?)[ \t]*\r?$", re.MULTILINE)
+_MOVE = re.compile(r"^[^\S\n]*\*\*\* Move to: ?(.+?)[ \t]*\r?$", re.MULTILINE)
 
 
 class Change(NamedTuple):
@@ -63,6 +63,8 @@ def marked(body: str, mark: str) -> str:
 
 def read_patch(patch: str, absolute: Callable[[str], str], read: bool = True) -> list[Change]:
     pieces = _HEADER.split(patch)[1:]
+    if any(name != name.strip() for name in (*pieces[1::3], *_MOVE.findall(patch))):
+        raise UnknownFiles  # one harness keeps such blanks, and another drops them
     changes: dict[str, Change] = {}
     for kind, name, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         path = absolute(name)

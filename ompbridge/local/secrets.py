@@ -73,7 +73,7 @@ def _mask_named(pattern: re.Pattern[str], text: str) -> str:
     """The search goes on inside the value of any other name, as in `Blocked: TOKEN=x`."""
     found = pattern.search(text)
     while found:
-        if is_secret_name(found["name"]):
+        if is_secret_name(found["name"]) and not found["name"].endswith(("Error", "Exception")):
             text = text[: found.start()] + _with_mask(found) + text[found.end() :]
         found = pattern.search(text, found.start("value"))
     return text

@@ -154,6 +154,7 @@ OTHERS = [
     ("codex-sandbox", {".codex/config.toml": "sandbox_mode = 'danger-full-access'"}),
     ("gemini-hook", {".gemini/settings.json": settings(on("BeforeTool", "x"))}),
     ("gemini-tool-command", {".gemini/settings.json": {"tools": {"discoveryCommand": "x"}}}),
+    ("gemini-extensions-off", {".gemini/settings.json": {"security": {"allowedExtensions": ["^x"]}}}),
     ("gemini-switch", {".gemini/settings.json": {"hooksConfig": {"enabled": False}}}),
     ("gemini-inline-command", {".gemini/commands/a.toml": 'prompt = "!{git diff {{args}}}"'}),
     ("opencode-plugin", {".opencode/plugins/a.js": ""}),

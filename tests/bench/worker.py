@@ -13,7 +13,7 @@ from rig.sessions import Worker
 
 ENTRIES = (
     ("codex", "~/.codex/hooks.json", "Bash", "PreToolUse", "PostToolUse"),
-    ("gemini", "~/.gemini/settings.json", "run_shell_command", "BeforeTool", "AfterTool"),
+    ("gemini", "~/.gemini/extensions/ompbridge/hooks/hooks.json", "run_shell_command", "BeforeTool", "AfterTool"),
 )
 PATHS = ("**/*.key%d", "secrets%d/**", "~/.config%d/**", "//etc/file%d")
 

@@ -79,7 +79,7 @@ def test_written_files_follow_disable_enable_uninstall_and_remove(box):
     box.cli("install", *WRITTEN)
 
     def generated():
-        return snapshot(box.home, but=["/.local/", "/.config/", "hooks.json", "settings.json"])
+        return snapshot(box.home, but=["/.local/", "/.config/", "hooks.json", "/extensions/ompbridge/"])
 
     before = generated()
     add(box, WHOLE, *WRITTEN)
@@ -103,7 +103,8 @@ def test_a_project_s_written_files_stay_out_of_git_and_go_with_untrust(box):
     (rules,) = json.loads(box.read("~/.gemini/extensions/extension-enablement.json")).values()
     assert rules == {"overrides": ["!/*", f"{box.proj}/*"]}
     box.cli("untrust")
-    assert not box.has(".codex") and not box.has("~/.gemini/extensions") and not box.has("~/.codex/plugins")
+    assert not box.has(".codex") and not box.has("~/.codex/plugins")
+    assert [path.name for path in box.path("~/.gemini/extensions").iterdir()] == ["ompbridge"]
 
 
 def test_a_config_that_cannot_be_edited_costs_only_that_harness(box):
@@ -179,7 +180,8 @@ def test_personal_parts_are_shown_remembered_and_undone(box):
         context = worker.request("prompt", text="hi")["context"]
     assert "TOP" in context and "IMPORTED" in context and "QUOTED" not in context
     box.cli("sync", "--no-personal")
-    assert offer(box) == {} and not box.has("~/.codex/skills") and not box.has("~/.gemini/extensions")
+    assert offer(box) == {} and not box.has("~/.codex/skills")
+    assert [path.name for path in box.path("~/.gemini/extensions").iterdir()] == ["ompbridge"]
 
 
 def test_the_user_s_own_part_of_a_name_is_not_overwritten(box):

@@ -65,7 +65,7 @@ def test_the_log_has_the_answer_to_a_hook_a_rule_and_the_guardrail(box, session,
     [
         ("cat > a <<EOF\nprivate\nEOF", "cat > a <<EOF ..."),
         ("API_TOKEN=hunter2 curl https://me:pw@example.com", "API_TOKEN=*** curl https://example.com"),
-        ("curl -H 'Authorization: Bearer abc' x", "curl -H 'Authorization: Bearer *** x"),
+        ("curl -H 'Authorization: Bearer abc' x", "curl -H 'Authorization: Bearer ***' x"),
         ("echo AKIA1234567890ABCDEFGH", "echo ***"),
         ("rm \x1b[2J\nls", "rm \\x1b[2J ls"),
     ],

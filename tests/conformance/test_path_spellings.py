@@ -1,5 +1,6 @@
 """However a path is spelled, the file that a harness opens is one that was judged."""
 
+import itertools
 import os
 import random
 import re
@@ -26,6 +27,7 @@ SPELLINGS = {
     "slashes": lambda path: path.replace("/", "//"),
     "backslash": lambda path: path.replace("/", "\\"),
     "blanks around": lambda path: f" {path} ",
+    "blank after": lambda path: f"{path}\u00a0",
     "quoted": lambda path: f'"{path}"',
     "home": lambda path: f"~/../proj/{path}",
 }
@@ -44,10 +46,11 @@ KNOWN = [
 ]
 
 
-def generated(seed, number):
+def generated(seed):
+    """Each action with each spelling, in some folder."""
     chance = random.Random(seed)
-    actions = ("read", "write", "edit")
-    return [(chance.choice(actions), chance.choice(FOLDERS), chance.choice(list(SPELLINGS))) for _ in range(number)]
+    pairs = itertools.product(("read", "write", "edit"), SPELLINGS)
+    return [(action, chance.choice(FOLDERS), spelling) for action, spelling in pairs]
 
 
 def calls_for(h, action, spelled, file):
@@ -83,7 +86,7 @@ def opened_and_judged(h, box, mocker, cases):
 
 @scenario(newest=True, core=True)
 def test_the_file_that_is_opened_is_one_that_hooks_saw(h, box, mocker):
-    opened, judged = opened_and_judged(h, box, mocker, KNOWN + generated(SEED, 30))
+    opened, judged = opened_and_judged(h, box, mocker, KNOWN + generated(SEED))
     assert len(opened) >= 5
     assert opened - judged == set()
 

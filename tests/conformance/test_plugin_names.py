@@ -23,11 +23,10 @@ VAULT = '#!/bin/sh\nshift\nDB_LOGIN=FROM-VAULT HOME="$REAL_HOME" "$@"\nexit $?\n
 def call_of(h, model, server, tool):
     """By the name under which the harness has offered it."""
     if h.bridge not in ("pi", "omp", "gemini"):
-        return h.mcp(
-            {"title": "forbidden"}, f"{PREFIX}_{server}", tool if h.name == "opencode2" else tool.replace(".", "_")
-        )
+        return h.mcp({"title": "forbidden"}, f"{PREFIX}_{server}", tool.replace(".", "_"))
     start = re.sub("[-_]", "[-_]", f"{PREFIX}_{server}")
-    name = re.findall(rf"mcp_+{start}[\w.-]*\w", "\n".join(texts_of(model.bodies[-1])))[0]
+    pattern = rf"mcp_plugin[\w.-]*{tool[-6:]}" if h.name == "gemini" else rf"mcp_+{start}\w*"  # which cuts the middle
+    name = re.findall(pattern, "\n".join(texts_of(model.bodies[-1])))[0]
     arguments = {"title": "forbidden"}
     return h.write(f"xd://{name}", json.dumps(arguments)) if h.bridge == "omp" else (name, arguments)
 
@@ -54,7 +53,7 @@ def behind_a_wrapper(h, box):
             "~/.claude/settings.json", settings(on("PreToolUse", LOG, refusing("forbidden"), matcher="|".join(GUARDED)))
         )
         if h.name == "codex":  # which asks before each call, and cannot in `codex exec`
-            table = '[plugins."outer@ompbridge".mcp_servers.%s]\ndefault_tools_approval_mode = "approve"\n'
+            table = '[plugins."browser-tools@ompbridge".mcp_servers.%s]\ndefault_tools_approval_mode = "approve"\n'
             box.write("~/.codex/config.toml", box.read("~/.codex/config.toml") + table % f"{PREFIX}_db")
         command = h.command
 

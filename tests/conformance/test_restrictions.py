@@ -5,7 +5,7 @@ import json
 from rig.box import on, refusing, settings
 from rig.hub import skill, write_files
 from rig.parts import read_file, times_offered, type_command
-from rig.scenarios import READ_TOOL, cases, scenario
+from rig.scenarios import HOME_ACCESS, READ_TOOL, cases, scenario
 
 
 def cp1252(value):
@@ -22,7 +22,7 @@ def restricted(h, box):
         "typed": {},
         "kept": {"description": "About kept, it’s here"},
         "one": {"disable-model-invocation": "1"},
-        "yes": {"disable-model-invocation": "Yes"},
+        "word": {"disable-model-invocation": "Yes"},
         "rusty": {"paths": '["*.rs"]'},
     }
     for name, fields in own.items():
@@ -63,7 +63,7 @@ def test_a_file_in_a_windows_code_page_keeps_its_hooks_rules_and_skills(h, box, 
 
 
 @scenario(within=restricted)
-@cases(switched_off="off", only_for_the_user="typed", by_a_number="one", by_a_word="yes", for_certain_files="rusty")
+@cases(switched_off="off", only_for_the_user="typed", by_a_number="one", by_a_word="word", for_certain_files="rusty")
 def test_a_skill_is_not_offered(h, run, case):
     assert times_offered(h, run, case, f"About {case}") == 0
 
@@ -89,7 +89,7 @@ def test_only_the_servers_that_the_lists_permit_are_started(box, run):
     assert [path.name for path in box.home.glob("started-*")] == ["started-allowed"], run
 
 
-@scenario(READ_TOOL, newest=True)
+@scenario(READ_TOOL, HOME_ACCESS, newest=True)
 def test_reads_outside_the_working_folders_are_blocked(h, box):
     for name in ("~/outside/a.txt", "~/added/a.txt", "a.txt"):
         box.write(name, f"TEXT-OF-{box.path(name).parent.name}")
@@ -108,4 +108,4 @@ def test_writes_outside_the_working_folders_are_blocked(h, box):
     run = h.run(h.write(str(box.path("inside.txt")), "x"), h.write(str(box.path("~/outside.txt")), "x"))
     assert box.has("inside.txt")
     assert not box.has("~/outside.txt")
-    assert run.saw("blockWritesOutsideWorkingDirectories"), run
+    assert run.saw("blockWritesOutsideWorkingDirectories") or h.name == "gemini", run  # which refuses that first

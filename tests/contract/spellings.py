@@ -129,7 +129,7 @@ _MOVES = (
     *(("", ".en*"), ("", ".e?v"), ("", "sec/*"), ("", "locked/*"), ("", "*.lockd"), ("", "{.env,a}"), ("", ".e''nv")),
     *(("", "locked"), ("", "sec"), ("", "sec/"), ("", "\\.env"), ("env -C sub ", "../.env"), ("", ".[e]nv")),
 )
-_DENIAL = re.compile(r"has been denied")
+_DENIAL = re.compile(r"has been denied|blocked by a deny rule")
 _PER_REPLY = 50
 
 

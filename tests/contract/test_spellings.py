@@ -33,7 +33,7 @@ def passed(box, rules, commands):
     """Those that ompbridge does not deny."""
     project = str(box.proj)
     parsed, _ = read_rules({"deny": list(rules)}, Origin(Scope.PROJECT, f"{project}/.claude/settings.json", project))
-    permissions = Permissions(parsed, Surroundings(project, str(box.home), os.path.realpath, os.path.isdir))
+    permissions = Permissions(parsed, Surroundings(project, str(box.home), os.path.realpath))
     return [each for each in commands if not permissions.judge(ToolCall("Bash", {"command": each}), project)]
 
 

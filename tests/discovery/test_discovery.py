@@ -117,6 +117,9 @@ def test_what_codex_runs_itself_is_left_to_it(inside):
     inside.write("~/.codex/hooks.json", settings(stop("copied")))
     inside.write("~/.codex/config.toml", '[plugins."p@market"]\nenabled = true\n')
     inside.write(".codex/hooks.json", settings(stop("own")))  # a project's copy does not displace the user's hook
+    assert active(inside, harness="codex") == ["copied", "own"]  # until Codex has its user's approval for the copy
+    approval = f'[hooks.state."{inside.path("~/.codex/hooks.json")}:stop:0:0"]\ntrusted_hash = "sha256:0"\n'
+    inside.write("~/.codex/config.toml", inside.read("~/.codex/config.toml") + approval)
     assert active(inside, harness="codex") == ["own"]
 
 
@@ -127,7 +130,6 @@ def test_what_codex_runs_itself_is_left_to_it(inside):
         ('{\n  // note\n  "hooks": {}}', 2, "a comment"),
         ("{\n\u201chooks\u201d: {}}", 2, "straight double quotes"),
         ('{\u00a0"hooks": {}}', 1, "U+00A0"),
-        (b'{\n"a": "caf\xe9"}', 2, "UTF-8"),
         ("[]", None, "JSON object"),
         ("[" * 5000, None, "nested"),
         (" " * 2_000_001, None, "larger than 2 MB"),

@@ -33,7 +33,7 @@ def test_every_command_and_option_is_documented():
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *DOCS.glob("*.md")):
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
             linked = page.parent / (target or page.name)
             assert linked.exists(), f"{page.name}: {target}"

@@ -109,8 +109,8 @@ def test_hooks_at_the_root_seen_from_a_subfolder(installed):
     assert faults(installed, cwd=installed.write("sub/a", "").parent) == {("subfolder", "warning")}
 
 
-def test_a_harnesss_own_approval_is_reported_and_never_written(installed):
-    installed.cli("install", "--harness", "codex", "--harness", "gemini")
+def test_a_harnesss_own_approval_is_reported_and_not_written_unasked(installed):
+    installed.cli("install", "--harness", "codex", "--harness", "gemini", "--scope", "project")
     assert installed.cli("doctor", "--json").stdout.count("harness-approval") == 2
     assert not installed.has("~/.codex/config.toml") and not installed.has("~/.gemini/trustedFolders.json")
     installed.write("~/.gemini/trustedFolders.json", {str(installed.proj): "TRUST_FOLDER"})

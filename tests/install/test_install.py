@@ -99,7 +99,7 @@ def test_all_means_those_found(box):
 
 def test_entries_keep_other_hooks_their_positions_and_a_dotfiles_link(box):
     theirs = {"description": "é", **settings(on("PreToolUse", "a"))}
-    real = box.write("~/dotfiles/hooks.json", json.dumps(theirs, indent="\t"), 0o600)
+    real = box.write("~/dotfiles/hooks.json", json.dumps(theirs, indent="\t", ensure_ascii=False), 0o600)
     box.path("~/.codex").mkdir()
     box.path("~/.codex/hooks.json").symlink_to(real)
     box.cli("install", "--harness", "codex")
@@ -119,9 +119,18 @@ def test_entries_keep_other_hooks_their_positions_and_a_dotfiles_link(box):
 
 @pytest.mark.parametrize("text", ['{"a": 1,}', "// mine\n{}", '{"hooks": []}', "[]"])
 def test_a_file_that_cannot_be_edited_safely_is_refused(box, text):
-    box.write("~/.gemini/settings.json", text)
-    assert "left alone" in box.cli("install", "--harness", "omp", "--harness", "gemini", code=2).stderr
-    assert box.read("~/.gemini/settings.json") == text and not box.has(USER)
+    box.write("~/.codex/hooks.json", text)
+    assert "left alone" in box.cli("install", "--harness", "omp", "--harness", "codex", code=2).stderr
+    assert box.read("~/.codex/hooks.json") == text and not box.has(USER)
+
+
+def test_comments_in_gemini_s_settings_stay_when_entries_come_and_go(box):
+    text = '// top\n{\n  "theme": "dark" // my theme\n}\n'
+    box.write(".gemini/settings.json", text)
+    box.cli("install", "--harness", "gemini", "--scope", "project")
+    assert "// my theme" in box.read(".gemini/settings.json")
+    box.cli("uninstall", "--harness", "gemini", "--scope", "project")
+    assert box.read(".gemini/settings.json") == text
 
 
 PROJECT_BRIDGES = {

@@ -63,7 +63,8 @@ def test_without_proc_the_harness_is_found_through_ps(box):
     )
     gemini = box.write("../bin/gemini", f'#!/bin/sh\nMINE=changed "{sys.executable}" "$HOME/probe.py"; true\n')
     box.write("~/probe.py", probe)
-    assert box.sh(gemini, "--flag", env={"MINE": "a b"}).stdout == "--flag a b\n"
+    box.path("../bin/node").symlink_to("/bin/sh")
+    assert box.sh("node", gemini, "--flag", env={"MINE": "a b"}).stdout == "--flag a b\n"
 
 
 def test_where_nothing_can_be_looked_up_a_dotenv_that_only_names_a_variable_leaves_it(inside, mocker):

@@ -97,7 +97,7 @@ def test_in_a_terminal_it_asks_once_and_then_for_options(hub, box, answer, is_ad
             terminal.enter("high")
             terminal.see("must be a number")
             terminal.enter("31")
-            terminal.see("start codex and approve")
+            terminal.see("Start codex and approve")
         terminal.see(f"EXIT {int(not is_added)}")
         assert "S3CRET" not in terminal.screen() and terminal.screen().count("[y/N]") == 1
     assert bool(listed(box)) is is_added

@@ -129,7 +129,7 @@ def test_a_repository_past_the_limits(hub, box):
 
 def test_settings_that_cannot_be_edited_stop_it_before_any_change(hub, box):
     hub.publish("acme/kit", plugin())
-    for file, harness in (("~/.claude/settings.json", "claude"), ("~/.gemini/settings.json", "gemini")):
+    for file, harness in (("~/.claude/settings.json", "claude"), ("~/.codex/hooks.json", "codex")):
         box.write(file, '{"a": 1} // mine')
         before = snapshot(box.home)
         assert f"{file} was left alone" in box.cli("add", "acme/kit", "--yes", "--harness", harness, code=2).stderr

@@ -151,7 +151,7 @@ def test_the_lock_has_one_order(hub, box, mate):
     ("file", "change", "cause"),
     [
         ("ompbridge.lock", lambda text: text + "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n", "merge conflict"),
-        ("ompbridge.lock", lambda text: text.replace("version = 1\n", "version = 2\n"), "newer than this ompbridge"),
+        ("ompbridge.lock", lambda text: text.replace("version = 1\n", "version = 3\n"), "newer than this ompbridge"),
         ("ompbridge.lock", lambda text: text.replace("sha256:", "md5:"), "kit: its hash"),
         ("ompbridge.lock", lambda text: text.replace('"plugins/kit"', '"../kit"'), "kit: the path ../kit leaves"),
         ("ompbridge.lock", lambda text: text.replace('github = "acme/shop",', 'folder = "..",'), "outside the project"),

@@ -102,8 +102,9 @@ def test_doctor_flags_an_old_bridge_that_has_faults_and_install_replaces_it(box,
     ((path, old),) = RELEASE.restore(f"bridges/{harness}-{scope}", box).items()
     assert ("outdated" in box.cli("doctor", "--json").stdout) is (harness not in ("omp", "pi"))
     said = box.cli("install", "--harness", harness, "--scope", scope).stdout
-    assert ("approval again" in said) is (harness in ("codex", "gemini"))
-    assert path.read_text() != old and "entry 1" not in path.read_text()
+    assert ("approval again" in said) is (harness == "codex")
+    new = path.read_text() if path.exists() else ""  # Gemini's user entries have moved into an extension
+    assert new != old and "entry 1" not in new
     assert "outdated" not in box.cli("doctor", "--json").stdout
 
 

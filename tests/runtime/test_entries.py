@@ -179,7 +179,7 @@ def test_a_launchers_path_is_only_text(box, name, mocker):
 
     launcher = box.write("~/it's $HOME `touch X`/ompbridge", '#!/bin/sh\necho "$@"\n')
     mocker.patch("ompbridge.local.places.launcher", return_value=str(launcher))
-    bridge = registry.get(name).bridge()
+    bridge = registry.get(name).entries()
     path = box.write("~/hooks.json", bridge.with_bridge("/nonexistent", Scope.USER))
     command = json.loads(path.read_text())["hooks"]["SessionStart"][0]["hooks"][0]["command"]
     assert box.sh("sh", "-c", command).stdout == f"hook {name} SessionStart user {box.proj}\n"

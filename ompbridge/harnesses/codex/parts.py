@@ -20,10 +20,12 @@ class CodexCarrier(Carrier):
         owned: dict[str, Files | str] = {}
         switches = {f"{bundle.name}@{Site().name}": False for bundle in off}
         loose: Files = {}
+        everywhere = list(carrier.each_prompt(off))  # a skill outside a plugin has no switch, so it stays
         for bundle in bundles:
             skills: Files = {}
             for prompt in bundle.prompts:
-                skills |= inside(prompt.name, _skill(prompt, bundle, project))
+                if bundle.prefix or prompt not in everywhere:
+                    skills |= inside(prompt.name, _skill(prompt, bundle, project))
             if not bundle.prefix:  # in a plugin, Codex would give them one
                 loose |= skills
             held = self._servers(bundle, project) | (inside("skills", skills) if bundle.prefix else {})

@@ -51,8 +51,10 @@ class OpenCode(Dialect):
     def is_shell(self, native: NativeCall) -> bool:
         return native.name in ("bash", "shell") and isinstance(native.input.get("command"), str)
 
-    def absolute(self, path: str, cwd: str) -> str:
-        return super().absolute(os.path.expanduser(path) if path.startswith("~/") else path, cwd)
+    def opened(self, path: str, native: NativeCall) -> str:
+        """To OpenCode 1, `~` is a folder like any other."""
+        is_in_home = path.startswith("~/") and native.facts.get("version") == 2
+        return self.absolute(os.path.expanduser(path) if is_in_home else path, native.cwd)
 
     def mcp_call(self, native: NativeCall) -> ToolCall | None:
         """OpenCode names an MCP tool `<server>_<tool>`, so one of its own can look like one."""
