@@ -31,4 +31,10 @@ def save(consent: Consent) -> None:
         raise Refusal(
             f"{places.shorten(places.consent_file())} needs a newer ompbridge. Upgrade it; nothing was changed."
         )
-    files.write_atomic(places.consent_file(), json.dumps({"version": VERSION, **consent._asdict()}, indent=1).encode())
+    stored = {
+        "version": VERSION,
+        "plugins": consent.plugins,
+        "projects": consent.projects,
+        "personal": consent.personal,
+    }
+    files.write_atomic(places.consent_file(), json.dumps(stored, indent=1).encode())

@@ -80,6 +80,41 @@ class Activation(NamedTuple):
     in_claude: bool = False
     retired_at: float = 0  # when another version took its place
 
+    @classmethod
+    def from_stored(cls, stored: Json) -> "Activation":
+        return cls(
+            name=stored["name"],
+            marketplace=stored["marketplace"],
+            root=stored["root"],
+            hash=stored["hash"],
+            entry=stored["entry"],
+            origin=stored["origin"],
+            version=stored["version"],
+            pin=stored["pin"],
+            declared=stored["declared"],
+            left_out=stored["left_out"],
+            harnesses=stored["harnesses"],
+            in_claude=stored["in_claude"],
+            retired_at=stored["retired_at"],
+        )
+
+    def as_stored(self) -> Json:
+        return {
+            "name": self.name,
+            "marketplace": self.marketplace,
+            "root": self.root,
+            "hash": self.hash,
+            "entry": self.entry,
+            "origin": self.origin,
+            "version": self.version,
+            "pin": self.pin,
+            "declared": self.declared,
+            "left_out": self.left_out,
+            "harnesses": self.harnesses,
+            "in_claude": self.in_claude,
+            "retired_at": self.retired_at,
+        }
+
     @property
     def id(self) -> str:
         return f"{self.name}@{self.marketplace}"
@@ -125,14 +160,16 @@ class Record(NamedTuple):
     def options_of(self, activation: Activation) -> Options:
         return self.options.get(activation.options_key, Options())
 
-    def as_json(self) -> Json:
+    def as_stored(self) -> Json:
         return {
             "version": VERSION,
             "project": self.project,
-            "active": [activation._asdict() for activation in self.active.values()],
-            "retired": [activation._asdict() for activation in self.retired],
+            "active": [activation.as_stored() for activation in self.active.values()],
+            "retired": [activation.as_stored() for activation in self.retired],
             "approved": self.approved,
-            "options": {key: options._asdict() for key, options in self.options.items()},
+            "options": {
+                key: {"plain": options.plain, "sensitive": options.sensitive} for key, options in self.options.items()
+            },
             "outranked": self.outranked,
         }
 
@@ -156,7 +193,7 @@ def load_all() -> list[Record]:
 
 
 def save(place: Place, record: Record) -> None:
-    data = json.dumps(record.as_json(), indent=1).encode()
+    data = json.dumps(record.as_stored(), indent=1).encode()
     for path in (place.record_file, f"{place.record_file}.copy"):
         if files.read_text(path, _MAX_BYTES) != data.decode():
             files.write_atomic(path, data)
@@ -169,10 +206,10 @@ def _read(path: str) -> Record:
             return Record(damage=f"format {document['version']} needs a newer ompbridge", too_new=True)
         record = Record(
             document["project"],
-            {each["name"]: Activation(**each) for each in document["active"]},
-            [Activation(**each) for each in document["retired"]],
+            {each["name"]: Activation.from_stored(each) for each in document["active"]},
+            [Activation.from_stored(each) for each in document["retired"]],
             dict(document["approved"]),
-            {key: Options(**options) for key, options in document["options"].items()},
+            {key: Options(options["plain"], options["sensitive"]) for key, options in document["options"].items()},
             dict(document["outranked"]),
         )
         return _without_secret_origins(record)

@@ -6,11 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from ompbridge import old_names
 from ompbridge.contract import Json
 from ompbridge.harnesses.live import MODEL
-
-old_names.provide(__name__)
 
 # A reply is a list of blocks: a text, or a tool's name and input, and perhaps its namespace.
 Block = str | tuple[Any, ...]

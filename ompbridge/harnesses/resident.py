@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ompbridge import old_names
 from ompbridge.contract import tools
 from ompbridge.contract.outcomes import Outcome
 from ompbridge.contract.results import Decision
@@ -28,8 +27,6 @@ _API_ERRORS = {
     "invalid_request": r"\b4\d\d\b",
     "server_error": r"\b5\d\d\b",
 }
-
-old_names.provide(__name__)
 
 
 class ExtensionHost(Host):

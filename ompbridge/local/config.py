@@ -6,14 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ompbridge import old_names
 from ompbridge.local import files, places
 from ompbridge.local.descriptions import harness_names
 from ompbridge.local.errors import Refusal
 
 VERSION = 1
-
-old_names.provide(__name__)
 
 
 class ConfigFault(NamedTuple):

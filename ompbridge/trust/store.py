@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from ompbridge.contract import Json
 from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal, cause
 from ompbridge.local.project import Project
@@ -39,6 +40,27 @@ class Guard(NamedTuple):
     command: str
     owner: str = ""
     current: bool = True  # present at the latest approval
+
+    @classmethod
+    def from_stored(cls, stored: Json) -> "Guard":
+        return cls(
+            key=stored["key"],
+            matcher=stored["matcher"],
+            rule=stored["rule"],
+            command=stored["command"],
+            owner=stored["owner"],
+            current=stored["current"],
+        )
+
+    def as_stored(self) -> Json:
+        return {
+            "key": self.key,
+            "matcher": self.matcher,
+            "rule": self.rule,
+            "command": self.command,
+            "owner": self.owner,
+            "current": self.current,
+        }
 
 
 class Record(NamedTuple):
@@ -81,8 +103,8 @@ def _read(path: str) -> Record | None:
         document = json.loads(files.read_bytes(path, 50_000_000))
         if document["version"] != VERSION:
             return Record(path, damage=f"format {document['version']} needs a newer ompbridge", too_new=True)
-        items = frozenset(Item(**item) for item in document["items"])
-        guards = tuple(Guard(**guard) for guard in document["guards"])
+        items = frozenset(Item(item["kind"], item["key"], item["digest"]) for item in document["items"])
+        guards = tuple(map(Guard.from_stored, document["guards"]))
         mode = Mode(document["mode"])
         return Record(str(document["path"]), mode, items, guards, given=mode is not Mode.NEVER)
     except (FileNotFoundError, NotADirectoryError):
@@ -117,7 +139,7 @@ def _update(project: Project, change: Callable[[Record], Record]) -> None:
         if record.damage:
             os.replace(path, f"{path}.{os.urandom(3).hex()}.damaged")
         record = change(record)
-        items = [item._asdict() for item in sorted(record.items)]
-        guards = [guard._asdict() for guard in record.guards]
+        items = [{"kind": item.kind, "key": item.key, "digest": item.digest} for item in sorted(record.items)]
+        guards = [guard.as_stored() for guard in record.guards]
         document = {"version": VERSION, "path": record.path, "mode": record.mode, "items": items, "guards": guards}
         files.write_atomic(path, json.dumps(document, indent=1).encode())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ompbridge import old_names
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import HookPlace, ProcessHarness
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
     from ompbridge.harnesses.live import LiveDriver
     from ompbridge.harnesses.oneshot import OneShot
     from ompbridge.local.checks import Check
-
-old_names.provide(__name__)
 
 
 class CodexHarness(ProcessHarness):

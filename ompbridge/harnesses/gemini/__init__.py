@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ompbridge import old_names
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import BUILT_IN
 from ompbridge.harnesses.base import HookPlace, ProcessHarness
@@ -28,8 +27,6 @@ ENTRY_ENV = {
     **dict.fromkeys(("BASH_ENV", "SHELLOPTS", "BASHOPTS", "LD_PRELOAD", "LD_AUDIT", "DYLD_INSERT_LIBRARIES"), ""),
     "SHLVL": "2",
 }
-
-old_names.provide(__name__)
 
 
 class GeminiHarness(ProcessHarness):
