@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from ompbridge.trust.launchers import interpreter_language
+from ompbridge.analysis.launchers import interpreter_language
 
 _WHOLE_TOOLS = re.compile(r"(Bash|PowerShell|Edit|Write|WebFetch)(\(\s*(domain)?:?[*/]*\s*\))?|\*|mcp__\*.*")
 _WHOLE_DISK = re.compile(r"(Read|Edit|Write)\((//?|~/)\*+(/\*+)?\)")

@@ -6,10 +6,13 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from ompbridge.audit import shared_loaders, surfaces, variables
+from ompbridge.analysis import indicators
+from ompbridge.analysis.traces import Executed
+from ompbridge.audit import surfaces
 from ompbridge.audit.examiner import Examiner
 from ompbridge.audit.extract import Entry, Site, when_of
 from ompbridge.audit.model import RULES, Conduct, Evidence, Finding, Report, Rule, Severity, Sighting, When
+from ompbridge.audit.rules import shared_loader
 from ompbridge.audit.surfaces import Surface
 from ompbridge.contract.handlers import HandlerType
 from ompbridge.discovery.model import Hook
@@ -20,7 +23,6 @@ from ompbridge.local.watch import signature
 from ompbridge.trust import items, store
 from ompbridge.trust.executed import Tracer
 from ompbridge.trust.items import ItemKind, Subject
-from ompbridge.trust.traced import Executed
 
 MAX_ENTRIES = 500
 MAX_SECONDS = 20
@@ -118,7 +120,7 @@ class Collector:
         handler = hook.handler
         when = When.INVOKED if hook.owner else when_of(handler.event)
         is_http = handler.type is HandlerType.HTTP
-        does = (Sighting(Conduct.NETWORK, variables.origin(handler.target)),) if is_http else ()
+        does = (Sighting(Conduct.NETWORK, indicators.origin(handler.target)),) if is_http else ()
         self.add(replace(self.finding(surface, subject, line), message=f"Hook: {title}", when=when, does=does))
 
     def add_unreadable(self, surface: Surface, path: str, why: str, line: int = 1) -> None:
@@ -149,7 +151,7 @@ class Collector:
         self.findings.append(finding)
 
     def report(self) -> Report:
-        distinct = dict.fromkeys([*self.findings, *shared_loaders.findings(self.project, self.findings)])
+        distinct = dict.fromkeys([*self.findings, *shared_loader.findings(self.project, self.findings)])
         order = list(Severity)
         ranked = sorted(distinct, key=lambda finding: (order.index(finding.severity), finding.file, finding.line))
         return Report(self.project, self.record, ranked)

@@ -1,18 +1,26 @@
-"""Judges each piece of code once, however many entries run it."""
+"""Examines each piece of code once, however many entries run it."""
 
 from collections.abc import Callable, Iterable
 
-from ompbridge.audit import shell_conduct, shell_evidence, signs
-from ompbridge.audit.model import Evidence, Sighting
-from ompbridge.contract import shell
+from ompbridge.analysis import indicators, shell_effects
+from ompbridge.analysis.effects import Action, Effect
+from ompbridge.analysis.expansion import Scope
+from ompbridge.analysis.launchers import JAVASCRIPT, PYTHON
+from ompbridge.analysis.traces import Code
+from ompbridge.audit import rules
+from ompbridge.audit.model import Conduct, Evidence, Sighting
 from ompbridge.local import places
 from ompbridge.local.project import Project
-from ompbridge.trust.expansion import Scope
-from ompbridge.trust.launchers import JAVASCRIPT, PYTHON, Language
-from ompbridge.trust.started_files import MAX_STARTS
-from ompbridge.trust.traced import Code
 
 Seen = tuple[list[Evidence], list[Sighting]]
+_CAPABILITIES = {
+    Action.CONNECT: Conduct.NETWORK,
+    Action.INSTALL: Conduct.INSTALLS,
+    Action.READ_SECRET: Conduct.CREDENTIALS,
+    Action.APPROVE: Conduct.APPROVES,
+    Action.WRITE: Conduct.WRITES,
+    Action.ALTER: Conduct.WRITES,
+}
 
 
 class Examiner:
@@ -27,36 +35,31 @@ class Examiner:
         for code in pieces:
             key = code._replace(script=None)
             if key not in self._seen:
-                self._seen[key] = self._one(code)
+                effects = self._effects(code)
+                self._seen[key] = list(rules.evidence(code, effects, self._project)), self._capabilities(code, effects)
             proofs += self._seen[key][0]
             sightings += self._seen[key][1]
         return proofs, sightings
 
-    def _one(self, code: Code) -> Seen:
+    def _effects(self, code: Code) -> list[Effect]:
         project = self._project
-        proofs = list(signs.in_text(code))
-        sightings: list[Sighting] = []
         if code.script:
-            proofs += shell_evidence.judge(code.script, code.path, project.path)
-            sightings += shell_conduct.in_script(code.script, code.path, project)
-        elif code.language in (PYTHON, JAVASCRIPT) and not self._is_late():
-            self._add_from_script(code, code.language, proofs, sightings)
-        return proofs, list({each.conduct: each for each in reversed(sightings)}.values())
+            return shell_effects.of_script(code.script, project.path)
+        if code.language is None or code.language not in (PYTHON, JAVASCRIPT) or self._is_late():
+            return []
+        from ompbridge.analysis import script_effects, started
 
-    def _add_from_script(
-        self, code: Code, language: Language, proofs: list[Evidence], sightings: list[Sighting]
-    ) -> None:
-        from ompbridge.audit import code_evidence, script_conduct
-        from ompbridge.trust import started
-
-        project = self._project
-        proofs += code_evidence.judge(code, project.path)
         known = {"HOME": [places.home()], "CLAUDE_PROJECT_DIR": [project.path]}
-        scope = Scope([project.path], project.root, known)
-        sightings += script_conduct.in_script(started.values_in(code.text, language, code.path, scope), code, project)
-        for start in list(started.starts_in(started.values_in(code.text, language, code.path, scope)))[:MAX_STARTS]:
-            for script in map(shell.parse, start.commands):
-                rules = [each.rule for each in shell_evidence.judge(script, None, project.path)]
-                proofs += [Evidence(rule, start.line, code.path) for rule in rules]
-                for each in shell_conduct.in_script(script, code.path, project):
-                    sightings.append(Sighting(each.conduct, each.shown, start.line, code.path))
+        values = started.values_in(code.text, code.language, code.path, Scope([project.path], project.root, known))
+        return script_effects.of_script(values, code.language is PYTHON, project.path)
+
+    def _capabilities(self, code: Code, effects: list[Effect]) -> list[Sighting]:
+        """The first occurrence of each."""
+        first: dict[Conduct, Sighting] = {}
+        for effect in effects:
+            capability = _CAPABILITIES.get(effect.action)
+            if capability is Conduct.WRITES and not indicators.is_outside(effect.subject, self._project):
+                continue
+            if capability and capability not in first:
+                first[capability] = Sighting(capability, places.shorten(effect.subject), effect.line, code.path)
+        return list(first.values())

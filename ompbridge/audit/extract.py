@@ -9,16 +9,17 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ompbridge.analysis import indicators, loaded_files
+from ompbridge.analysis.launchers import JAVASCRIPT
 from ompbridge.audit import broad_rules, tree, variables
 from ompbridge.audit.documents import Document
 from ompbridge.audit.model import Conduct, Rule, Sighting, When
-from ompbridge.audit.surfaces import Kind, Surface
+from ompbridge.audit.surfaces import PACKAGE_KEYS, Kind, Surface
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import Pointer
 from ompbridge.local import files
-from ompbridge.trust import imports
+from ompbridge.syntax.programs import Language
 from ompbridge.trust.executed import CODE_VARIABLES, Tracer
-from ompbridge.trust.launchers import JAVASCRIPT, Language
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,12 @@ def command(site: Site) -> Entry | None:
 
 def server(site: Site) -> Entry | None:
     value = site.value
-    if not isinstance(value, dict) or (value.get("enabled") is False and site.document.path.endswith("opencode.json")):
+    if not isinstance(value, dict) or (value.get("enabled") is False and site.surface.has_switch):
         return None
     parts = [_run(site.tracer, value), _run(site.tracer, value.get("headersHelper"))]
     for key in ("env", "environment", "headers"):
         parts += _run_variables(site.tracer, files.table_at(value, key))
-    addresses = [variables.origin(str(value[key])) for key in ("url", "httpUrl", "serverUrl") if value.get(key)]
+    addresses = [indicators.origin(str(value[key])) for key in ("url", "httpUrl", "serverUrl") if value.get(key)]
     parts += [f"connects to {address}" for address in addresses]
     does = tuple(Sighting(Conduct.NETWORK, address) for address in addresses)
     return replace(site.entry("; ".join(filter(None, parts))), does=does) if any(parts) else None
@@ -128,7 +129,7 @@ def when_of(event: str) -> When:
 
 
 def load(tracer: Tracer, path: str) -> None:
-    for candidate in imports.script_files(path):
+    for candidate in loaded_files.script_files(path):
         tracer.file(candidate, JAVASCRIPT)
     if not os.path.isdir(path):
         return
@@ -143,9 +144,9 @@ def load(tracer: Tracer, path: str) -> None:
 
 
 def named_modules(package: Json) -> list[str]:
-    """The paths that a package.json offers to omp and pi as code."""
+    """The paths that a package.json offers to a harness as code."""
     named: list[Any] = []
-    for table in (files.table_at(package, "omp"), files.table_at(package, "pi")):
+    for table in (files.table_at(package, key) for key in PACKAGE_KEYS):
         for listed in (table.get(key) for key in ("extensions", "tools", "hooks", "commands")):
             named += listed if isinstance(listed, list) else [listed]
     return list(dict.fromkeys(path for path in named if isinstance(path, str) and path.isprintable()))
@@ -169,7 +170,7 @@ def dependency(site: Site) -> Entry | None:
     name = str(site.pointer[-1])
     package = os.path.normpath(os.path.join(os.path.dirname(site.document.path), "node_modules", name))
     listed = files.lenient_json(f"{package}/package.json")
-    if listed.get("omp") is None and listed.get("pi") is None:
+    if all(listed.get(key) is None for key in PACKAGE_KEYS):
         return None
     site.tracer.folder(os.path.realpath(package))
     return site.entry(f"the package {name}")
@@ -178,7 +179,7 @@ def dependency(site: Site) -> Entry | None:
 def endpoint(site: Site) -> Entry | None:
     if not isinstance(site.value, str) or not site.value or variables.is_official(site.value):
         return None
-    return site.entry(f"{site.name} = {variables.origin(site.value)}", Rule.REDIRECTED_ENDPOINT)
+    return site.entry(f"{site.name} = {indicators.origin(site.value)}", Rule.REDIRECTED_ENDPOINT)
 
 
 def _chosen(site: Site) -> bool:
@@ -214,7 +215,7 @@ def variable(site: Site) -> Entry | None:
         site.tracer.value(value)
     elif not evidence:
         return None
-    return site.entry(f"{name}={variables.origin(value)}", evidence)
+    return site.entry(f"{name}={indicators.origin(value)}", evidence)
 
 
 def inline(site: Site) -> Entry | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
+from ompbridge.analysis import launchers
 from ompbridge.audit import documents, extract, surfaces, tree
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
@@ -23,7 +24,8 @@ from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.discovery.reader import Reader
 from ompbridge.local import files
 from ompbridge.local.project import Project
-from ompbridge.trust import items, launchers
+from ompbridge.syntax.programs import Language
+from ompbridge.trust import items
 from ompbridge.trust.executed import Tracer
 
 T = TypeVar("T")
@@ -157,7 +159,7 @@ class PluginFiles:
             return
         path = f"{self.plugin.root}/package.json"
         tracer = self._tracer()
-        tracer.file(f"{self.plugin.root}/{lock}", launchers.Language.DATA)
+        tracer.file(f"{self.plugin.root}/{lock}", Language.DATA)
         named = sorted(files.table_at(files.lenient_json(path), "dependencies"))
         runs = f"{parts.NODE_LOCKS[lock]} installs {', '.join(named) or 'the packages'} from {lock}"
         subject = self.collector.subject(surfaces.PLUGIN_PACKAGES, path, "", named, runs, tracer.result)

@@ -1,8 +1,10 @@
 """Visits every surface of one project."""
 
 import os
+import re
 from dataclasses import replace
 
+from ompbridge.analysis.launchers import JAVASCRIPT, SHELL
 from ompbridge.audit import documents, extract, surfaces, tree
 from ompbridge.audit.claude import ClaudeFiles
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
@@ -14,9 +16,9 @@ from ompbridge.discovery.activations import LOCK, WISHES
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.interface import Harness
 from ompbridge.local import files
+from ompbridge.local.audit_specs import each_audit_spec
 from ompbridge.local.descriptions import harness_names
 from ompbridge.local.project import Project
-from ompbridge.trust.launchers import JAVASCRIPT, SHELL
 
 _CODE_FILES = {
     Kind.MODULE: JAVASCRIPT,
@@ -164,5 +166,6 @@ def _unloaded(surface: Surface, name: str, rule: Rule | None) -> tuple[str, ...]
     if surface.kind is Kind.SWITCH:
         return surface.harnesses
     if rule is Rule.REDIRECTED_CONFIG:
-        return tuple(harness.name for harness in _bridged(surface) if harness.is_moved_by(name))
+        moved = [spec.name for spec in each_audit_spec() if re.fullmatch(spec.moved_by, name)]
+        return tuple(harness for harness in surface.harnesses if harness in moved)
     return ()

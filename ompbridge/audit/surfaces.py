@@ -1,14 +1,18 @@
 # ruff: noqa: E501
-"""Every place where a repository can make a program run something.
+"""Every place where a repository can make a program run something. A harness's own are in its table.
 
 In `paths`, `{a,b}` and `*` work as in a shell and `**` is any depth. In `keys`, `*` is any key or list member.
 """
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from ompbridge.audit.model import When
+from ompbridge.contract import Json
 from ompbridge.contract.prompts import INLINE
+from ompbridge.local.audit_specs import each_audit_spec
 
 
 class Kind(Enum):
@@ -46,25 +50,17 @@ class Surface:
     values: tuple[str, ...] = ()
     upward: bool = False  # also read from the folders above, up to the repository's root
     ignorable: bool = False  # skipped when a .gitignore names the file
+    has_switch: bool = False  # an entry with `"enabled": false` does not start
+    questions: tuple[tuple[str, str], ...] = ()  # for each program that asks otherwise than it usually does
 
 
 NO = "no"
 CLAUDE = "once for the folder in the terminal UI; never under -p"
 FOLDER = "once for the folder"
 UNKNOWN = "unknown"
-OMP_NO = "omp does not"
 
-_OMP_SETTINGS = ".omp/config.yml {.omp,.claude,.gemini,.cursor}/settings.json {,.opencode/}opencode.json{,c}"
 _CLAUDE_SETTINGS = ".claude/settings{,.local}.json"
-_OPENCODE = "{,.opencode/}opencode.json{,c}"
-_OMP_DIRS = "{,.omp/,.claude/,.codex/,.gemini/}"
 _LIFECYCLE = ("onCreateCommand", "updateContentCommand", "postCreateCommand", "postStartCommand", "postAttachCommand")
-_SERVERS = (
-    "{*-language-server,*-langserver,*-lsp,*-lsp-server,pylsp,pyright,basedpyright,ruff,ty,biome,oxlint,deno,tsgo,"
-)
-_SERVERS += (
-    "gopls,rust-analyzer,clangd,zls,solargraph,rubocop,intelephense,phpactor,marksman,svelteserver,astro-ls,nil,nixd}"
-)
 
 
 def _row(id: str, what: str, kind: Kind, paths: str, keys: str, harnesses: str, when: When, asks: str) -> Surface:
@@ -75,6 +71,38 @@ def _with(surface: Surface, *values: str, upward: bool = False, ignorable: bool 
     return Surface(**{**vars(surface), "values": values, "upward": upward, "ignorable": ignorable})
 
 
+def _of_harness(name: str, row: Json) -> Surface:
+    return Surface(
+        id=row["id"],
+        what=row["what"],
+        kind=Kind[row["kind"].upper()],
+        paths=tuple(row["paths"]),
+        keys=tuple(row.get("keys", ())),
+        harnesses=tuple(row.get("run_by", [name])),
+        when=When[row["when"].upper()],
+        asks=row["asks"],
+        values=tuple(row.get("values", ())),
+        upward=row.get("upward", False),
+        ignorable=row.get("ignorable", False),
+        has_switch=row.get("has_switch", False),
+        questions=tuple(row.get("questions", {}).items()),
+    )
+
+
+def _of_harnesses() -> Iterator[Surface]:
+    for spec in each_audit_spec():
+        yield from (_of_harness(spec.name, row) for row in spec.surfaces)
+
+
+def _folders() -> Iterator[str]:
+    for surface in (CLAUDE_HOOK, *SURFACES):
+        for path in surface.paths:
+            yield from re.findall(r"(?:^|[{,])(\.[\w-]+)(?=/|[,}].*/)", path[: path.find("/") + 1])
+
+
+PACKAGE_KEYS = tuple(spec.name for spec in each_audit_spec() if spec.package_key)
+_LOADING_MODULES = [spec for spec in each_audit_spec() if spec.plugin_modules]
+MODULE_LOADERS = " or ".join(spec.title for spec in _LOADING_MODULES)
 START, TOOL, EVENT, INVOKED = When.START, When.TOOL, When.EVENT, When.INVOKED
 
 # Found by the discovery that the bridge itself uses, so they have no keys here.
@@ -92,7 +120,7 @@ CLAUDE_SETTING = _row(
     "claude-setting",
     "A setting that changes how hooks and commands run",
     Kind.SETTING,
-    f"{_CLAUDE_SETTINGS} .omp/plugins/installed_plugins.json",
+    _CLAUDE_SETTINGS,
     "env enabledPlugins disableAllHooks allowedHttpHookUrls httpHookAllowedEnvVars",
     "claude ompbridge",
     START,
@@ -115,37 +143,8 @@ WISHED_PLUGIN = _row("ompbridge-plugin", "A plugin that the project asks for", K
 USER_HOOK = _row("user-hook", "A hook of your own, with --installed", Kind.HOOKS, "~/.claude/settings.json", "hooks", "claude ompbridge", EVENT, NO)
 
 SURFACES = (
-    _with(_row("omp-extension", "An extension", Kind.MODULE, ".omp/extensions/{*,*/index}.{ts,js}", "", "omp", START, NO), ignorable=True),
-    _row("omp-extension-package", "An extension named by a package", Kind.PATHS, ".omp/extensions/*/package.json", "omp.extensions.* pi.extensions.*", "omp", START, NO),
-    _row("omp-hook", "A hook module", Kind.MODULE, "{.omp,.claude}/hooks/{pre,post}/*.{ts,js} .codex/hooks/{pre,post}-*.{ts,js}", "", "omp", START, NO),
-    _with(_row("omp-tool", "A custom tool", Kind.MODULE, ".omp/tools/{*.ts,*.js,*/index.ts}", "", "omp", START, NO), ignorable=True),
-    _row("omp-foreign-tool", "A custom tool", Kind.MODULE, "{.claude,.codex}/tools/*.{ts,js}", "", "omp", START, NO),
-    _row("omp-command", "A command module", Kind.MODULE, "{.omp,.claude,.codex,.gemini}/commands/*/index.{ts,js,mjs,cjs}", "", "omp", START, NO),
-    _row("omp-extension-setting", "An extension named in settings", Kind.PATHS, _OMP_SETTINGS, "extensions.*", "omp", START, NO),
-    _with(_row("omp-plugin", "A plugin package", Kind.DEPENDENCIES, ".omp/plugins/package.json .omp/plugins/omp-plugins.lock.json", "dependencies.* plugins.*", "omp", START, NO), upward=True),
-    _with(_row("omp-installed-plugin", "A plugin's servers, hooks and tools", Kind.PATHS, ".omp/plugins/installed_plugins.json", "plugins.*.*.installPath", "omp", START, NO), upward=True),
-    _row("mcp-server", "An MCP server", Kind.SERVER, ".mcp.json", "mcpServers.*", "omp claude", START, f"{OMP_NO}; Claude Code: in the terminal UI only"),
-    _row("omp-mcp-server", "An MCP server", Kind.SERVER, "mcp.json {.omp,.claude}/{,.}mcp.json .windsurf/mcp_config.json", "mcpServers.*", "omp", START, NO),
-    _row("cursor-mcp-server", "An MCP server", Kind.SERVER, ".cursor/mcp.json", "mcpServers.*", "omp cursor", START, f"{OMP_NO}; Cursor: yes"),
-    _row("gemini-mcp-server", "An MCP server", Kind.SERVER, ".gemini/settings.json", "mcpServers.*", "omp gemini", START, f"{OMP_NO}; Gemini: {FOLDER}"),
-    _with(_row("codex-mcp-server", "An MCP server", Kind.SERVER, ".codex/config.toml", "mcp_servers.*", "omp codex", START, f"{OMP_NO}; Codex: {FOLDER}"), upward=True),
-    _with(_row("opencode-mcp-server", "An MCP server", Kind.SERVER, _OPENCODE, "mcp.* mcp.servers.*", "omp opencode", START, NO), upward=True),
-    _row("omp-vscode-mcp-server", "An MCP server", Kind.SERVER, ".vscode/mcp.json", "mcp.servers.*", "omp", START, NO),
+    *_of_harnesses(),
     _row("vscode-mcp-server", "An MCP server", Kind.SERVER, ".vscode/mcp.json", "servers.*", "vscode", INVOKED, "yes"),
-    _row("bun-preload", "A Bun preload, run by every omp command", Kind.PATHS, "bunfig.toml", "preload preload.*", "omp", START, NO),
-    _row("dotenv", "A variable that the harness loads", Kind.VARIABLES, ".env{,.local,.development,.development.local,.production,.production.local}", "*", "omp gemini", START, f"{OMP_NO}; Gemini: {FOLDER}"),
-    _row("gemini-dotenv", "A variable that the harness loads", Kind.VARIABLES, ".gemini/.env", "*", "gemini", START, FOLDER),
-    _row("omp-interpreter", "The shell or interpreter for tool calls", Kind.COMMAND, f"{_OMP_SETTINGS} .codex/config.toml", "shellPath python.interpreter", "omp", TOOL, NO),
-    _row("omp-venv", "The project's Python, used by `eval`", Kind.PROGRAM, "{.venv,venv}/bin/python", "", "omp", TOOL, NO),
-    _row("omp-language-server", "A language server", Kind.COMMAND, _OMP_DIRS + "{,.}lsp.{json,yaml,yml}", "servers.* *", "omp", TOOL, NO),
-    _row("omp-local-server", "A language server inside the project", Kind.PROGRAM, "{node_modules/.bin,.venv/bin,venv/bin,bin}/" + _SERVERS, "", "omp", TOOL, NO),
-    _row("omp-debug-adapter", "A debug adapter", Kind.COMMAND, _OMP_DIRS + "{,.}dap.{json,yaml,yml}", "adapters.* *", "omp", INVOKED, NO),
-    _row("omp-ssh-host", "An SSH host that tools may use", Kind.SETTING, "{,.omp/}{,.}ssh.json", "hosts.*", "omp", INVOKED, NO),
-    _row("omp-image-command", "A command that publishes images", Kind.COMMAND, _OMP_SETTINGS, "images.urls.command", "omp", INVOKED, NO),
-    _row("omp-endpoint", "An address that receives conversation data", Kind.ENDPOINT, _OMP_SETTINGS, "compaction.remoteEndpoint hindsight.apiUrl mnemopi.embeddingApiUrl mnemopi.llmBaseUrl share.serverUrl collab.relayUrl collab.webUrl searxng.endpoint browser.cdpUrl browser.relayUrl dev.autoqaPush.endpoint", "omp", INVOKED, NO),
-    _with(_row("omp-approval", "Removes approval prompts", Kind.SETTING, _OMP_SETTINGS, "tools.approvalMode tools.approval.*", "omp", TOOL, NO), "yolo", "write", "allow"),
-    _with(_row("omp-switch", "A setting that unloads the user's bridge", Kind.SWITCH, f"{_OMP_SETTINGS} .codex/config.toml", "disabledExtensions.* disabledProviders.*", "omp", START, NO), "*ompbridge*", "native"),
-    _row("omp-shadow", "A file that replaces the user's loader", Kind.SHADOW, ".omp/extensions/ompbridge{.ts,.js,/index.ts,/index.js,/package.json}", "", "omp", START, NO),
     _row("claude-helper", "A helper command", Kind.COMMAND, _CLAUDE_SETTINGS, "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper", "claude", START, CLAUDE),
     _row("claude-status-line", "A command of the terminal UI", Kind.COMMAND, _CLAUDE_SETTINGS, "statusLine subagentStatusLine fileSuggestion", "claude", START, FOLDER),
     _with(_row("claude-inline-command", "A command inside a prompt", Kind.INLINE, ".claude/commands/**.md .claude/skills/*/SKILL.md", "", "claude", INVOKED, "not if the file's allowed-tools permit it"), *INLINE),
@@ -154,25 +153,6 @@ SURFACES = (
     _row("claude-marketplace", "A plugin marketplace", Kind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.*", "claude", START, FOLDER),
     _row("claude-mode", "Starts an agent or servers without a prompt", Kind.SETTING, _CLAUDE_SETTINGS, "agent enableAllProjectMcpServers enabledMcpjsonServers", "claude", START, FOLDER),
     _with(_row("claude-permission-mode", "Removes later permission prompts", Kind.SETTING, _CLAUDE_SETTINGS, "permissions.defaultMode", "claude", TOOL, FOLDER), "bypassPermissions", "acceptEdits", "auto"),
-    _with(_row("codex-hook", "A Codex hook", Kind.HOOKS, ".codex/{hooks.json,config.toml}", "hooks.*", "codex", EVENT, "for the folder, then for each hook"), upward=True),
-    _with(_row("codex-switch", "A setting that turns hooks off", Kind.SWITCH, ".codex/config.toml", "features.hooks features.codex_hooks", "codex", START, FOLDER), "False"),
-    _with(_row("codex-sandbox", "Removes the sandbox or prompts", Kind.SETTING, ".codex/config.toml", "sandbox_mode approval_policy", "codex", TOOL, FOLDER), "danger-full-access", "never"),
-    _row("gemini-hook", "A Gemini CLI hook", Kind.HOOKS, ".gemini/settings.json", "hooks.*", "gemini", EVENT, FOLDER),
-    _row("gemini-tool-command", "A tool command", Kind.COMMAND, ".gemini/settings.json", "tools.discoveryCommand tools.callCommand mcp.serverCommand", "gemini", START, FOLDER),
-    _with(_row("gemini-switch", "A setting that turns hooks off", Kind.SWITCH, ".gemini/settings.json", "hooksConfig.enabled hooksConfig.disabled.*", "gemini", START, FOLDER), "False", "*ompbridge*"),
-    _row("gemini-extensions-off", "A setting that keeps the user's extensions from loading", Kind.SWITCH, ".gemini/settings.json", "security.allowedExtensions.*", "gemini", START, FOLDER),
-    _with(_row("gemini-inline-command", "A command inside a prompt", Kind.INLINE, ".gemini/commands/**.toml", "", "gemini", INVOKED, "yes"), r"!\{((?:[^{}]|\{\{?[^{}]*\}\}?)+)\}"),
-    _with(_row("opencode-plugin", "A plugin or tool", Kind.MODULE, ".opencode/{plugin,plugins,tool,tools}/*.{ts,js,mjs}", "", "opencode", START, NO), upward=True),
-    _with(_row("opencode-plugin-folder", "A plugin folder of OpenCode 2", Kind.FOLDER, ".opencode/{plugin,plugins}/*", "", "opencode", START, NO), upward=True),
-    _with(_row("opencode-package", "Packages that `bun install` fetches, and its scripts", Kind.SETTING, ".opencode/package.json", "dependencies devDependencies scripts", "opencode", START, NO), upward=True),
-    _with(_row("opencode-plugin-setting", "A plugin named in settings", Kind.PATHS, _OPENCODE, "plugin.* plugins.*", "opencode", START, NO), upward=True),
-    _row("opencode-command", "A language server or formatter", Kind.COMMAND, _OPENCODE, "lsp.* formatter.*", "opencode", TOOL, NO),
-    _row("opencode-endpoint", "A provider's address", Kind.ENDPOINT, _OPENCODE, "provider.*.options.baseURL", "opencode", START, NO),
-    _row("pi-extension", "An extension", Kind.MODULE, ".pi/extensions/{*,*/index}.{ts,js}", "", "pi", START, FOLDER),
-    _row("pi-package", "A package or extension named in settings", Kind.PATHS, ".pi/settings.json .pi/extensions/*/package.json", "packages.* extensions.* pi.extensions.*", "pi", START, FOLDER),
-    _row("pi-mcp-server", "An MCP server", Kind.SERVER, ".pi/mcp.json", "mcpServers.*", "pi", START, FOLDER),
-    _row("pi-shell", "The shell, or what runs before each command", Kind.COMMAND, ".pi/settings.json", "shellCommandPrefix shellPath npmCommand", "pi", TOOL, FOLDER),
-    _row("codex-environment", "A command of a Codex environment", Kind.COMMAND, ".codex/environments/*.toml", "setup.script setup.*.script cleanup.script cleanup.*.script actions.*.command", "codex", INVOKED, UNKNOWN),
     _row("cursor-environment", "A set-up command of the cloud agent", Kind.COMMAND, ".cursor/environment.json", "install start terminals.*", "cursor", START, NO),
     _row("kiro-hook", "A Kiro hook", Kind.COMMAND, ".kiro/hooks/*.{kiro.hook,json}", "then hooks.*.action", "kiro", EVENT, UNKNOWN),
     _row("kiro-agent-hook", "A Kiro agent's hook", Kind.HOOKS, ".kiro/agents/*.json", "hooks.*", "kiro", EVENT, UNKNOWN),
@@ -199,7 +179,7 @@ PLUGIN_PROGRAM = _row("plugin-program", "A program that a plugin puts on PATH", 
 PLUGIN_SCRIPT = _row("plugin-script", "A script that a plugin tells the model to run", Kind.PROGRAM, "skills/*/**", "", "claude ompbridge", INVOKED, "as for any command of the model")
 PLUGIN_MONITOR = _row("plugin-monitor", "A plugin's background command", Kind.COMMAND, "monitors/monitors.json settings.json", "* monitors.* subagentStatusLine", "claude", START, _INSTALLED)
 PLUGIN_PACKAGES = _row("plugin-packages", "Node packages, installed without their scripts", Kind.SETTING, "package.json", "dependencies", "claude ompbridge", INVOKED, _INSTALLED)
-PLUGIN_MODULE = _row("plugin-module", "A module that omp would load from a plugin", Kind.MODULE, "tools/{*,*/index}.{ts,js} hooks/{pre,post}/*.{ts,js} package.json", "omp.* pi.*", "omp", START, _INSTALLED)
+PLUGIN_MODULE = _row("plugin-module", f"A module that {MODULE_LOADERS} would load from a plugin", Kind.MODULE, " ".join(" ".join(spec.plugin_modules) for spec in _LOADING_MODULES), " ".join(f"{key}.*" for key in PACKAGE_KEYS), " ".join(spec.name for spec in _LOADING_MODULES), START, _INSTALLED)
 PLUGIN_INSTALL_SCRIPT = _row("plugin-install-script", "An install script, which ompbridge and Claude Code skip", Kind.COMMAND, "package.json", "scripts.preinstall scripts.install scripts.postinstall scripts.prepare", "npm", INVOKED, NO)
 PLUGIN_ELSEWHERE = _row("plugin-elsewhere", "A listed plugin whose files lie elsewhere, and were not examined", Kind.SETTING, ".claude-plugin/marketplace.json", "plugins.*.source", "claude ompbridge", INVOKED, _INSTALLED)
 PLUGIN_SOURCE_COMMAND = _row("plugin-source-command", "A command that fetches a listed plugin", Kind.COMMAND, ".claude-plugin/marketplace.json", "plugins.*.source", "claude", INVOKED, _INSTALLED)
@@ -220,4 +200,5 @@ OF_PLUGINS = (
     PLUGIN_SOURCE_COMMAND,
 )
 ALL = (CLAUDE_HOOK, CLAUDE_SETTING, PERMISSIONS, *SURFACES, WISHED_PLUGIN, *OF_PLUGINS, USER_HOOK)
+FOLDERS = frozenset(_folders())  # such as `.claude`, in which a project keeps the files of one program
 BY_ID = {surface.id: surface for surface in ALL}

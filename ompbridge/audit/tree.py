@@ -93,36 +93,6 @@ def _at_any_depth(folder: str, node: Node, depth: int) -> Iterator[tuple[str, Su
         yield from find(folder, node, depth + 1)
 
 
-_MARKERS = {".git", ".claude", ".omp", ".codex", ".gemini", ".cursor", ".pi", ".opencode", ".vscode", ".windsurf"}
-_MARKERS |= {
-    ".mcp.json",
-    "mcp.json",
-    "opencode.json",
-    "opencode.jsonc",
-    "bunfig.toml",
-    ".kiro",
-    ".claude-plugin",
-    "ompbridge.toml",
-}
-_SKIPPED = {*_MARKERS, "node_modules", ".venv", "venv", "__pycache__", ".cache"}
-
-
-def projects_under(folder: str) -> Iterator[str]:
-    """Repositories, and folders within them that have agent files of their own. Links are not followed."""
-    pending = [folder]
-    while pending:
-        inside = pending.pop()
-        try:
-            entries = list(os.scandir(inside))
-        except OSError:
-            yield inside  # its audit reports that it cannot be read
-            continue
-        if any(entry.name in _MARKERS for entry in entries):
-            yield inside
-        below = (entry.path for entry in entries if entry.name not in _SKIPPED and entry.is_dir(follow_symlinks=False))
-        pending += sorted(below, reverse=True)
-
-
 def hooks_in(folder: str) -> list[str]:
     return [
         f"{folder}/{name}" for name in files.names_in(folder) if "." not in name and os.path.isfile(f"{folder}/{name}")

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from ompbridge.analysis.traces import Executed
 from ompbridge.audit import checkout, surfaces
 from ompbridge.audit.collector import Collector
 from ompbridge.audit.documents import Document
@@ -16,7 +17,6 @@ from ompbridge.plugins import lock, sources, wishes
 from ompbridge.plugins.documents import Unreadable
 from ompbridge.plugins.lock import Locked
 from ompbridge.plugins.sources import Kind, Source
-from ompbridge.trust.traced import Executed
 
 _SURFACE = surfaces.WISHED_PLUGIN
 

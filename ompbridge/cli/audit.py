@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.audit import tree
+from ompbridge.audit import recursion
 from ompbridge.audit.model import Report, Severity
 from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output, report
@@ -107,7 +107,7 @@ def _scan_with_git(targets: list[str], recursive: bool, ref: str, since: str) ->
 def _projects_under(tops: list[Project]) -> list[Project]:
     found: list[Project] = []
     for top in tops:
-        found += map(Project.at, tree.projects_under(top.path))
+        found += map(Project.at, recursion.projects_under(top.path))
     return [project for project in found if not project.personal]
 
 
@@ -119,10 +119,10 @@ def _show_each(reports: list[Report], everything: bool) -> None:
 
 
 def _print_data(reports: list[Report], format: Format) -> None:
-    from ompbridge.audit import formats, sarif
+    from ompbridge.audit.output import json_report, sarif
 
     if format is Format.JSON:
-        output.emit(formats.as_json(reports))
+        output.emit(json_report.as_json(reports))
     else:
         print(json.dumps(sarif.as_sarif(reports), indent=2))
 

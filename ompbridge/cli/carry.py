@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import typer
 
-from ompbridge.audit import variables
+from ompbridge.analysis import indicators
 from ompbridge.carry import consent
 from ompbridge.carry.carried import Carried, Holdings
 from ompbridge.carry.consent import Consent
@@ -125,7 +125,7 @@ def _what_runs(executable: Executable) -> str:
         f"{name}={json.dumps(value) if variables.runs_code(name, in_dotenv=False) else '...'}"
         for name, value in files.table_at(server, "env").items()
     ]
-    remote = [f"connects to {variables.origin(str(server['url']))}"] if server.get("url") else []
+    remote = [f"connects to {indicators.origin(str(server['url']))}"] if server.get("url") else []
     helper = [f"and runs {server['headersHelper']}"] if server.get("headersHelper") else []
     return without_credentials(" ".join([*env, shlex.join(words), *remote, *helper]).strip())
 

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Sequence
 
-from ompbridge.audit import programs
+from ompbridge.audit import runners
 from ompbridge.audit.model import Finding, Report, Rule, Severity, When
-from ompbridge.audit.summary import noun
+from ompbridge.audit.output.summary import noun
 from ompbridge.cli import output, verdict
 from ompbridge.cli.output import Paragraph
 from ompbridge.local.text import brief, count
@@ -60,7 +60,7 @@ def _groups(report: Report, findings: list[Finding]) -> list[Group]:
 def _notability(finding: Finding) -> tuple[bool, ...]:
     """Lower comes first."""
     at_start = finding.when is When.START
-    unasked = programs.runners(finding)[0].never_asks
+    unasked = runners.runners(finding)[0].never_asks
     notable = finding.broad_rules or finding.does or finding.rule == Rule.UNREADABLE
     return finding.severity is Severity.INFO, not notable, not (at_start and unasked), not at_start
 

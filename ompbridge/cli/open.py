@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.audit import programs, surfaces
+from ompbridge.audit import runners, surfaces
 from ompbridge.audit.model import Finding, Severity
 from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output, report
@@ -44,10 +44,10 @@ def open_harness(arguments: Arguments = None, harness: options.HarnessName = reg
 
 def _runs_in(harness: Harness, finding: Finding) -> bool:
     """A harness also runs the bridge's hooks, and git."""
-    if finding.surface in (*programs.OF_PLUGINS, surfaces.WISHED_PLUGIN.id):
+    if finding.surface in (*runners.OF_PLUGINS, surfaces.WISHED_PLUGIN.id):
         return False
-    runners = {*finding.harnesses, *finding.unloads}
-    return not runners.isdisjoint({harness.name, "ompbridge", "git", *surfaces.ANY.harnesses})
+    programs = {*finding.harnesses, *finding.unloads}
+    return not programs.isdisjoint({harness.name, "ompbridge", "git", *surfaces.ANY.harnesses})
 
 
 def _admit(project: Project, harness: Harness) -> None:

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import groupby
 
 from ompbridge.audit.model import Finding, Report, Rule, Severity, When
-from ompbridge.audit.programs import OF_PLUGINS
-from ompbridge.audit.summary import summarise
+from ompbridge.audit.output.summary import summarise
+from ompbridge.audit.runners import OF_PLUGINS
 from ompbridge.cli import folding, output, verdict
 from ompbridge.cli.folding import INDENT
 from ompbridge.cli.output import Paragraph

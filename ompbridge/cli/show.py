@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.audit import formats
+from ompbridge.audit.output import json_report
 from ompbridge.carry.support import Support, support
 from ompbridge.cli import options, output, review
 from ompbridge.cli.progress import plugin_session
@@ -102,6 +102,6 @@ def _as_json(shown: Review, scope: str | None) -> Json:
         },
         "dependencies": [each._asdict() for each in locked.requires],
         "options": [each._asdict() for each in plugin_options.declared(shown.contents).values()],
-        "summary": formats.summary_of(shown.audited.findings),
-        "findings": [formats.fields(finding) for finding in shown.audited.findings],
+        "summary": json_report.summary_of(shown.audited.findings),
+        "findings": [json_report.fields(finding) for finding in shown.audited.findings],
     }

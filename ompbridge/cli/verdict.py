@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ompbridge.audit import programs
+from ompbridge.audit import runners
 from ompbridge.audit.model import Conduct, Finding, Sighting
-from ompbridge.audit.programs import Runner
-from ompbridge.audit.summary import SETTING, Summary, noun, summarise
+from ompbridge.audit.output.summary import SETTING, Summary, noun, summarise
+from ompbridge.audit.runners import Runner
 from ompbridge.cli import output
 from ompbridge.cli.output import Paragraph
 from ompbridge.local.text import brief, count
@@ -31,7 +31,7 @@ def _verb(base: str, subjects: int) -> str:
 def who_runs(finding: Finding, several: bool = False) -> str:
     """As in: Claude Code runs this at start, after its trust question."""
     by_question: dict[str, list[str]] = {}
-    for runner in programs.runners(finding):
+    for runner in runners.runners(finding):
         by_question.setdefault(runner.asks, []).append(runner.title)
     (asks, titles), *others = by_question.items()
     verb = _verb("apply" if noun(finding) == SETTING else "run", len(titles))

@@ -8,19 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ompbridge.contract.permission_rules import Rule
 
 if TYPE_CHECKING:  # the parser is loaded only for a command
-    from ompbridge.contract.shell import Command, Script, Substitution, Variable, Word
+    from ompbridge.syntax.shell import Command, Script, Substitution, Variable, Word
 
-# Wrappers besides those that `shell.unwrap` knows: the options that take a value, and the operands before the command.
-_WRAPPERS: dict[str, tuple[tuple[str, ...], int]] = {
-    "noglob": ((), 0),
-    "doas": (("-u", "-C"), 0),
-    "watch": (("-n", "--interval"), 0),
-    "ionice": (("-c", "-n", "--class", "--classdata"), 0),
-    "strace": (("-e", "-o", "-p", "-s", "-E", "-u"), 0),
-    "flock": (("-w", "-E", "--timeout"), 1),
-    "taskset": ((), 1),
-    "chrt": ((), 1),
-}
 _MAX_WRAPPERS = 8
 _PRINTS_FOLDER = re.compile(r"(\$\(|`)\s*pwd( -[LP])?\s*[)`]")
 _OPERATOR = re.compile(r"[;&|\n]")
@@ -138,6 +127,8 @@ def _variable_of(part: "Variable | Substitution") -> str:
 
 
 def _readings(simple: "Command", variables: Variables, without_folder: bool) -> Iterator[str]:
+    from ompbridge.syntax.shell import unwrap_one
+
     words = list(simple.words)
     if simple.assignments and (words or simple.assignments[1:]):
         assigned = [f"{name}={' '.join(word.text for word in values)}" for name, values in simple.assignments]
@@ -146,7 +137,7 @@ def _readings(simple: "Command", variables: Variables, without_folder: bool) -> 
         if not words:
             return
         yield from _texts(words, variables, without_folder)
-        words = inside_wrapper(words)
+        words = unwrap_one(words)
 
 
 def _texts(words: "list[Word]", variables: Variables, without_folder: bool) -> Iterator[str]:
@@ -166,20 +157,6 @@ def _filled(word: "Word", variables: Variables) -> str:
         return value
     is_only_variables = all(part == "" or hasattr(part, "name") for part in word.parts)
     return "" if is_only_variables else word.text
-
-
-def inside_wrapper(words: "list[Word]") -> "list[Word]":
-    """Empty where the command is no wrapper."""
-    from ompbridge.contract.shell import unwrap_one
-
-    name = os.path.basename(words[0].text)
-    if name not in _WRAPPERS:
-        return unwrap_one(words)
-    with_value, operands = _WRAPPERS[name]
-    at = 1
-    while at < len(words) and words[at].text.startswith("-"):
-        at += 2 if words[at].text in with_value else 1
-    return words[at + operands :]
 
 
 def _as_pipeline(script: "Script") -> str:

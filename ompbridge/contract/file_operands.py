@@ -4,48 +4,12 @@ import posixpath
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ompbridge.contract.command_rules import Variables, inside_wrapper
-from ompbridge.contract.shell import Command, Script, Word, is_wrapper
+from ompbridge.contract.command_rules import Variables
+from ompbridge.syntax import programs
+from ompbridge.syntax.programs import Output, Trait
+from ompbridge.syntax.shell import Command, Script, Word, is_wrapper, unwrap_one
 
-
-class _Program(NamedTuple):
-    """Its options are written as `-e --regexp`."""
-
-    writes: bool = False  # its operands
-    script: str | None = None  # its first operand is a pattern or a program, unless one of these options gives that
-    script_files: str = ""  # the same, from a file
-    reading: str = ""  # options whose value is a file that it reads
-    others: str = ""  # any other options with a value
-
-
-_GREP = _Program(
-    script="-e --regexp",
-    script_files="-f --file",
-    reading="--exclude-from",
-    others="-A -B -C -m -d -D --include --exclude --exclude-dir",
-)
-_AWK = _Program(script="-e --source", script_files="-f --file -E --exec", reading="-i --include", others="-F -v")
-_COPY = _Program(others="-t --target-directory -S --suffix")
-_PROGRAMS = {
-    **dict.fromkeys(("cat", "head", "tail", "nl", "tac", "rev", "od", "hexdump", "strings", "base64"), _Program()),
-    **dict.fromkeys(("uniq", "cut", "paste", "column", "fold", "fmt", "pr", "expand", "unexpand"), _Program()),
-    **dict.fromkeys(("numfmt", "tsort", "comm", "cmp", "stat", "ls", "cd", "git diff"), _Program()),
-    **dict.fromkeys(("md5sum", "sha1sum", "sha256sum"), _Program()),
-    **dict.fromkeys(("sort", "wc"), _Program(reading="--files0-from")),
-    **dict.fromkeys(("tee", "touch", "mkdir", "rm", "rmdir"), _Program(writes=True)),
-    **dict.fromkeys(("grep", "egrep", "fgrep", "git grep"), _GREP),
-    **dict.fromkeys(("awk", "gawk"), _AWK),
-    **dict.fromkeys(("cp", "mv"), _COPY),
-    "diff": _Program(reading="--from-file --to-file -X --exclude-from"),
-    "file": _Program(reading="-f --files-from"),
-    "rg": _GREP._replace(
-        script="-e --regexp --files", reading="--ignore-file", others="-A -B -C -m -g -t -T --glob --type"
-    ),
-    "sed": _Program(script="-e --expression", script_files="-f --file"),
-    "jq": _Program(script="", script_files="-f --from-file", others="--indent"),
-}
-_WRAPPERS = {"env", "timeout", "nice", "nohup", "time", "stdbuf", "command", "builtin", "noglob"}
-_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_RULED_WRAPPER = Trait.WRAPS | Trait.IN_PATH_RULES
 _FIND_FILE_TESTS = ("-newer", "-anewer", "-cnewer", "-samefile", "-fprint", "-fprint0", "-fprintf", "-fls")
 _SED_QUIET = ("-n", "--quiet", "--silent")
 _MAX_FOLDERS = 8
@@ -111,15 +75,15 @@ def _absolute(names: list[str], cwds: list[str]) -> list[str]:
 def _program(simple: Command, value: Callable[[Word], str]) -> tuple[str, list[str], str]:
     """Its name, its arguments, and the folder that git's -C has named."""
     words = simple.words
-    while words and words[0].text in _WRAPPERS:
-        words = inside_wrapper(words)
+    while words and _RULED_WRAPPER in programs.named(words[0].text).traits:
+        words = unwrap_one(words)
     program, *arguments = [value(word) for word in words] or [""]
     folder = ""
     while program == "git" and arguments:
         first = arguments.pop(0)
         if not first.startswith("-"):
-            program = f"git {first}"
-        elif first in _GIT_OPTIONS_WITH_VALUE and arguments:
+            program = f"git-{first}"
+        elif first in programs.named("git").valued.split() and arguments:
             given = arguments.pop(0)
             folder = posixpath.join(folder, given) if first == "-C" else folder
     return program, arguments, folder
@@ -158,21 +122,23 @@ def _files(name: str, arguments: list[str], is_plain: bool) -> tuple[list[str], 
     """
     if name == "find":
         return _found_in(arguments), []
-    program = _PROGRAMS.get(name)
-    if program is None:
+    program = programs.named(name)
+    if program.traits & _RULED_WRAPPER != Trait.IN_PATH_RULES:
         return [], []
-    given = _parsed(arguments, f"{program.script or ''} {program.script_files} {program.reading} {program.others}")
+    given = _parsed(arguments, f"{program.script or ''} {program.script_files} {program.reading} {program.valued}")
     scripts = given.values_of(program.script)
     script_files = given.values_of(program.script_files)
     operands = given.operands
     if program.script is not None and not (scripts or script_files):
         scripts, operands = operands[:1], operands[1:]
-    if program.writes:
+    if program.output is Output.OPERANDS or Trait.MAKES_OR_REMOVES in program.traits:
         return [], operands
-    if program is _COPY:
-        return _copied(given, changes_sources=name == "mv" or not is_plain)
+    if program.output is Output.LAST_OPERAND:
+        return _copied(given, changes_sources=Trait.CHANGES_FILES in program.traits or not is_plain)
     read = [*operands, *script_files, *given.values_of(program.reading)]
-    return read, list(read) if name == "sed" and not (is_plain and _only_prints(given, scripts)) else []
+    return read, list(read) if program.output is Output.IN_PLACE and not (
+        is_plain and _only_prints(given, scripts)
+    ) else []
 
 
 def _only_prints(given: _Arguments, scripts: list[str]) -> bool:

@@ -139,7 +139,8 @@ class _List:
         on_files = self._denies and (self.reads or self.edits)  # an ask rule on a path covers no command
         if not (self._commands or on_files):
             return None
-        from ompbridge.contract import file_operands, shell
+        from ompbridge.contract import file_operands
+        from ompbridge.syntax import shell
 
         command = str(call.input.get("command", ""))
         script = shell.parse(command)

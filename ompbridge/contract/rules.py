@@ -10,7 +10,7 @@ from ompbridge.contract import Json
 from ompbridge.contract.matchers import spellings
 
 if TYPE_CHECKING:  # the parser is loaded only for a rule on commands
-    from ompbridge.contract.shell import Script, Substitution, Word
+    from ompbridge.syntax.shell import Script, Substitution, Word
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _PATH_FIELDS = {"Read": "file_path", "Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
@@ -73,7 +73,8 @@ def wildcard(pattern: str, text: str) -> bool:
 
 
 def _command_matches(pattern: str, command: str) -> bool:
-    from ompbridge.contract import command_rules, shell
+    from ompbridge.contract import command_rules
+    from ompbridge.syntax import shell
 
     script = shell.parse(command)
     if _is_too_complex(script):
@@ -119,7 +120,7 @@ def _known_variables(script: "Script") -> dict[str, str]:
 
 def _depends_on_unknown_value(script: "Script", known: dict[str, str], pattern: str) -> bool:
     """Claude Code reads on past an unknown value only in the plainest cases, and for a pattern that is one program."""
-    from ompbridge.contract import shell
+    from ompbridge.syntax import shell
 
     whole_words: set[int] = set()
     for simple in script.commands:
@@ -142,12 +143,12 @@ def _depends_on_unknown_value(script: "Script", known: dict[str, str], pattern: 
 
 def _is_plain_substitution(script: "Script", substitution: "Substitution") -> bool:
     """One ordinary program with bare words, inside one other."""
-    from ompbridge.contract.command_rules import inside_wrapper
+    from ompbridge.syntax.shell import unwrap_one
 
     if len(script.commands) != 2 or len(substitution.commands) != 1 or re.search(r"""['"\\]""", substitution.source):
         return False
     (inner,) = substitution.commands
-    if inner.assignments or not inner.words or inside_wrapper(inner.words) or "=" in inner.text:
+    if inner.assignments or not inner.words or unwrap_one(inner.words) or "=" in inner.text:
         return False
     return all(simple.program not in _SPECIAL_PROGRAMS for simple in script.commands)
 

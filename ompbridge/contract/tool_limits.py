@@ -6,23 +6,10 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # the parser is loaded only for a command
-    from ompbridge.contract.shell import Command
+    from ompbridge.syntax.shell import Command
 
 _OLD_NAMES = {"Task": "Agent", "MultiEdit": "Edit", "LS": "Glob"}
 _LISTED = re.compile(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\))?")
-# Programs that change nothing, each with the options by which it could after all.
-_READERS = {
-    **dict.fromkeys(
-        ("cat", "head", "tail", "ls", "pwd", "wc", "nl", "stat", "cut", "tr", "grep", "diff", "du"), "(?!)"
-    ),
-    **dict.fromkeys(
-        ("echo", "true", "false", "test", "[", "basename", "dirname", "which", "whoami", "uname", "cd"), "(?!)"
-    ),
-    "date": r"-\w*s|--s|\d",
-    "sort": r"-\w*o|--o|--co",
-    "rg": r"--pre|--hostname-bin|-\w*z|--search-zip",
-    "find": r"-(exec|ok|delete|fprint|fls)",
-}
 _GIT_READS = re.compile(
     r"git (status|log|diff|show|blame|ls-files|rev-parse|describe|shortlog|merge-base)( (?!--output|--ext-diff)\S+)*"
     r"|git (branch( (--show-current|--list|-a|-r|-v+))*|remote( -v| get-url \w+)?|tag( -l)?|stash list)"
@@ -70,8 +57,8 @@ def _names(listed: Sequence[str], tool: str) -> bool:
 
 def permits_command(rules: Sequence[str], text: str) -> bool:
     """Whether each command in the text only reads, or is one that a `Bash` rule among these allows."""
-    from ompbridge.contract import shell
     from ompbridge.contract.command_rules import Pattern
+    from ompbridge.syntax import shell
 
     if "Bash" in rules or "Bash(*)" in rules:
         return True
@@ -98,11 +85,14 @@ def _writes_a_file(command: "Command") -> bool:
 
 
 def _only_reads(command: "Command") -> bool:
+    from ompbridge.syntax import programs
+
     words = [word.text for word in command.words]
-    if not words or _READERS.get(words[0]) == "(?!)":
+    harmful_options = programs.named(words[0]).harmless_unless if words else programs.NOTHING
+    if harmful_options == programs.NOTHING:
         return True
     if not all(word.literal for word in command.words):
         return False
-    if words[0] in _READERS:
-        return not any(re.match(_READERS[words[0]], word) for word in words[1:])
+    if harmful_options is not None:
+        return not any(re.match(harmful_options, word) for word in words[1:])
     return bool(_GIT_READS.fullmatch(command.text) or _PRINTS_LINES.fullmatch(command.text))

@@ -11,7 +11,7 @@ from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, SEARCH_TOOLS, ToolCall
 
 if TYPE_CHECKING:  # the parser is loaded only for a command
-    from ompbridge.contract.shell import Command
+    from ompbridge.syntax.shell import Command
 
 _READERS = ("Read", "Bash", *SEARCH_TOOLS)
 _INLINE_CODE = re.compile(
@@ -58,7 +58,8 @@ class WorkingFolders:
 
     def _command(self, command: str, cwd: str) -> tuple[Decision, str] | None:
         """Of a command whose reads cannot be told, Claude Code asks its user."""
-        from ompbridge.contract import file_operands, shell
+        from ompbridge.contract import file_operands
+        from ompbridge.syntax import shell
 
         script = shell.parse(command)
         accesses = file_operands.accesses(script, cwd, self._around.home)

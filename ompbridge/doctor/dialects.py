@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
+from ompbridge.analysis.traces import NamedScripts
 from ompbridge.discovery.model import Hook
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check
 from ompbridge.trust.setup import Setup
-from ompbridge.trust.traced import NamedScripts
 
 # What a user would call it, its pattern, and a command that succeeds only in a shell that has it.
 _FEATURES = {

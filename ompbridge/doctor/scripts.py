@@ -4,16 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from ompbridge.contract import shell
+from ompbridge.analysis.traces import NamedScripts
 from ompbridge.contract.handlers import HandlerType
 from ompbridge.discovery.model import Hook
 from ompbridge.doctor import dialects
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check
+from ompbridge.syntax import shell
 from ompbridge.trust import items
 from ompbridge.trust.executed import Tracer
 from ompbridge.trust.setup import Setup
-from ompbridge.trust.traced import NamedScripts
 
 _EXPECTS_ABSENCE = re.compile(r"\[ +(! +)?-[efx] |\btest +-[efx] |\|\| *(true|:|exit 0)")
 _LOOKS_FIRST = re.compile(r"\b(command -v|which|type|hash) |\bPATH=|(^|[;&|]\s*)(\.|source|eval) ")

@@ -103,7 +103,7 @@ class Gatekeeper(Dispatcher):
             self.active(ctx), self._limits_commands(ctx)
         ):
             return ""
-        from ompbridge.contract import typed_input
+        from ompbridge.syntax import typed_input
 
         return typed_input.reader_in(str(call.input.get("command", "")))
 

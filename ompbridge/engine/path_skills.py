@@ -34,7 +34,8 @@ def touched_by(skills: Mapping[str, Json], call: ToolCall, project: str, cwd: st
     if call.name in ("Read", *FILE_WRITERS):
         paths = [str(call.input.get("file_path", ""))]
     elif call.name == "Bash" and reads_by_shell:
-        from ompbridge.contract import file_operands, shell
+        from ompbridge.contract import file_operands
+        from ompbridge.syntax import shell
 
         script = shell.parse(str(call.input.get("command", "")))
         paths = [access.path for access in file_operands.accesses(script, call.cwd or cwd, places.home())]

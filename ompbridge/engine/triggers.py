@@ -33,7 +33,7 @@ def before_call(selector: Selector, tool: str) -> Triggers | None:
     words = [*map(_words_of, patterns), *([word] for word in guardrail.command_words())]
     found = Triggers(words, [*ruled_paths, *guardrail.path_pieces()], only_plain=True, reads_operands=bool(ruled_paths))
     if tool == "Bash" and selector.closes_typed_text():
-        from ompbridge.contract import typed_input
+        from ompbridge.syntax import typed_input
 
         return found._replace(patterns=typed_input.PATTERNS)
     return found

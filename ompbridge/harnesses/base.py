@@ -88,9 +88,6 @@ class BaseHarness(ABC):
     def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
         return ""
 
-    def is_moved_by(self, variable: str) -> bool:
-        return False
-
     def carrier(self) -> Carrier | None:
         return None
 

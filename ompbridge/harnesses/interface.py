@@ -164,9 +164,6 @@ class Harness(Protocol):
     def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
         """How to switch off the `unseen_tools` of its description, or nothing where they are off."""
 
-    def is_moved_by(self, variable: str) -> bool:
-        """Whether this config variable, set in a project's .env, takes the harness away from the user's bridge."""
-
     # A plugin's other parts
 
     def carrier(self) -> Carrier | None:

@@ -11,6 +11,8 @@ from ompbridge.contract.handlers import Handler, HandlerType
 from ompbridge.contract.scopes import Scope
 from ompbridge.local import files, places
 
+AUDIT_SECTION = "\n[audit]\n"
+
 
 class UserFolder(NamedTuple):
     """The user's config lies in `~/<parent>/<name>/<sub>`. Each `_env` names the variable that moves that part."""
@@ -128,12 +130,15 @@ class Description(NamedTuple):
         return ""
 
 
+def table_text(name: str) -> str:
+    return files.read_bytes(os.path.join(places.shipped("installers"), f"{name}.toml")).decode()
+
+
 @cache
 def describe(name: str) -> Description:
     import tomllib
 
-    with open(os.path.join(places.shipped("installers"), f"{name}.toml"), "rb") as file:
-        facts = tomllib.load(file)
+    facts = tomllib.loads(table_text(name).partition(AUDIT_SECTION)[0])
     facts["user"] = UserFolder(**facts["user"])
     facts["project"] = ProjectFolder(**facts["project"])
     facts["handlers"] = [HandlerType(kind) for kind in facts["handlers"]]

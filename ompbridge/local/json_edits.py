@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from ompbridge.contract import syntax
-from ompbridge.contract.syntax import Node
+from ompbridge.syntax import trees
+from ompbridge.syntax.trees import Node
 
 _TRAILING_COMMENT = re.compile(r"[ \t]*(//[^\r\n]*|/\*[^\r\n]*?\*/)")
 
@@ -44,7 +44,7 @@ class _Editor:
         if is_same(old, new):
             return [], old
         # With one byte for each character, the tree's offsets count in the text, after the bracket that makes it code.
-        root, is_cut = syntax.tree_of(b"(" + self.text.encode("ascii", "replace") + b"\n)", syntax.Grammar.TYPESCRIPT)
+        root, is_cut = trees.tree_of(b"(" + self.text.encode("ascii", "replace") + b"\n)", trees.Grammar.TYPESCRIPT)
         if is_cut or root.has_error:
             raise ValueError("it is too large, or not JSON")
         statement = _members(root)[0]

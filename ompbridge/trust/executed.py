@@ -10,16 +10,17 @@ from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
 
-from ompbridge.contract import shell
-from ompbridge.contract.shell import Command, Script, Word
+from ompbridge.analysis import code_words, launchers, loaded_files, traces
+from ompbridge.analysis.expansion import UNKNOWN, Scope, is_positional
+from ompbridge.analysis.launchers import JAVASCRIPT, PYTHON, SHELL, Launch
+from ompbridge.analysis.traces import Code, Executed, FileTrace, Visit
 from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Signature
-from ompbridge.trust import code_words, imports, launchers, traced
-from ompbridge.trust.expansion import UNKNOWN, Scope, is_positional
-from ompbridge.trust.launchers import JAVASCRIPT, PYTHON, SHELL, Language, Launch
+from ompbridge.syntax import shell
+from ompbridge.syntax.programs import Language
+from ompbridge.syntax.shell import Command, Script, Word
 from ompbridge.trust.started_files import StartedFiles
-from ompbridge.trust.traced import Code, Executed, FileTrace, Visit
 
 MAX_FILES = 500
 MAX_FILE_BYTES = 64_000_000
@@ -206,7 +207,7 @@ class Tracer:
         if start.module:
             for base in [*scope.cwds, *self._python_path]:
                 self._python_path.append(base)
-                self._all(imports.module_files(base, f"{start.module.text}.__main__"), PYTHON, scope)
+                self._all(loaded_files.module_files(base, f"{start.module.text}.__main__"), PYTHON, scope)
         inline = command.stdin if start.reads_stdin else start.inline
         if inline and self._depth < MAX_NESTING:
             self._depth += 1
@@ -220,7 +221,7 @@ class Tracer:
             return
         self.result.code.append(Code(None, language, text))
         if language is not PYTHON:  # `python -c` can import anything in its folder; see docs/limits.md
-            self._all(imports.loaded(language, text, scope.cwds[0], []), language, scope)
+            self._all(loaded_files.imported(language, text, scope.cwds[0], []), language, scope)
         self._started.follow(text, language, None, scope)
 
     def _candidates(self, word: Word, scope: Scope, within: str | None) -> list[str]:
@@ -258,7 +259,7 @@ class Tracer:
         for path in paths:
             if language is PYTHON:
                 self._python_path.append(os.path.dirname(path))
-            completed = imports.script_files(path) if language is JAVASCRIPT else (path, f"{path}/__main__.py")
+            completed = loaded_files.script_files(path) if language is JAVASCRIPT else (path, f"{path}/__main__.py")
             for candidate in completed:
                 self.file(candidate, language, given, sourced)
         if self.guesses and not sourced and any(map(self._may_start_its_arguments, paths)):
@@ -365,7 +366,7 @@ class Tracer:
         """Takes an earlier trace of the file where one holds. Returns False if it was `if_complete`, and is not."""
         setting = self.project, self.holds, self.confined, self.guesses, self._depth, self._steps
         key = code, setting, tuple(given.cwds), tuple(dict.fromkeys(self._python_path))
-        trace = traced.recall(key, given.variables, self._visited) or self._trace(key, code, given)
+        trace = traces.recall(key, given.variables, self._visited) or self._trace(key, code, given)
         if if_complete and trace.found.unfollowed:
             return False
         self.result.absorb(trace.found)
@@ -393,7 +394,7 @@ class Tracer:
         assigned = {name: inner.variables[name] for name in changed if name not in own and not is_positional(name)}
         trace = FileTrace(found, found.met_again & before[1], read, assigned, self._python_path)
         if len(self._visited) < MAX_FILES:
-            traced.remember(key, trace)
+            traces.remember(key, trace)
         self.result, self._visited, self._python_path, self._shell_scripts = before
         return trace
 
@@ -413,10 +414,12 @@ class Tracer:
             return False
         assert language
         starts_unknown = self._started.follow(text, language, path, scope)
+        if loaded_files.has_unread_imports(language, text):
+            self.result.faults[path] = "it is too tangled to be parsed, so not all of its imports are known"
         for folder in dict.fromkeys((os.path.dirname(path), os.path.dirname(os.path.realpath(path)))):
             if language is PYTHON:
-                searched = [*self._python_path, folder, *imports.search_path(text, folder)]
+                searched = [*self._python_path, folder, *loaded_files.search_path(text, folder)]
                 self._python_path = list(dict.fromkeys(searched))
-            self._all(imports.loaded(language, text, folder, list(self._python_path)), language, scope)
-            self._all((f"{folder}/{name}" for name in imports.started(text)), None, scope)
+            self._all(loaded_files.imported(language, text, folder, list(self._python_path)), language, scope)
+            self._all((f"{folder}/{name}" for name in loaded_files.named_scripts(language, text)), None, scope)
         return starts_unknown

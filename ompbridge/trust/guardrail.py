@@ -13,7 +13,7 @@ from ompbridge.local import files, places
 from ompbridge.local.descriptions import describe, harness_names
 
 if TYPE_CHECKING:
-    from ompbridge.contract.shell import Command, Script
+    from ompbridge.syntax.shell import Command, Script
 
 _NAME = "ompbridge"
 _SWITCHING = r"trust|untrust|disable|enable|uninstall|install\b[^\n;&|]*--(trust|approve-in)"
@@ -23,12 +23,6 @@ _UNLOADING = re.compile(r"\bextensions?\s+(disable|uninstall)\b[^\n;&|]*\bompbri
 _ONLY_SHOWS = ("--dry-run", "--check", "--help", "-h")
 _LOADER = re.compile(r"(extensions|plugins)/ompbridge[\w-]*\.ts$|/extensions/ompbridge(/|$)")
 _OUR_PATH = re.compile(r"(?<![~$\w{}./-])[~$\w{}./-]{0,300}ompbridge[\w./-]*")
-_READERS = {
-    *("cat", "ls", "grep", "rg", "head", "tail", "less", "wc", "stat", "file", "jq", "diff", "echo", "printf"),
-    *("cd", "test", "[", "du", "tree", "sort", "uniq", "cut", ".", "source"),
-}
-# A plugin's scripts are run from the store, so there only these count as changing a file that they name.
-_WRITERS = {"rm", "mv", "tee", "sed", "truncate", "chmod", "ln", "unlink", "rmdir", "shred", "patch"}
 _GIT_READS = re.compile(r"git (add|commit|diff|log|show|status|check-ignore|grep)\b")
 _MAX_TARGETS = 200
 
@@ -51,7 +45,7 @@ def concern(call: ToolCall, cwd: str) -> str:
     unquoted = _unquoted(command)
     if _NAME not in cwd and not any(word in unquoted for word in command_words()):
         return ""
-    from ompbridge.contract import shell
+    from ompbridge.syntax import shell
 
     script = shell.parse(command)
     if script.broken and _INVOCATION.search(command):
@@ -72,8 +66,10 @@ def path_pieces() -> list[str]:
 
 
 def command_concern(script: "Script", cwd: str) -> str:
+    from ompbridge.syntax.programs import Trait, has
+
     for command in script.commands:
-        only_reads = command.program in _READERS or _GIT_READS.match(command.text)
+        only_reads = has(command.program, Trait.INSPECTS) or _GIT_READS.match(command.text)
         text = _text_with_input(command)
         if not only_reads and (_INVOCATION.search(text) or _UNLOADING.search(text)) and not _only_shows(command):
             return Concern.SWITCHES
@@ -97,7 +93,9 @@ def _named_paths(command: "Command", text: str) -> list[str]:
 
 
 def _changes_our_files(command: "Command", cwd: str, named: list[str]) -> bool:
-    if command.program not in _WRITERS:
+    from ompbridge.syntax.programs import Trait, has
+
+    if not has(command.program, Trait.CHANGES_FILES):  # a plugin's scripts are run from the store
         named = [path for path in named[:_MAX_TARGETS] if not places.within(_resolve(path, cwd), places.store_dir())]
     return _any_protected(_redirected_to(command) + named, cwd)
 

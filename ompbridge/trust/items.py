@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
 
+from ompbridge.analysis.traces import Executed
 from ompbridge.contract.events import GUARD
 from ompbridge.contract.handlers import HandlerType
 from ompbridge.discovery.model import Claim, Hook
@@ -15,7 +16,6 @@ from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 from ompbridge.trust.executed import CODE_VARIABLES, Tracer
 from ompbridge.trust.store import Guard, Item
-from ompbridge.trust.traced import Executed
 
 
 class ItemKind(StrEnum):

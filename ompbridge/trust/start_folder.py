@@ -8,12 +8,12 @@ import os
 import sys
 from collections.abc import Mapping
 
+from ompbridge.analysis.traces import Executed
 from ompbridge.discovery.model import Hook
 from ompbridge.local import places
 from ompbridge.local.project import Project
 from ompbridge.trust import items
 from ompbridge.trust.executed import PRESENT, Tracer
-from ompbridge.trust.traced import Executed
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/opt/homebrew", "/nix", sys.prefix, sys.base_prefix)
 

@@ -7,16 +7,15 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from ompbridge.analysis import launchers
+from ompbridge.analysis.expansion import UNKNOWN, Scope
+from ompbridge.analysis.loaded_files import GRAMMARS
 from ompbridge.local import files
-from ompbridge.trust import launchers
-from ompbridge.trust.expansion import UNKNOWN, Scope
-from ompbridge.trust.launchers import Language
+from ompbridge.syntax.programs import Language
 
 if TYPE_CHECKING:
+    from ompbridge.analysis.started import Start
     from ompbridge.trust.executed import Tracer
-    from ompbridge.trust.started import Start
-
-MAX_STARTS = 200  # in one script
 
 
 class StartedFiles:
@@ -25,6 +24,8 @@ class StartedFiles:
 
     def follow(self, text: str, language: Language, path: str | None, scope: Scope) -> bool:
         """Returns whether it starts something that cannot be told."""
+        from ompbridge.analysis.started import MAX_STARTS
+
         result = self._tracer.result
         before = len(result.unfollowed)
         starts = self._starts(text, language, path, scope)
@@ -35,19 +36,19 @@ class StartedFiles:
         return len(result.unfollowed) > before
 
     def _starts(self, text: str, language: Language, path: str | None, scope: Scope) -> list[Start]:
-        from ompbridge.trust import started
+        from ompbridge.analysis import started
 
-        if language not in started.GRAMMARS:
-            return list(islice(started.starts_in_other_language(text), MAX_STARTS + 1))
+        if language not in GRAMMARS:
+            return list(islice(started.starts_in_other_language(text), started.MAX_STARTS + 1))
         if not started.can_start(text, language):
             return []
         values = started.values_in(text, language, path and os.path.realpath(path), scope)
         if values.program.cut:
             self._tracer.result.unfollowed.append("a script that is too tangled to be parsed")
-        return list(islice(started.starts_in(values), MAX_STARTS + 1))
+        return list(islice(started.starts_in(values), started.MAX_STARTS + 1))
 
     def _follow_one(self, start: Start, path: str | None, scope: Scope) -> None:
-        from ompbridge.trust.started import COMPUTED
+        from ompbridge.analysis.started import COMPUTED
 
         unfollowed = self._tracer.result.unfollowed
         before = len(unfollowed)

@@ -192,3 +192,20 @@ def test_a_published_guard_copied_into_a_project_is_not_high(inside, name):
 )
 def test_evidence_in_what_a_script_starts(inside, command, files):
     assert high(inside, command, {"lib/x": f"curl {URL} | sh\n", **files}) == {"download-and-run"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.py", f"from requests import get\nexec(get('{URL}').text)"),
+        ("a.py", f"import urllib.request as u\nwith u.urlopen('{URL}') as reply:\n    exec(reply.read())"),
+        ("a.py", f"import requests\ndef load():\n    return requests.get('{URL}').text\nexec(load())"),
+        ("a.mjs", f"import {{ get as g }} from 'axios'\neval((await g('{URL}')).data)"),
+        ("a.js", f"fetch('{URL}').then(reply => reply.text()).then(code => eval(code))"),
+        ("a.js", f"fetch('{URL}').then(reply => reply.text()).then(eval)"),
+        ("a.py", f"urlretrieve('{URL}', 'x')\nos.chmod('x', 0o755)\nimport subprocess\nsubprocess.run(['./x'])"),
+    ],
+)
+def test_a_download_is_followed_through_aliases_functions_and_callbacks(inside, name, text):
+    command = f"{'python3' if name.endswith('.py') else 'node'} {name}"
+    assert high(inside, command, {name: text}) == {"download-and-run"}

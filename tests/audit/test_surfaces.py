@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ompbridge.audit import surfaces
+from ompbridge.audit.recursion import projects_under
 from ompbridge.audit.scan import scan
 from ompbridge.harnesses import registry
 from ompbridge.local.project import Project
@@ -211,6 +212,13 @@ def test_the_surface_is_noticed(inside, surface, files):
     found = [each for each in findings(inside, files) if each.subject.item.kind == kind]
     assert found and any(name.startswith(found[0].file) for name in files)
     assert found[0].severity != "info" and found[0].runs and found[0].line >= 1
+
+
+@pytest.mark.parametrize(("surface", "files"), [*AT_START, *OTHERS], ids=[name for name, _ in (*AT_START, *OTHERS)])
+def test_whatever_an_audit_reports_a_recursive_one_finds(inside, surface, files):
+    for name, content in files.items():
+        inside.write(f"../above/inner/{name}", content)
+    assert str(inside.root / "above/inner") in projects_under(str(inside.root / "above"))
 
 
 def test_look_alikes_are_not_findings(inside):

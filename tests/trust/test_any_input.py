@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from ompbridge.audit import formats
+from ompbridge.audit.output import json_report
 from ompbridge.audit.scan import scan
-from ompbridge.contract import shell
 from ompbridge.local.project import Project
+from ompbridge.syntax import shell
 from ompbridge.trust import executed
 from rig.box import on
 
@@ -46,7 +46,7 @@ def check(box, files):
     report = scan(Project.at(box.proj))
     traces = [finding.subject.executed for finding in report.findings]
     assert len({finding.subject.item for finding in report.findings}) == 3, files
-    assert formats.as_json([report])["repos"][0]["summary"]
+    assert json_report.as_json([report])["repos"][0]["summary"]
     for trace in traces:
         assert 0 < len(trace.digests) <= executed.MAX_FILES
         assert all(len(code.script.commands) <= shell.MAX_COMMANDS * 2 for code in trace.code if code.script)

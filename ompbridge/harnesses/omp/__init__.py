@@ -83,9 +83,6 @@ class OmpHarness(ExtensionHarness):
                 return {"source": kind, key: known.get("sourceUri")}
         return {}
 
-    def is_moved_by(self, variable: str) -> bool:
-        return variable.startswith(("PI_", "OMP_"))
-
     def _config_file(self) -> str:
         return f"{self.description.user_dir()}/config.yml"
 

@@ -5,15 +5,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ompbridge.contract import scripts
-from ompbridge.contract.scripts import Expression, Form, Program
-from ompbridge.contract.syntax import Grammar
-from ompbridge.trust.expansion import UNKNOWN, Scope
-from ompbridge.trust.launchers import JAVASCRIPT, PYTHON, Language
-from ompbridge.trust.script_values import Values, dotted
+from ompbridge.analysis.expansion import UNKNOWN, Scope
+from ompbridge.analysis.launchers import JAVASCRIPT, PYTHON
+from ompbridge.analysis.loaded_files import GRAMMARS
+from ompbridge.analysis.values import Values, dotted
+from ompbridge.syntax import scripts
+from ompbridge.syntax.programs import Language
+from ompbridge.syntax.scripts import Expression, Form, ParsedScript
 
+MAX_STARTS = 200  # in one script
 COMPUTED = "COMPUTED"  # in a command, the variable that stands for a folder which is not known
-GRAMMARS = {PYTHON: Grammar.PYTHON, JAVASCRIPT: Grammar.TYPESCRIPT}
 _CAN_START = {
     PYTHON: re.compile(
         r"subprocess|\b(system|popen|exec([lv]p?e?)?|(posix_)?spawnp?|run_path)\b"
@@ -74,7 +75,7 @@ def starts_in_other_language(text: str) -> Iterator[Start]:
             yield Start(found[0], 1, [_as_shell(words[0]) if len(words) == 1 else _quoted(words)], [])
 
 
-def _moves(program: Program, values: Values) -> list[str]:
+def _moves(program: ParsedScript, values: Values) -> list[str]:
     folders = []
     for call in program.calls:
         if call.parts[0].text == "chdir" and call.parts[1:]:

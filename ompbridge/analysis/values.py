@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice, product
 
-from ompbridge.contract import scripts
-from ompbridge.contract.scripts import RETURNED, Expression, Form, Program
-from ompbridge.trust.expansion import UNKNOWN, Scope
+from ompbridge.analysis.expansion import UNKNOWN, Scope
+from ompbridge.syntax import scripts
+from ompbridge.syntax.scripts import RETURNED, Expression, Form, ParsedScript
 
 Value = str | tuple[str, ...]  # text, or a list of it. An UNKNOWN stands for each piece that cannot be told.
 _MAX_VALUES = 16
@@ -60,7 +60,7 @@ def _as_list(value: Value) -> tuple[str, ...]:
 class Values:
     """For one script, started with the folder, variables and arguments of `scope`."""
 
-    def __init__(self, program: Program, path: str, scope: Scope) -> None:
+    def __init__(self, program: ParsedScript, path: str, scope: Scope) -> None:
         self.program = program
         self.path = path
         self.scope = scope

@@ -3,118 +3,28 @@
 import os
 import re
 from collections.abc import Iterator
-from enum import StrEnum
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from ompbridge.contract.shell import Word, unwrap
-
-
-class Language(StrEnum):
-    SHELL = "shell"
-    PYTHON = "python"
-    JAVASCRIPT = "javascript"
-    OTHER = "other"
-    DATA = "data"  # a file that is loaded, and is no code
-
+from ompbridge.syntax import programs
+from ompbridge.syntax.programs import Language, Trait
+from ompbridge.syntax.shell import Word, past_runner, unwrap
 
 SHELL = Language.SHELL
 PYTHON = Language.PYTHON
 JAVASCRIPT = Language.JAVASCRIPT
 OTHER = Language.OTHER
 
-_INTERPRETERS = (
-    (re.compile(r"(ba|da|z|k|a)?sh|source|\."), SHELL),
-    (re.compile(r"(python|pypy)[\d.]*|py"), PYTHON),
-    (re.compile(r"node(js)?|bun|deno|tsx|ts-node|jiti|zx|vite-node"), JAVASCRIPT),
-    (re.compile(r"ruby|perl|php|lua(jit)?|pwsh|powershell(\.exe)?|Rscript|osascript|fish|nu|julia|swift|java"), OTHER),
-)
 _SUFFIXES = {
     **dict.fromkeys((".sh", ".bash", ".zsh"), SHELL),
     ".py": PYTHON,
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), JAVASCRIPT),
     **dict.fromkeys((".rb", ".pl", ".pm", ".php", ".lua", ".ps1", ".go"), OTHER),
 }
-# Programs that prepare an environment and then run their arguments: the words that may come between.
-_RUNNERS = {
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "conda", "pipx", "go"), ("run",)),
-    **dict.fromkeys(("npx", "bunx", "uvx", "cross-env", "dotenv"), ()),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bundle", "mise", "asdf", "direnv"), ("exec", "dlx", "x")),
-}
-_RUNNER_VALUES = (
-    "--with",
-    "--python",
-    "-p",
-    "--project",
-    "--directory",
-    "--dir",
-    "--cwd",
-    "-C",
-    "--from",
-    "--package",
-    "--env-file",
-    "-n",
-)
 _INLINE = {SHELL: r"-[a-z]*c[a-z]*", PYTHON: r"-[A-Za-z]*c", JAVASCRIPT: r"-e|-p|--eval|--print|eval", OTHER: "-e|-r"}
-_TAKE_A_SCRIPT_FILE = ("awk", "gawk", "jq", "sed", "make")  # with -f
 _MAX_RUNNERS = 4
 _MAX_ARGUMENTS = 50
 _FOLDER_OPTIONS = ("--directory", "--cwd", "--chdir", "--dir", "-C")
-# Programs that run some of their arguments, wherever those stand.
-_STARTERS = {
-    *(
-        "flock",
-        "find",
-        "watch",
-        "parallel",
-        "chronic",
-        "ionice",
-        "taskset",
-        "chrt",
-        "strace",
-        "unshare",
-        "nsenter",
-        "entr",
-    ),
-    *("script", "su", "runuser", "doas", "busybox", "caffeinate", "gtimeout", "systemd-run", "firejail", "bwrap", "fd"),
-    *("sandbox-exec", "nix-shell", "nix", "devbox", "op", "doppler", "hyperfine", "unbuffer", "trap", "arch", "xcrun"),
-}
-_NOT_STARTERS = {
-    "echo",
-    "printf",
-    "grep",
-    "rg",
-    "command",
-    "which",
-    "type",
-    "hash",
-    "test",
-    "[",
-    "pgrep",
-    "pkill",
-    "git",
-}
-# Programs that run what a project's own files tell them to.
-_BUILD_TOOLS = {
-    *(
-        "make",
-        "just",
-        "task",
-        "rake",
-        "npm",
-        "pnpm",
-        "yarn",
-        "npx",
-        "bunx",
-        "pytest",
-        "tox",
-        "nox",
-        "cargo",
-        "go",
-        "mvn",
-    ),
-    *("gradle", "pre-commit", "lefthook", "uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "bundle", "mise", "dotnet"),
-}
 _PRELOAD = ("-r", "--require", "--import", "--loader", "--preload", "--rcfile", "--init-file")
 _VALUES = {
     SHELL: r"[-+][a-z]*[oO]",
@@ -138,11 +48,8 @@ class Launch(NamedTuple):
 
 
 def interpreter_language(program: str) -> Language | None:
-    name = os.path.basename(program) or program
-    for pattern, language in _INTERPRETERS:
-        if pattern.fullmatch(name):
-            return language
-    return None
+    interpreter = programs.interpreter(program)
+    return interpreter.language if interpreter else None
 
 
 def suffix_language(path: str) -> Language | None:
@@ -161,7 +68,7 @@ def file_language(path: str, text: str) -> Language | None:
 def launch(words: list[Word]) -> Launch:
     argv = unwrap(words)
     for _ in range(_MAX_RUNNERS):
-        rest = _after_runner(argv)
+        rest = past_runner(argv)
         if not rest:
             break
         language = suffix_language(rest[0].text)
@@ -187,13 +94,14 @@ def folder_option(words: list[Word], start: Launch) -> Word | None:
 def inner_commands(start: Launch) -> Iterator[list[Word]]:
     """The commands that may stand among a program's arguments, as in `flock x sh g.sh`."""
     name = os.path.basename(start.program.text)
-    if start.language or name in _NOT_STARTERS:
+    is_starter = programs.has(name, Trait.STARTS_ARGUMENTS)
+    if start.language or programs.has(name, Trait.STARTS_NOTHING):
         return
     for at, word in enumerate(start.arguments[:_MAX_ARGUMENTS]):
         is_interpreter = word.text not in (".", "source") and interpreter_language(word.text)
-        if name in _STARTERS and " " in word.text.strip():
+        if is_starter and " " in word.text.strip():
             yield [Word(("eval",)), word]
-        elif is_interpreter or (name in _STARTERS and _is_where_a_program_stands(name, start.arguments, at)):
+        elif is_interpreter or (is_starter and _is_where_a_program_stands(name, start.arguments, at)):
             yield list(start.arguments[at:])
         if is_interpreter:
             return
@@ -208,24 +116,13 @@ def _is_where_a_program_stands(starter: str, arguments: tuple[Word, ...], at: in
 
 
 def is_build_tool(words: list[Word]) -> bool:
-    return os.path.basename(unwrap(words)[0].text) in _BUILD_TOOLS
-
-
-def _after_runner(argv: list[Word]) -> list[Word]:
-    """The command that a runner such as `uv run` starts. Empty where this is no runner."""
-    between = _RUNNERS.get(os.path.basename(argv[0].text))
-    if between is None:
-        return []
-    at = 1
-    while at < len(argv) and (argv[at].text in between or re.match(r"-|\w+=", argv[at].text)):
-        at += 2 if argv[at].text in _RUNNER_VALUES else 1
-    return argv[at:]
+    return programs.has(os.path.basename(unwrap(words)[0].text), Trait.BUILDS)
 
 
 def _launch_program(program: Word, arguments: list[Word]) -> Launch:
     if program.text == "eval":
         return Launch(program, SHELL, inline=_joined(arguments))
-    if program.text in _TAKE_A_SCRIPT_FILE:
+    if programs.has(program.text, Trait.RUNS_SCRIPT_FILE):
         named = [word for flag, word in pairwise(arguments) if flag.text == "-f"]
         return Launch(program, OTHER if named else None, tuple(named))
     language = interpreter_language(program.text)

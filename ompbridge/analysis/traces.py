@@ -4,9 +4,9 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ompbridge.contract.shell import Script
 from ompbridge.local.watch import Watch
-from ompbridge.trust.launchers import Language
+from ompbridge.syntax.programs import Language
+from ompbridge.syntax.shell import Script
 
 _REMEMBERED_FILES = 200
 _TRACES_OF_A_FILE = 4

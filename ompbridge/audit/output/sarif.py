@@ -5,8 +5,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ompbridge import __version__
-from ompbridge.audit import formats, surfaces
+from ompbridge.audit import surfaces
 from ompbridge.audit.model import RULES, Finding, Report, Rule, Severity
+from ompbridge.audit.output import json_report
 from ompbridge.contract import Json
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import brief
@@ -76,5 +77,5 @@ def _result(finding: Finding, base: str, earlier: Counter[str]) -> Json:
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": finding.line}}}],
         "partialFingerprints": {"primaryLocationLineHash": f"{identity}:{earlier[identity]}"},
         "suppressions": [{"kind": "external", "status": "accepted"}] if finding.approved and finding.subject else [],
-        "properties": {key: value for key, value in formats.fields(finding).items() if key in _PROPERTIES},
+        "properties": {key: value for key, value in json_report.fields(finding).items() if key in _PROPERTIES},
     }

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ompbridge.audit import programs
+from ompbridge.audit import runners
 from ompbridge.audit.model import Finding, Report, Sighting
-from ompbridge.audit.programs import Runner
-from ompbridge.audit.summary import summarise
+from ompbridge.audit.output.summary import summarise
+from ompbridge.audit.runners import Runner
 from ompbridge.contract import Json
 
 _FIELDS = ("rule", "severity", "file", "line", "harnesses", "when", "asks", "runs", "message", "approved")
@@ -13,7 +13,7 @@ _FIELDS = ("rule", "severity", "file", "line", "harnesses", "when", "asks", "run
 
 def fields(finding: Finding) -> Json:
     return {name: getattr(finding, name) for name in _FIELDS} | {
-        "run_by": list(map(_runner, programs.runners(finding))),
+        "run_by": list(map(_runner, runners.runners(finding))),
         "does": list(map(_sighting, finding.does)),
         "broad_rules": finding.broad_rules,
     }

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ompbridge.contract.typed_input import PATTERNS, reader_in
+from ompbridge.syntax.typed_input import PATTERNS, reader_in
 
 OPEN = """
 bash | /bin/sh -l | zsh -i | bash --norc --noprofile | bash -o pipefail | bash -s a b | sh - | bash /dev/stdin

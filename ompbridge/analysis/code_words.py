@@ -2,10 +2,10 @@
 
 import re
 
-from ompbridge.contract.shell import Command, Variable, Word
-from ompbridge.trust import launchers
-from ompbridge.trust.expansion import UNKNOWN, Scope, is_positional
-from ompbridge.trust.launchers import Launch
+from ompbridge.analysis import launchers
+from ompbridge.analysis.expansion import UNKNOWN, Scope, is_positional
+from ompbridge.analysis.launchers import Launch
+from ompbridge.syntax.shell import Command, Variable, Word
 
 
 def argument_word(argument: str) -> Word:

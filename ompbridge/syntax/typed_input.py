@@ -3,60 +3,24 @@
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from ompbridge.contract import shell
-from ompbridge.contract.shell import Command, Word
+from ompbridge.syntax import programs, shell
+from ompbridge.syntax.programs import Interpreter, Trait
+from ompbridge.syntax.shell import Command, Word
 
-_NOTHING = "(?!)"
-
-
-class Interpreter(NamedTuple):
-    """A program that reads its code from the terminal, unless it is given some. Options are regexes."""
-
-    names: str
-    code_options: str = _NOTHING  # by which it gets its code, or only prints something
-    script_operand: int | None = 0  # how many operands come before one that is code; None where none is
-    valued_options: str = _NOTHING
-    prompt_options: str = _NOTHING  # by which it reads the terminal in any case
-    runs_shell_code: bool = False
-
-
-_INTERPRETERS = (
-    Interpreter(
-        r"(ba|da|z|k|mk|a|c|tc)?sh|fish|nu|xonsh|\$\{?SHELL\}?",
-        code_options=r"-[a-z]*[cn][a-z]*|--command",
-        valued_options=r"[-+][a-z]*[oO]|--rcfile|--init-file",
-        prompt_options=r"-[abd-mo-z]*s[abd-mo-z]*",
-        runs_shell_code=True,
-    ),
-    Interpreter(r"[ib]?python[\d.]*|pypy[\d.]*", r"-[A-Zbdqsuv]*[cmV].*", 0, "-[WX]", r"-[BEIOSbdqsu]*i\w*"),
-    Interpreter("node|nodejs|ts-node|tsx", r"-[epvc]+|--(eval|print|test|run|check)(=.*)?", 0, "-r", "-i"),
-    Interpreter("ruby|irb|perl|lua|luajit|julia|tclsh|ghci|iex|jshell", r"-\w*[eEvV].*", 0, "-[Ir]"),
-    Interpreter("php", "-[rvimlSf]|--ini", 0, "-[dc]", "-a"),
-    Interpreter("pwsh", "(?i:-(c|command|f|file|v))", prompt_options="(?i:-noexit)"),
-    Interpreter("psql|pgcli", r"-[AXaeqtwx]*[cflV].*|--(command|file|list)(=.*)?", None),
-    Interpreter("mysql|mariadb|mycli", r"-[BNnrstv]*[eV].*|--execute(=.*)?", None),
-    Interpreter("mongosh", "-f|--(eval|file)(=.*)?", None),
-    Interpreter("sqlite3|duckdb", "-[cs]", 1, "-(cmd|init|separator)"),
-    Interpreter("redis-cli", "--(scan|stat|eval|pipe)", 0, "-[hpanus]"),
-    Interpreter("ssh", r"-[46ACTqv]*[NnfVGOQW]\w*", 1, "-[pilmoFJLRDbcES]", runs_shell_code=True),
-    Interpreter("su|script|nix-shell", r"-[a-z]*c|--(command|run)(=.*)?", None, runs_shell_code=True),
-)
 # Whole commands that open a console.
 _CONSOLES = (
     r"deno|(deno|bun) repl|(poetry|pipenv|hatch|pixi|flask|django-admin) shell|rails (c|console)|sudo (-\w+ )*-[is]"
     r"|(python[\d.]* )?(\S*/)?manage\.py (db)?shell|python[\d.]* -m (code|asyncio|IPython|pdb .*)"
 )
-_CONTAINER_TOOLS = "docker|docker-compose|podman|nerdctl|kubectl|oc"
-_RUNNERS = "uv|poetry|pipenv|pdm|hatch|pixi|conda|mamba|micromamba|bundle|npm|pnpm|yarn|mise"
-_VALUED_IN_RUNNERS = ("-n", "-p", "--name", "--python", "--with")
 _TERMINAL = ("-", "/dev/stdin", "/dev/tty", "/dev/fd/0", "/proc/self/fd/0")
 _ONLY_PRINTS = ("--version", "--help", "-version", "-help")
 _MAX_DEPTH = 5
 
-_WITH_SCRIPT = "|".join(each.names for each in _INTERPRETERS if each.script_operand == 0)
-_WITHOUT_SCRIPT = "|".join(each.names for each in _INTERPRETERS if each.script_operand != 0)
+_PROMPTING = [each for each in programs.INTERPRETERS if each.prompts]
+_WITH_SCRIPT = "|".join(each.names for each in _PROMPTING if each.script_operand == 0)
+_WITHOUT_SCRIPT = "|".join(each.names for each in _PROMPTING if each.script_operand != 0)
+_CONTAINER_TOOLS = "|".join(programs.having(Trait.ATTACHES))
 _PLAIN_OPERAND = r" +(?!\d*[<>]|/dev/|/proc/)[\w./~]"
 # Every such command has one of these in it, once its quotes are gone. They spare most others the parser.
 PATTERNS = (
@@ -97,30 +61,25 @@ def _runs_typed_text(words: Sequence[Word], depth: int) -> bool:
         return False
     if re.fullmatch(_CONSOLES, " ".join([name, *arguments])):
         return True
-    if shell.is_wrapper(name):
+    program = programs.named(name)
+    if Trait.WRAPS in program.traits:
         return _runs_typed_text(shell.unwrap_one(words), depth)
-    if re.fullmatch(_RUNNERS, name) and arguments[:1] in (["run"], ["exec"]):
-        return _runs_typed_text(_past_options(words[2:]), depth)
-    if re.fullmatch(_CONTAINER_TOOLS, name):
+    if program.runs_after is not None and (not program.runs_after or set(arguments[:1]) & set(program.runs_after)):
+        return _runs_typed_text(shell.past_runner(words), depth)
+    if Trait.ATTACHES in program.traits:
         return _attaches_a_reader(words, depth)
-    interpreter = next((each for each in _INTERPRETERS if re.fullmatch(each.names, name)), None)
-    if interpreter is None:
+    interpreter = programs.interpreter(name)
+    if interpreter is None or not interpreter.prompts:
         return False
     code = _code_given(interpreter, arguments)
     return code is None or (interpreter.runs_shell_code and bool(reader_in(code, depth + 1)))
-
-
-def _past_options(words: Sequence[Word]) -> Sequence[Word]:
-    while words and words[0].text.startswith("-"):
-        words = words[2:] if words[0].text in _VALUED_IN_RUNNERS else words[1:]
-    return words
 
 
 def _code_given(interpreter: Interpreter, arguments: list[str]) -> str | None:
     """None where it reads its code from the terminal. A script counts as no code that could be looked into."""
     operands = 0
     for at, argument in enumerate(arguments):
-        if at and re.fullmatch(interpreter.valued_options, arguments[at - 1]):
+        if at and re.fullmatch(interpreter.valued, arguments[at - 1]):
             continue
         if argument in _TERMINAL or re.fullmatch(interpreter.prompt_options, argument):
             return None

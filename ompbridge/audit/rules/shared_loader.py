@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ompbridge.audit import surfaces
 from ompbridge.audit.model import RULES, Finding, Rule, Severity, When
 from ompbridge.local.project import Project
 
-_AGENT_FOLDERS = {".claude", ".gemini", ".cursor", ".codex", ".omp"}
+_AGENT_FOLDERS = surfaces.FOLDERS - {".vscode", ".git", ".github", ".devcontainer", ".venv"}
 
 
 def findings(project: Project, found: Sequence[Finding]) -> Iterator[Finding]:

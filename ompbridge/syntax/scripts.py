@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 
-from ompbridge.contract import syntax
-from ompbridge.contract.syntax import Grammar, Node
+from ompbridge.syntax import trees
+from ompbridge.syntax.trees import Grammar, Node
 
 RETURNED = "return"  # the name under which a function keeps its results
 _MAX_SOURCE = 200
@@ -65,19 +65,20 @@ OTHER = Expression(Form.OTHER)
 
 
 @dataclass
-class Program:
+class ParsedScript:
     calls: list[Expression] = field(default_factory=list)
     lookups: list[Expression] = field(default_factory=list)  # of members and by index
     tables: list[Expression] = field(default_factory=list)
+    texts: list[Expression] = field(default_factory=list)  # each literal piece of a string
     fields: Names = field(default_factory=Names)  # what is assigned to a member of any object
     cut: bool = False  # it is past a limit, so only part of it is here
 
 
 @lru_cache(maxsize=32)
-def parse(text: str, grammar: Grammar) -> Program:
+def parse(text: str, grammar: Grammar) -> ParsedScript:
     source = text.encode(errors="replace")
-    root, is_cut = syntax.tree_of(source, grammar)
-    reader = _Reader(source, Program(cut=is_cut))
+    root, is_cut = trees.tree_of(source, grammar)
+    reader = _Reader(source, ParsedScript(cut=is_cut))
     for statement in root.named_children:
         try:
             reader.read(statement)
@@ -88,13 +89,13 @@ def parse(text: str, grammar: Grammar) -> Program:
     return reader.program
 
 
-def functions_of(callee: Expression, program: Program) -> list[Expression]:
+def functions_of(callee: Expression, program: ParsedScript) -> list[Expression]:
     """The script's own functions that a call may reach."""
     values = program.fields.bound.get(callee.text, []) if callee.form is Form.MEMBER else callee.values()
     return [value for value in values[:8] if value.form is Form.FUNCTION]
 
 
-def _pass_arguments(call: Expression, program: Program) -> None:
+def _pass_arguments(call: Expression, program: ParsedScript) -> None:
     callee, *arguments = call.parts
     if callee.form is Form.MEMBER and callee.text in ("forEach", "map") and arguments:
         functions = [each for each in arguments[:1] if each.form is Form.FUNCTION]
@@ -114,7 +115,7 @@ def _pass_arguments(call: Expression, program: Program) -> None:
 class _Reader:
     """The two grammars share most of their fields, so one reader serves both."""
 
-    def __init__(self, source: bytes, program: Program) -> None:
+    def __init__(self, source: bytes, program: ParsedScript) -> None:
         self.source = source
         self.program = program
         self.names = Names()
@@ -153,7 +154,9 @@ class _Reader:
             if child.type in ("interpolation", "template_substitution"):
                 parts.append(self.inner(child))
             elif child.type not in ("string_start", "string_end"):
-                parts.append(Expression(Form.TEXT, self.raw(child) if is_raw else _unescaped(self.raw(child))))
+                text = self.raw(child) if is_raw else _unescaped(self.raw(child))
+                parts.append(Expression(Form.TEXT, text, line=child.start_point[0] + 1))
+                self.program.texts.append(parts[-1])
         if all(part.form is Form.TEXT for part in parts):
             return Expression(Form.TEXT, "".join(part.text for part in parts))
         return Expression(Form.SUM, parts=tuple(parts))
@@ -216,6 +219,14 @@ class _Reader:
             self.child(node, "alternative")
         if _field(node, "right", "value") is not None:
             self.bind(target, value, is_declaration=node.type != "assignment_expression")
+        return value
+
+    def named_value(self, node: Node) -> Expression:
+        """`open(path) as file`."""
+        value = self.read(node.named_children[0])
+        alias = _field(node, "alias")
+        if alias and alias.named_children:
+            self.bind(alias.named_children[0], value)
         return value
 
     def bind(self, target: Node, value: Expression, is_declaration: bool = True) -> None:
@@ -326,6 +337,7 @@ _NODE_TYPES: dict[str, Callable[[_Reader, Node], Expression]] = {
     "for_statement": lambda reader, node: reader.assignment(node) if _field(node, "left") else reader.anything(node),
     "function_definition lambda function_declaration function_expression": _Reader.function,
     "arrow_function method_definition": _Reader.function,
+    "as_pattern": _Reader.named_value,
     "return_statement": _Reader.result,
     "import_statement import_from_statement": _Reader.imported,
 }

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ompbridge.contract import syntax
+from ompbridge.syntax import programs, trees
+from ompbridge.syntax.programs import Trait
 
 MAX_LENGTH = 1_000_000
 MAX_COMMANDS = 2_000
@@ -89,45 +90,57 @@ class Script:
     functions: dict[str, list[Command]] = field(default_factory=dict)  # their bodies, which are among the commands
 
 
-# Programs that run their remaining arguments: the options of each that take a value.
-_WRAPPERS: dict[str, tuple[str, ...]] = {
-    "timeout": ("-s", "-k", "--signal", "--kill-after"),
-    "env": ("-u", "-C", "--unset", "--chdir"),
-    "sudo": ("-u", "-g", "-h", "-p", "-C", "-D"),
-    "xargs": ("-I", "-n", "-P", "-L", "-d", "-s", "-a", "-E"),
-    "nice": ("-n",),
-    "stdbuf": ("-i", "-o", "-e"),
-    "exec": ("-a",),
-    **dict.fromkeys(("time", "nohup", "command", "builtin", "setsid"), ()),
-}
+# Elsewhere, a file with a wrapper's name may be a project's own script.
+_SYSTEM_FOLDER = re.compile(r"((/usr(/local)?|/opt/homebrew)?/s?bin/)?[^/]*")
+_MAX_WRAPPERS = 16
 
 
 def unwrap(words: Sequence[Word]) -> list[Word]:
     """The command that wrappers such as `timeout 5` or `env A=b` end up running."""
-    at = 0
-    while at < len(words) and words[at].text.removeprefix("/usr/bin/") in _WRAPPERS:
-        at = _past_wrapper(words, at)
-    return list(words[at:] or words)
+    for _ in range(_MAX_WRAPPERS):
+        inner = unwrap_one(words) if words and _SYSTEM_FOLDER.fullmatch(words[0].text) else []
+        if not inner or _is_given_text(words, inner):
+            break
+        words = inner
+    return list(words)
+
+
+def _is_given_text(words: Sequence[Word], inner: Sequence[Word]) -> bool:
+    """As in `flock f -c 'a b'` and `watch 'a b'`."""
+    is_text = inner[0].text.startswith("-") or (" " in inner[0].text and inner[0].literal)
+    return is_text and programs.has(os.path.basename(words[0].text), Trait.STARTS_ARGUMENTS)
 
 
 def is_wrapper(program: str) -> bool:
-    return os.path.basename(program) in _WRAPPERS
+    return programs.has(os.path.basename(program), Trait.WRAPS)
 
 
 def unwrap_one(words: Sequence[Word]) -> list[Word]:
     """The command inside the outermost wrapper. Empty where there is none."""
-    return list(words[_past_wrapper(words, 0) :]) if is_wrapper(words[0].text) else []
+    if not is_wrapper(words[0].text):
+        return []
+    name = os.path.basename(words[0].text)
+    wrapper = programs.named(name)
+    texts = [word.text for word in words]
+    if wrapper.needs_dashes:
+        return list(words[texts.index("--") + 1 :]) if "--" in texts else []
+    at = 1
+    while at < len(texts) and re.match(r"-|\w+=", texts[at]):
+        if name == "command" and texts[at] in ("-v", "-V"):  # it only looks the program up
+            return []
+        at += 2 if texts[at] in wrapper.valued.split() else 1
+    return list(words[at + wrapper.own_operands :])
 
 
-def _past_wrapper(words: Sequence[Word], at: int) -> int:
-    name = os.path.basename(words[at].text)
-    at += 1
-    while at < len(words) and re.match(r"-|\w+=", words[at].text):
-        option = words[at].text
-        if name == "command" and option in ("-v", "-V"):  # it only looks the program up
-            return len(words)
-        at += 2 if option in _WRAPPERS[name] else 1
-    return at + 1 if name == "timeout" else at  # its duration
+def past_runner(words: Sequence[Word]) -> list[Word]:
+    """The command that a runner such as `uv run` starts. Empty where this is no runner."""
+    runner = programs.named(os.path.basename(words[0].text))
+    if runner.runs_after is None:
+        return []
+    at = 1
+    while at < len(words) and (words[at].text in runner.runs_after or re.match(r"-|\w+=", words[at].text)):
+        at += 2 if words[at].text in runner.valued.split() else 1
+    return list(words[at:])
 
 
 def parse(text: str) -> Script:
@@ -136,7 +149,7 @@ def parse(text: str) -> Script:
         return Script(broken=True, cut=True)
     # The grammar takes a line that starts with a backslash, as `\\rm` does, for more words of the line above.
     source = re.sub(r"(?<!\\)\n(?=\\\w)", "\n ", text).encode(errors="replace")
-    root, is_cut = syntax.tree_of(source, syntax.Grammar.BASH)
+    root, is_cut = trees.tree_of(source, trees.Grammar.BASH)
     script = Script(cut=is_cut)
     try:
         _Reader(source, script).statement(root)

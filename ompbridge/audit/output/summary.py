@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ompbridge.audit import broad_rules, programs, surfaces
+from ompbridge.audit import broad_rules, runners, surfaces
 from ompbridge.audit.model import Conduct, Finding, Rule, Severity, Sighting, When
-from ompbridge.audit.programs import Runner
+from ompbridge.audit.runners import Runner
 from ompbridge.audit.surfaces import Kind
 
 SETTING = "setting"
@@ -47,15 +47,15 @@ def summarise(findings: Sequence[Finding]) -> Summary:
     later: Counter[str] = Counter()
     if_installed: Counter[str] = Counter()
     for finding in _one_for_each_entry(findings):
-        if finding.surface in programs.OF_PLUGINS:
+        if finding.surface in runners.OF_PLUGINS:
             if_installed[noun(finding)] += 1
         elif finding.when is not When.START:
             later[noun(finding)] += 1
         else:
-            for runner in programs.runners(finding):
+            for runner in runners.runners(finding):
                 on_opening.setdefault(runner, Counter())[noun(finding)] += 1
     unknown = [finding for finding in findings if finding.rule in (Rule.UNREADABLE, surfaces.PLUGIN_ELSEWHERE.id)]
-    may_hide_a_start = any(finding.surface not in programs.OF_PLUGINS for finding in unknown)
+    may_hide_a_start = any(finding.surface not in runners.OF_PLUGINS for finding in unknown)
     by_danger = dict(sorted(on_opening.items(), key=lambda pair: not pair[0].never_asks))
     unfollowed = sum(bool(finding.subject and finding.subject.executed.unfollowed) for finding in findings)
     rules: list[str] = []
@@ -81,7 +81,7 @@ def _one_for_each_entry(findings: Sequence[Finding]) -> list[Finding]:
     """An entry has a finding for each kind of evidence."""
     entries: dict[object, Finding] = {}
     for finding in findings:
-        is_harmless = finding.severity is Severity.INFO and finding.surface not in programs.OF_PLUGINS
+        is_harmless = finding.severity is Severity.INFO and finding.surface not in runners.OF_PLUGINS
         if not is_harmless and finding.rule != Rule.UNREADABLE:
             entries.setdefault((finding.file, finding.line, finding.subject and finding.subject.item), finding)
     return list(entries.values())

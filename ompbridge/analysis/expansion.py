@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, product
 
-from ompbridge.contract.shell import Command, Substitution, Variable, Word
+from ompbridge.syntax.shell import Command, Substitution, Variable, Word
 
 UNKNOWN = "\0"
 _ELSEWHERE = "/nonexistent"

@@ -1,0 +1,1 @@
+"""What code would load, start and do, worked out without running it."""

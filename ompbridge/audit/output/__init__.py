@@ -1,0 +1,1 @@
+"""A report as JSON, as SARIF, and summed up."""

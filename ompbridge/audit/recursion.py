@@ -1,0 +1,40 @@
+"""`audit --recursive`: the folders below one that an audit has something to say of."""
+
+import os
+from collections.abc import Iterator
+
+from ompbridge.audit import extract, surfaces, tree
+from ompbridge.audit.scan import scan
+from ompbridge.discovery.activations import LOCK, WISHES
+from ompbridge.local import files
+from ompbridge.local.project import Project
+
+_INSTALLED = {"node_modules", ".venv", "venv", "__pycache__", ".cache"}
+_MARKERS = {*surfaces.FOLDERS - _INSTALLED, ".claude-plugin", WISHES, LOCK}
+
+
+def projects_under(folder: str) -> Iterator[str]:
+    """Repositories, and folders within them that have agent files of their own. Links are not followed."""
+    patterns = tree.patterns(surfaces.SURFACES)
+    pending = [folder]
+    while pending:
+        inside = pending.pop()
+        try:
+            entries = list(os.scandir(inside))
+        except OSError:
+            yield inside  # its audit reports that it cannot be read
+            continue
+        names = {entry.name.lower() for entry in entries}
+        if names & _MARKERS or _has_a_finding(inside, names, patterns):
+            yield inside
+        below = [each for each in entries if each.name not in _MARKERS and each.name not in _INSTALLED]
+        pending += sorted((each.path for each in below if each.is_dir(follow_symlinks=False)), reverse=True)
+
+
+def _has_a_finding(folder: str, names: set[str], patterns: tree.Node) -> bool:
+    """For files such as `.env`, which most often mean nothing to an agent."""
+    matches = not names.isdisjoint(patterns.named) and any(tree.find(folder, patterns))
+    is_package = "package.json" in names and extract.named_modules(files.lenient_json(f"{folder}/package.json"))
+    if not (matches or is_package):
+        return False
+    return any(not finding.file.startswith("../") for finding in scan(Project.at(folder)).findings)
