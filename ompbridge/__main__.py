@@ -51,7 +51,7 @@ def _starts_a_process_per_event(harness: str) -> bool | None:
     """None for a name that is no harness."""
     from ompbridge.local.descriptions import describe, harness_names
 
-    return bool(describe(harness).entries) if harness in harness_names() else None
+    return bool(describe(harness).own_events) if harness in harness_names() else None
 
 
 def _locate() -> None:

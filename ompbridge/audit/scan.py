@@ -14,7 +14,7 @@ from ompbridge.audit.surfaces import Kind, Surface
 from ompbridge.contract.handlers import Pointer
 from ompbridge.discovery.activations import LOCK, WISHES
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.local import files
 from ompbridge.local.audit_specs import each_audit_spec
 from ompbridge.local.descriptions import harness_names

@@ -44,7 +44,7 @@ def of_each(carried: Carried) -> list[Coverage]:
     setup = carried.setup
     having = [each for each in carried.all if each.provider.hold is None and any(each.provider.parts)]
     is_due = False
-    if having and setup.harness.description.entries:
+    if having and setup.harness.description.own_events:
         from ompbridge.carry import written
 
         is_due = written.is_due(setup.harness, setup.project) or not written.has_bridge(setup.harness, setup.project)

@@ -26,6 +26,7 @@ def support(description: Description, kind: PartKind, handlers: Sequence[Handler
         reasons = list(map(description.cannot_run, handlers))
         level = Level.WORKS if not any(reasons) else Level.ABSENT if all(reasons) else Level.LIMITED
         return Support(level, "; ".join(dict.fromkeys(filter(None, reasons))))
-    if kind not in description.parts:
+    if description.lacks_part(kind):
         return Support(Level.ABSENT, description.lacks_part(kind))
-    return Support(Level.LIMITED if description.parts[kind] else Level.WORKS, description.parts[kind])
+    limit = description.components[kind].limit
+    return Support(Level.LIMITED if limit else Level.WORKS, limit)

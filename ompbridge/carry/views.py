@@ -57,14 +57,14 @@ def offer(carried: Carried) -> Json:
     """What an extension gives its harness. A view is named by its content, so none changes under a conversation."""
     setup = carried.setup
     carrier = setup.harness.carrier()
-    bundles = carried.bundles() if carrier else []
+    bundles = carried.bundles()
     replaced = [
         each.provider.name for each in carried.open if each.provider.plugin and not each.provider.plugin.activation
     ]
     replaced += [
         plugin.id for plugin in setup.found.plugins if not plugin.installed_by and setup.switches.of_plugin(plugin)
     ]
-    if carrier is None or not (bundles or replaced):
+    if not (bundles or replaced):
         return {}
     held = carrier.view(bundles, setup.project.path)
     views = os.path.join(places.views_dir(), setup.harness.name)

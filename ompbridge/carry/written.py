@@ -10,8 +10,9 @@ from ompbridge.carry import views
 from ompbridge.carry.carried import Carried
 from ompbridge.contract.parts import Bundle
 from ompbridge.contract.scopes import Scope
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.carrier import Layout, Site
-from ompbridge.harnesses.interface import Harness, Presence, Unwritable
+from ompbridge.harnesses.interface import Presence, Unwritable
 from ompbridge.install.targets import SCOPES, Target
 from ompbridge.local import files, git_exclude, places
 from ompbridge.local.errors import Refusal
@@ -170,7 +171,7 @@ def _bundles(harness: Harness, project: Project, scopes: tuple[Scope, ...]) -> l
 
 def plan(harness: Harness, project: Project) -> list[Written]:
     """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
-    carrier = harness.carrier() if harness.description.entries else None
+    carrier = harness.carrier() if harness.description.own_events else None
     if carrier is None:
         return []
     everywhere = _bundles(harness, Project.at(places.home()), (Scope.USER,))
@@ -209,7 +210,7 @@ def refresh(harness: Harness, project: Project) -> bool:
 
 
 def _orphans(harness: Harness, project: Project) -> Iterator[Written]:
-    carrier = harness.carrier() if harness.description.entries else None
+    carrier = harness.carrier() if harness.description.own_events else None
     for name in files.names_in(_records_dir(harness)):
         folder = files.lenient_json(f"{_records_dir(harness)}/{name}").get("project")
         if not (carrier and folder) or folder == project.root:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import typer
 
 from ompbridge.analysis import indicators
+from ompbridge.audit import variables
 from ompbridge.carry import consent
 from ompbridge.carry.carried import Carried, Holdings
 from ompbridge.carry.consent import Consent

@@ -7,7 +7,8 @@ import typer
 
 from ompbridge.cli import output
 from ompbridge.doctor import readiness
-from ompbridge.harnesses.interface import Harness, OwnApproval
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import OwnApproval
 from ompbridge.install import targets
 from ompbridge.install.targets import Target
 from ompbridge.local.descriptions import describe, harness_names

@@ -8,7 +8,8 @@ from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import DryRun, HarnessNames, InScope, InstallScope
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, Presence
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import Presence
 from ompbridge.install.targets import Target
 from ompbridge.local import places, programs
 from ompbridge.local.descriptions import harness_names

@@ -12,7 +12,7 @@ from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output, report
 from ompbridge.cli.trust import show_pending
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.local.errors import Refusal
 from ompbridge.local.places import shorten
 from ompbridge.local.project import Project

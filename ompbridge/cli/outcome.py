@@ -7,7 +7,8 @@ from ompbridge.cli.review import label
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.activations import CLAUDE, Activation
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, Presence
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import Presence
 from ompbridge.install.targets import Target
 from ompbridge.local import places
 from ompbridge.plugins import claude_code, sources, status

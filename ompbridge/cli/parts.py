@@ -8,7 +8,7 @@ from ompbridge.carry.coverage import Coverage
 from ompbridge.cli import output
 from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 

@@ -2,7 +2,7 @@ from ompbridge.cli import options, output, parts
 from ompbridge.cli.options import DryRun, HarnessNames, InScope, InstallScope
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.install.targets import Target
 
 

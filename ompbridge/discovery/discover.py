@@ -32,7 +32,8 @@ from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.reader import Reader
 from ompbridge.discovery.settings import Layer
 from ompbridge.discovery.unseen_tools import Unseen
-from ompbridge.harnesses.interface import Harness, OwnHooks
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import OwnHooks
 from ompbridge.local import files, places
 
 

@@ -10,7 +10,8 @@ from ompbridge.discovery import plugins
 from ompbridge.discovery.model import Claim, ClaimId, Plugin, PluginSource
 from ompbridge.discovery.reader import Reader
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, PluginFolder
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import PluginFolder
 
 
 class HarnessPlugin(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.discovery.model import Hook, Problem, ProblemKind
 from ompbridge.discovery.reader import Reader
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 
 
 class Unseen(NamedTuple):

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, Presence
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import Presence
 from ompbridge.install.targets import Target
 from ompbridge.local import errorlog, features, places, programs
 from ompbridge.local.checks import Check

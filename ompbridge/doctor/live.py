@@ -4,14 +4,14 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.doctor import mcp_server, scripted
 from ompbridge.doctor.scripted import Block
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.live import MCP_SERVER, MCP_TOOL, LiveDriver, ScriptedCall, TrialFacts
 from ompbridge.local import features, files, programs
 from ompbridge.local.checks import Check
@@ -89,7 +89,7 @@ class _Trial:
         self.requests = 0
         self.said = ""
 
-    def run(self, driver_type: type[LiveDriver], major: int) -> dict[str, bool | None]:
+    def run(self, driver_type: Callable[[TrialFacts], LiveDriver], major: int) -> dict[str, bool | None]:
         """Whether the guard on each kind of action worked. None where that could not be tried."""
         server = scripted.Server(self._respond)
         mcp = [sys.executable, "-I", mcp_server.__file__, MCP_TOOL, str(self.folder)]

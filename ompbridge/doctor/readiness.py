@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, Presence
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import Presence
 from ompbridge.install import targets
 from ompbridge.install.targets import Target
 from ompbridge.local import places
@@ -75,7 +76,7 @@ def by_project(harness: Harness, project: Project) -> Iterator[Check]:
     from ompbridge.audit import switches
 
     fix = "Remove that."
-    if not harness.description.entries:  # a loader can be passed on the command line
+    if not harness.description.own_events:  # a loader can be passed on the command line
         fix = f"Remove that, or start {harness.name} with: ompbridge open{registry.option_for(harness)}"
     for finding in () if project.personal else switches.unloading(project, harness.name):
         place = f"{finding.file}:{finding.line}"

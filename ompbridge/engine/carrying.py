@@ -107,5 +107,5 @@ def claude_name(carried: Carried, call: ToolCall) -> ToolCall:
     carrier = carried.setup.harness.carrier()
     field = NAMING[call.name]
     names = [part.name for part in (carried.prompts() if call.name == "Skill" else carried.agents())]
-    meant = [name for name in names if carrier and carrier.own_name(name) == call.input.get(field) != name]
+    meant = [name for name in names if carrier.own_name(name) == call.input.get(field) != name]
     return call._replace(input={**call.input, field: meant[0]}) if meant else call

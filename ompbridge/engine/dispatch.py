@@ -12,6 +12,7 @@ from ompbridge.contract.events import EVENTS, GUARD, Block
 from ompbridge.contract.handlers import HandlerType
 from ompbridge.contract.messages import Message
 from ompbridge.contract.outcomes import REWAKE_SUMMARY, Outcome, additional_context, label, merge, reminder, rewake
+from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.results import CANCELLED, Decision, Result
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall, call_fields
@@ -23,7 +24,7 @@ from ompbridge.engine.notifier import Notifier
 from ompbridge.engine.runlog import RunLog
 from ompbridge.engine.selection import Selection, Selector, names_of
 from ompbridge.engine.workspace import Workspace, session_dir
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.ports import EventContext, Level
 from ompbridge.journal.recorder import Recorder
 from ompbridge.journal.writer import Journal
@@ -55,7 +56,7 @@ _RECENT_MESSAGES = 300
 class Dispatcher:
     def __init__(self, harness: Harness, session: str, folder: str, journal: Journal, resident: bool) -> None:
         self.harness = harness
-        self.session = session
+        self.session_id = session
         self.project = Project.at(folder)
         self.memory = SessionMemory(session_dir(session), resident)
         self.notifier = Notifier(self.memory)
@@ -108,6 +109,16 @@ class Dispatcher:
         if anew or self._carried is None or self._carried.setup is not current:
             self._carried = carrying.load(current)
         return self._carried
+
+    def carried_agent(self, ctx: EventContext) -> Agent | None:
+        """The one that makes this call. Once seen, it keeps its limits even if its plugin is removed."""
+        carried = self.carried(ctx) if ctx.agent and not ctx.judging else None
+        if carried is None or ctx.agent is None:
+            return None
+        name = ctx.agent.alias or ctx.agent.type
+        if name not in self.agents:
+            self.agents[name] = carrying.agent_named(carried, name)
+        return self.agents[name]
 
     def reload(self, ctx: EventContext) -> Selector:
         last_good = dict(self.memory.get(Key.LAST_GOOD) or {})
@@ -273,6 +284,9 @@ class Dispatcher:
         if hook.handler.once and hook.source is Source.SKILL and succeeded:
             self.memory.update(Key.SPENT, lambda spent: [*(spent or ()), hook.id])
         self.log.hook_ran(ctx.host, run, payload)
+
+    def report_rule(self, ctx: EventContext, call: ToolCall, rule: Rule) -> None:
+        self.log.rule_decided(ctx.host, rule, call)
 
     def _tell_failure(self, ctx: EventContext, payload: Json, hook: Hook, result: Result) -> None:
         handler = result.handler

@@ -10,7 +10,7 @@ from ompbridge.contract.tool_limits import permits_command
 from ompbridge.contract.tools import ToolCall
 from ompbridge.discovery.parts import as_list
 from ompbridge.engine import processes, questions
-from ompbridge.engine.gatekeeping import Gatekeeper
+from ompbridge.engine.tool_gate import ToolGate
 from ompbridge.harnesses.ports import EventContext
 from ompbridge.local import files
 from ompbridge.local.errors import Refusal
@@ -23,40 +23,38 @@ MAX_ATTACHED_BYTES = 1_000_000
 _MAX_ATTACHED = 50
 
 
-def expand(conversation: Gatekeeper, ctx: EventContext, prompt: Prompt, arguments: str) -> str:
+def expand(gate: ToolGate, ctx: EventContext, prompt: Prompt, arguments: str) -> str:
     """Raises Refusal where an inline command is refused or fails, which stops the whole prompt."""
     variables = {
         **prompt.variables,
-        "CLAUDE_PROJECT_DIR": conversation.project.path,
-        "CLAUDE_SESSION_ID": conversation.session,
+        "CLAUDE_PROJECT_DIR": gate.dispatcher.project.path,
+        "CLAUDE_SESSION_ID": gate.dispatcher.session_id,
     }
     pieces = prompts.with_arguments(prompt.body, arguments, prompt.arguments, variables)
-    rules = [*(prompts.fill(rule, variables) for rule in prompt.allowed_tools), *_allow_rules(conversation, ctx)]
+    rules = [*(prompts.fill(rule, variables) for rule in prompt.allowed_tools), *_allow_rules(gate, ctx)]
     admitted = {
-        at: _admitted(conversation, ctx, piece.text.strip(), rules)
-        for at, piece in enumerate(pieces)
-        if piece.is_command
+        at: _admitted(gate, ctx, piece.text.strip(), rules) for at, piece in enumerate(pieces) if piece.is_command
     }
     text = "".join(
-        _output(conversation, ctx, admitted[at]) if at in admitted else piece.text for at, piece in enumerate(pieces)
+        _output(gate, ctx, admitted[at]) if at in admitted else piece.text for at, piece in enumerate(pieces)
     )
     named = prompts.mentions("".join(piece.text for piece in pieces if not piece.is_command))
-    attached = [_attached(conversation, ctx, name) for name in named[:_MAX_ATTACHED]]
+    attached = [_attached(gate, ctx, name) for name in named[:_MAX_ATTACHED]]
     heading = f"Base directory for this skill: {prompt.folder}" if prompt.folder else ""
     return "\n\n".join(filter(None, [heading, text, *attached]))
 
 
-def _allow_rules(conversation: Gatekeeper, ctx: EventContext) -> list[str]:
+def _allow_rules(gate: ToolGate, ctx: EventContext) -> list[str]:
     """The user's own. They spare a question that only the bridge would ask, so they widen nothing in the harness."""
     rules = []
-    for layer in conversation.setup(ctx).found.layers:
+    for layer in gate.dispatcher.setup(ctx).found.layers:
         rules += [] if layer.supplied else as_list(files.table_at(layer.permissions).get("allow"))
     return [rule for rule in rules if isinstance(rule, str)]
 
 
-def _admitted(conversation: Gatekeeper, ctx: EventContext, command: str, rules: list[str]) -> ToolCall:
+def _admitted(gate: ToolGate, ctx: EventContext, command: str, rules: list[str]) -> ToolCall:
     call = ToolCall("Bash", {"command": command}, uuid())
-    verdict = conversation.gate(ctx._replace(asks_itself=False), [call])
+    verdict = gate.decide(ctx._replace(asks_itself=False), [call])
     if verdict.decision is Decision.DENY:
         raise Refusal(f"its command {brief(command, 60)} was refused: {verdict.reason.strip()}")
     call = call._replace(input=verdict.inputs[0] or call.input)
@@ -68,32 +66,34 @@ def _admitted(conversation: Gatekeeper, ctx: EventContext, command: str, rules: 
     return call
 
 
-def _output(conversation: Gatekeeper, ctx: EventContext, call: ToolCall) -> str:
+def _output(gate: ToolGate, ctx: EventContext, call: ToolCall) -> str:
     command = str(call.input.get("command", ""))
     env = {
         **os.environ,
-        **conversation.setup(ctx).found.env,
+        **gate.dispatcher.setup(ctx).found.env,
         "CLAUDECODE": "1",
-        "CLAUDE_CODE_SESSION_ID": conversation.session,
+        "CLAUDE_CODE_SESSION_ID": gate.dispatcher.session_id,
     }
-    argv = [shutil.which("bash") or "/bin/sh", "-c", conversation.workspace.shell_prefix() + command]
+    argv = [shutil.which("bash") or "/bin/sh", "-c", gate.dispatcher.workspace.shell_prefix() + command]
     done = processes.run(argv, b"", ctx.cwd, env, COMMAND_SECONDS, ctx.host.cancelled)
     output = join_lines(done.stdout.strip(), done.stderr.strip())[:MAX_OUTPUT]
     if done.code != 0:
         raise Refusal(f"its command {brief(command, 60)} failed: {brief(output, 300) or f'exit {done.code}'}")
     # A hook that masks the output of commands must see this one too.
-    outcome = conversation.fire(ctx, "PostToolUse", {"tool_response": tools.bash_result(call, output).response}, call)
+    outcome = gate.dispatcher.fire(
+        ctx, "PostToolUse", {"tool_response": tools.bash_result(call, output).response}, call
+    )
     masked = None if outcome.updated_output is None else tools.output_text(call, outcome.updated_output)
     return output if masked is None else masked
 
 
-def _attached(conversation: Gatekeeper, ctx: EventContext, name: str) -> str:
+def _attached(gate: ToolGate, ctx: EventContext, name: str) -> str:
     for spelling in dict.fromkeys((name, name.rstrip(".,;:!?)"))):
         path = os.path.normpath(os.path.join(ctx.cwd, os.path.expanduser(spelling.replace("\0", ""))))
         if not os.path.exists(path):
             continue
-        if conversation.hides(ctx, path):
-            conversation.notifier.say(ctx, f"{brief(spelling)} was not attached, since a Read rule denies it.")
+        if gate.hides(ctx, path):
+            gate.dispatcher.notifier.say(ctx, f"{brief(spelling)} was not attached, since a Read rule denies it.")
             return ""
         text = (
             "\n".join(files.names_in(path)[:1000]) if os.path.isdir(path) else files.read_text(path, MAX_ATTACHED_BYTES)

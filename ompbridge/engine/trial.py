@@ -11,16 +11,17 @@ from ompbridge.contract.events import EVENTS, GUARD
 from ompbridge.contract.messages import Message, Role
 from ompbridge.contract.outcomes import Outcome
 from ompbridge.contract.permission_rules import Rule
-from ompbridge.contract.permissions import Ruling
 from ompbridge.contract.tools import ToolCall
 from ompbridge.discovery.model import Hook
-from ompbridge.engine.gatekeeping import Gatekeeper
+from ompbridge.engine import gate
+from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.runlog import RunLog
 from ompbridge.engine.runner import Run
 from ompbridge.engine.selection import Selector, matcher_hits
+from ompbridge.engine.session_checks import SessionChecks
 from ompbridge.harnesses import registry
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.dialect import Dialect, NativeResult
-from ompbridge.harnesses.interface import Harness
 from ompbridge.harnesses.ports import EventContext, Host
 from ompbridge.journal.writer import Journal
 from ompbridge.local.errors import Refusal
@@ -45,7 +46,7 @@ class _NoHarness(Host):
     resident = True
 
 
-class _Observed(Gatekeeper):
+class _Observed(Dispatcher):
     """Keeps each run for the trial to explain, where a conversation would tell the user and the journal."""
 
     def __init__(self, harness: Harness, project: Project) -> None:
@@ -55,8 +56,8 @@ class _Observed(Gatekeeper):
         self.quiet = True
         self.log = RunLog(None, project.path)
 
-    def report_ruling(self, ctx: EventContext, call: ToolCall, ruling: Ruling) -> None:
-        self.rule = ruling.rule
+    def report_rule(self, ctx: EventContext, call: ToolCall, rule: Rule) -> None:
+        self.rule = rule
 
     def report(self, ctx: EventContext, payload: Json, run: Run) -> None:
         hidden = partial(without_known, known=self.notifier.secrets)
@@ -73,9 +74,12 @@ def try_event(project: Project, harness: Harness, event: str, tool: str, given: 
     ]
     ctx = EventContext(_NoHarness(), project.path, history=lambda: history)
     call = _call(project, *_in_claude_terms(harness, project, tool, given)) if EVENTS[event].on_tool else None
-    fields = _fields(event, call, given, prompt)
+    fields = _fields(harness, event, call, given, prompt)
     try:
-        outcome = engine.check_call(ctx, call) if call and event == GUARD else engine.fire(ctx, event, fields, call)
+        if call and event == GUARD:
+            outcome = gate.check_call(SessionChecks(engine, ctx), call)
+        else:
+            outcome = engine.fire(ctx, event, fields, call)
     finally:
         ctx.host.cancelled.set()
         engine.workspace.discard()
@@ -122,7 +126,7 @@ def _call(project: Project, tool: str, given: Json) -> ToolCall:
     return ToolCall(tool, fields, "toolu_test")
 
 
-def _fields(event: str, call: ToolCall | None, given: Json, prompt: str | None) -> Json:
+def _fields(harness: Harness, event: str, call: ToolCall | None, given: Json, prompt: str | None) -> Json:
     fields = dict(samples.FIELDS.get(event, {}))
     if prompt is not None:
         fields["prompt"] = prompt
@@ -130,7 +134,7 @@ def _fields(event: str, call: ToolCall | None, given: Json, prompt: str | None) 
         return fields | given
     fields |= tools.call_fields(call)
     if event == "PostToolUse":
-        fields["tool_response"] = Dialect().result(call, NativeResult("hello")).response
+        fields["tool_response"] = Dialect(harness.description).result(call, NativeResult("hello")).response
     return fields
 
 

@@ -1,4 +1,4 @@
-"""The defaults of the `Harness` interface, for each of the two ways in which a harness can run the bridge."""
+"""A harness, as the rest of ompbridge sees it. Its table says most; a subclass adds what only code can."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
+from ompbridge.contract.tools import BUILT_IN
 from ompbridge.harnesses.entry_text import MARKER
 from ompbridge.harnesses.interface import (
     BridgeFile,
@@ -22,7 +24,7 @@ from ompbridge.harnesses.interface import (
     Start,
 )
 from ompbridge.local import files
-from ompbridge.local.descriptions import Description
+from ompbridge.local.descriptions import Description, EventSpec
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
@@ -31,9 +33,9 @@ if TYPE_CHECKING:
     from ompbridge.harnesses.carrier import Carrier
     from ompbridge.harnesses.dialect import Dialect
     from ompbridge.harnesses.entries import Entries
-    from ompbridge.harnesses.live import LiveDriver
+    from ompbridge.harnesses.live import LiveDriver, TrialFacts
     from ompbridge.harnesses.loader import Loader
-    from ompbridge.harnesses.oneshot import OneShot
+    from ompbridge.harnesses.oddities import Oddities
     from ompbridge.local.checks import Check
 
 
@@ -46,25 +48,45 @@ class HookPlace(NamedTuple):
     handler: int
 
 
-class BaseHarness(ABC):
+class Harness(ABC):
     def __init__(self, description: Description) -> None:
         self.description = description
         self.name = description.name
         self.title = description.title
+        self._tool_map: Dialect | None = None
+
+    def dialect(self) -> Dialect:
+        """Its tools, in Claude Code's terms."""
+        self._tool_map = self._tool_map or self.new_tool_map()
+        return self._tool_map
+
+    def new_tool_map(self) -> Dialect:
+        from ompbridge.harnesses.dialect import Dialect
+
+        return Dialect(self.description)
+
+    def oddities(self) -> Oddities:
+        from ompbridge.harnesses.oddities import Oddities
+
+        return Oddities()
 
     @abstractmethod
-    def dialect(self) -> Dialect: ...
+    def bridge(self) -> BridgeFile: ...
 
-    def adapter(self) -> type[OneShot] | None:
-        return None
+    @abstractmethod
+    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+        """The arguments with which a project cannot switch the bridge off."""
 
     def own_approval(self, project: Project, scope: Scope) -> OwnApproval | None:
+        """Where it wants one for the bridge of that scope, and does not have it yet."""
         return None
 
     def hidden_by(self, path: str, top: str) -> str | None:
+        """A .gitignore, from the folder `top` down, that keeps the harness from loading this file."""
         return None
 
     def user_component_dirs(self) -> list[str]:
+        """Its folders that hold skills, commands and agents in Claude Code's format."""
         return []
 
     def project_component_dirs(self, project: Project) -> list[str]:
@@ -77,43 +99,60 @@ class BaseHarness(ABC):
         return PluginSupport()
 
     def marketplace_source(self, name: str) -> Json:
+        """Where a marketplace that it has added comes from, as Claude Code would record that."""
         return {}
 
     def own_hooks(self, project: Project, watch: Watch) -> OwnHooks:
         return OwnHooks()
 
     def mcp_servers(self, project: Project) -> list[str]:
+        """The names in its config, for a harness that does not pass them on as they are spelled."""
         return []
 
     def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
+        """How to switch off the `unseen_tools` of its description, or nothing where they are off."""
         return ""
 
-    def carrier(self) -> Carrier | None:
-        return None
+    def carrier(self) -> Carrier:
+        """How it takes a plugin's components."""
+        from ompbridge.harnesses.carrier import Carrier
+
+        return Carrier(self.description)
 
     def has_port_in(self, root: str) -> bool:
+        """Whether the plugin in this folder ships a version of its own for this harness."""
         is_packaged = self.name in files.lenient_json(f"{root}/package.json")
         return is_packaged or any(os.path.exists(f"{root}/{path}") for path in self.description.ports)
 
     def has_installed(self, plugin: str) -> bool:
+        """Whether its user has given it a plugin of that name by its own means."""
         return False
 
     def reads_claude_md(self, project: Project) -> bool:
+        """Whether it gives the model ~/.claude/CLAUDE.md by itself."""
         return False
 
     def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
+        """What in its own config keeps it from running the bridge of that scope, whose file is `shown`."""
         return ()
 
     def checks(self, project: Project) -> Iterable[Check]:
+        """Whatever else is amiss."""
         return ()
 
     def other_bridges(self, project: Project) -> Iterable[Check]:
+        """Other programs in it that run Claude Code's hooks."""
         return ()
 
-    def live_driver(self) -> type[LiveDriver] | None:
-        return None
+    def live_driver(self) -> Callable[[TrialFacts], LiveDriver] | None:
+        """How `doctor --live` drives it, or None where it cannot."""
+        from ompbridge.harnesses.live import TableDriver
+
+        live = self.description.live
+        return partial(TableDriver, self.description, live) if live else None
 
     def start_folders(self, here: Project, arguments: list[str]) -> list[str]:
+        """The folders, besides the current one, whose files it will read when started with these arguments."""
         folders = []
         for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
             flag, equals, value = argument.partition("=")
@@ -122,7 +161,7 @@ class BaseHarness(ABC):
         return folders
 
 
-class ExtensionHarness(BaseHarness):
+class ExtensionHarness(Harness):
     """A harness that loads `templates/<name>.ts`, which keeps one worker."""
 
     loader_template: ClassVar[str] = "loader-extension.ts"
@@ -139,19 +178,8 @@ class ExtensionHarness(BaseHarness):
         return Start(["-e", self.bridge().private_copy(), *arguments])
 
 
-class ProcessHarness(BaseHarness):
-    """A harness that starts `ompbridge hook` for each event, from entries in a hooks file of Claude Code's layout."""
-
-    # What its import of Claude Code's hooks renames in a command: its own spelling, then Claude's.
-    renamed: ClassVar[dict[str, str]] = {}
-    # What a word in one of its matchers selects, in Claude's names.
-    matcher_words: ClassVar[dict[str, str]] = {}
-
-    @abstractmethod
-    def adapter(self) -> type[OneShot]: ...
-
-    def dialect(self) -> Dialect:
-        return self.adapter().dialect
+class ProcessHarness(Harness):
+    """A harness that starts `ompbridge hook` for each event. Its table alone is enough for one."""
 
     def bridge(self) -> BridgeFile:
         return self.entries()
@@ -159,7 +187,8 @@ class ProcessHarness(BaseHarness):
     def entries(self) -> Entries:
         from ompbridge.harnesses.entries import Entries
 
-        return Entries(self.description)
+        assert self.description.hooks_file
+        return Entries(self.description, self.description.hooks_file)
 
     def own_hooks(self, project: Project, watch: Watch) -> OwnHooks:
         return OwnHooks(
@@ -169,11 +198,11 @@ class ProcessHarness(BaseHarness):
         )
 
     def _copies(self, scope: Scope, project: Project, watch: Watch) -> list[Copy]:
-        path = self.description.hooks_file(scope, project.path)
+        path = self.description.own_hooks_file(scope, project.path)
         watch.note(path)
         found = []
         for event, groups in files.table_at(files.lenient_json(path), "hooks").items():
-            claude_event = self.description.entries.get(event, "")
+            claude_event = self.description.own_events.get(event, EventSpec("")).claude
             for position, matcher, command in _others_handlers(groups):
                 if self.runs_own_hook(project, watch, HookPlace(path, event, *position)):
                     found.append(Copy(claude_event, self._as_claude(command), self._claude_matcher(matcher)))
@@ -184,10 +213,16 @@ class ProcessHarness(BaseHarness):
         return True
 
     def _claude_matcher(self, matcher: str) -> str:
-        return re.sub(r"\w+", lambda word: self.matcher_words.get(word[0], word[0]), matcher)
+        """What one of its own matchers selects, in Claude Code's names."""
+        words = dict.fromkeys(BUILT_IN, "-")  # it has no tool of such a name, unless its table says so
+        for name, tool in self.description.tools.items():
+            selected = "Edit|Write" if tool.patch else tool.claude
+            words |= dict.fromkeys([name, *tool.matcher_aliases], selected or name)
+        return re.sub(r"\w+", lambda word: words.get(word[0], word[0]), matcher)
 
     def _as_claude(self, command: str) -> str:
-        for own, claudes in self.renamed.items():
+        assert self.description.hooks_file
+        for own, claudes in self.description.hooks_file.renames.items():
             command = command.replace(own, claudes)
         return command.strip()
 

@@ -107,11 +107,33 @@ class Carrier:
 
     def layout(self, site: Site, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
         """`off` are those of the user's site that must not load at this one."""
-        return Layout({}, {})
+        skills = self.description.components.get(PartKind.SKILL)
+        if not (skills and skills.folder):
+            return Layout({}, {})
+        (folder,) = self.description.own_folders(
+            [skills.project_folder if site.project else skills.folder], site.project
+        )
+        everywhere = list(each_prompt(off))
+        owned: dict[str, Files | str] = {}
+        for prompt in each_prompt(bundles):
+            if prompt.for_model and prompt not in everywhere:
+                name = self.own_name(prompt.name)
+                owned[f"{folder}/{name}"] = skill_files(prompt, name, site.project or ".")
+        return Layout(owned, {})
 
     def own_name(self, name: str) -> str:
-        """What the harness calls a skill or an agent."""
-        return name
+        """What the harness calls a skill or an agent. In a folder of `SKILL.md` files, a name has no colon."""
+        skills = self.description.components.get(PartKind.SKILL)
+        return name.replace(":", "-") if skills and skills.folder else name
+
+    def own_tools(self, agent: Agent) -> list[str]:
+        """The harness's tools for those of Claude Code's that the agent may use."""
+        found = []
+        for name, tool in self.description.tools.items():
+            granted_by = [tool.claude] if tool.granted_by is None else tool.granted_by
+            if any(map(agent.limit.permits, filter(None, granted_by))):
+                found.append(name)
+        return found
 
 
 def each_prompt(bundles: Sequence[Bundle]) -> Iterator[Prompt]:
@@ -147,14 +169,6 @@ def as_json(value: object) -> str:
 
 def agent_text(agent: Agent, project: str) -> str:
     return prompts.fill(agent.body, {"CLAUDE_PROJECT_DIR": project})
-
-
-def own_tools(agent: Agent, names: Mapping[str, Sequence[str]]) -> list[str]:
-    """The harness's tools for those of Claude Code's that the agent may use."""
-    found: list[str] = []
-    for tool, own in names.items():
-        found += own if agent.limit.permits(tool) else ()
-    return list(dict.fromkeys(found))
 
 
 def skill_files(prompt: Prompt, name: str, project: str, names_its_folder: bool = True) -> Files:

@@ -9,6 +9,7 @@ from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
 from ompbridge.harnesses.ports import Agent
 from ompbridge.local import files
+from ompbridge.local.descriptions import Description
 
 MAX_FILE_BYTES = 20_000_000
 FOLDER_FIELDS = ("cwd", "workdir", "dir_path")  # by which a shell tool is told where to run
@@ -89,21 +90,40 @@ def file_text(path: str) -> str | None:
 
 
 class Dialect:
-    """A subclass lists its tools in `shapes`. A tool that needs more has a function in one of the three tables."""
+    """Most of it comes from the harness's table. A tool that needs more has a function in one of the three tables."""
 
-    shapes: ClassVar[dict[str, Shape]] = {}
-    shell: ClassVar[str] = "bash"
-    timeout_unit: ClassVar[int] = 1  # milliseconds in one unit of the shell tool's timeout
     notable_commands: ClassVar[tuple[str, ...]] = ()  # a shell command with such a word may be more than a Bash call
-    editors: ClassVar[tuple[str, ...]] = ()
-    agent_types: ClassVar[dict[str, str]] = {}
     report_tool: ClassVar[str | None] = None  # with which a subagent ends
     sets_agent_model: ClassVar[bool] = False  # its extension can choose a subagent's model
 
-    def __init__(self) -> None:
-        self.translators: dict[str, Translator] = {}
+    def __init__(self, spec: Description) -> None:
+        self.spec = spec
+        rows = spec.tools.items()
+        self.shapes = {name: Shape(row.claude, row.fields, row.required) for name, row in rows if row.fields}
+        self.editors = [name for name, row in rows if row.claude in tools.FILE_WRITERS or row.patch]
+        self.agent_types = spec.agent_types
+        self.translators: dict[str, Translator] = {name: self._patch for name, row in rows if row.patch}
         self.rewriters: dict[str, Rewriter] = {}
         self.result_readers: dict[str, ResultReader] = {}
+
+    def _patch(self, native: NativeCall) -> list[ToolCall]:
+        from ompbridge.harnesses.patches import patch_calls
+
+        return patch_calls(native.input[self.spec.tools[native.name].patch], native)
+
+    def command_field(self, native: NativeCall) -> str | None:
+        """For a call of a shell tool, the field that holds its command."""
+        shape = self.shapes.get(native.name)
+        if shape is None or shape.tool != "Bash":
+            return None
+        field = next(own for own, claude in shape.fields.items() if claude == "command")
+        return field if isinstance(native.input.get(field), str) else None
+
+    def is_shell(self, native: NativeCall) -> bool:
+        return self.command_field(native) is not None
+
+    def timeout_unit(self, tool: str) -> int:
+        return self.spec.tools[tool].timeout_unit
 
     # From the harness to Claude Code
 
@@ -138,7 +158,7 @@ class Dialect:
             fields["file_path"] = self.opened(str(fields["file_path"]), native)
             if shape.tool in tools.FILE_WRITERS and native.detailed:
                 original = file_text(fields["file_path"])
-        self._complete(shape.tool, fields)
+        self._complete(native.name, shape.tool, fields)
         return [ToolCall(shape.tool, fields, cwd=self.folder(native), original=original)]
 
     def _searched(self, path: str, native: NativeCall) -> str:
@@ -146,7 +166,7 @@ class Dialect:
         meant = self.opened(path, native)
         return path if meant == os.path.normpath(os.path.join(native.cwd, path)) else meant
 
-    def _complete(self, tool: str, fields: Json) -> None:
+    def _complete(self, own_name: str, tool: str, fields: Json) -> None:
         """Adds the fields that Claude Code always gives, and converts values to its names and units."""
         if tool == "Edit":
             fields.setdefault("replace_all", False)
@@ -158,7 +178,7 @@ class Dialect:
             kind = fields.get("subagent_type")
             fields["subagent_type"] = self.agent_types.get(kind or "", kind)
         elif tool == "Bash" and isinstance(fields.get("timeout"), int | float):
-            fields["timeout"] = round(fields["timeout"] * self.timeout_unit)
+            fields["timeout"] = round(fields["timeout"] * self.timeout_unit(own_name))
 
     def events(self, native: NativeCall) -> list[tuple[str, Json]]:
         """Other events that this call amounts to, each of which can veto it."""
@@ -210,7 +230,19 @@ class Dialect:
 
     def rewrite(self, native: NativeCall, calls: Sequence[ToolCall], inputs: Sequence[Json]) -> Json | None:
         """The harness's input for the rewritten calls, or None where it cannot express them."""
-        return self.rewriters.get(native.name, self.rewrite_by_shape)(native, calls, inputs)
+        if not self.can_rewrite(native):
+            return None
+        rewritten = self.rewriters.get(native.name, self.rewrite_by_shape)(native, calls, inputs)
+        if rewritten and self.spec.merges_rewrites and native.input.keys() - rewritten.keys() - {"description"}:
+            return None
+        return rewritten
+
+    def can_rewrite(self, native: NativeCall) -> bool:
+        before_tool = self.spec.own_event("PreToolUse")
+        if before_tool and before_tool.rewrite is None:
+            return False
+        row = self.spec.tools.get(native.name)
+        return row.rewritable if row else self.spec.rewrites_other_tools
 
     def rewrite_by_shape(self, native: NativeCall, calls: Sequence[ToolCall], inputs: Sequence[Json]) -> Json | None:
         if len(calls) != 1:
@@ -225,7 +257,7 @@ class Dialect:
         if rewritten is None or shape.tool != "Bash" or "timeout" not in rewritten:
             return rewritten
         if rewritten["timeout"] != native.input.get("timeout"):
-            rewritten["timeout"] = max(1, round(rewritten["timeout"] / self.timeout_unit))
+            rewritten["timeout"] = max(1, round(rewritten["timeout"] / self.timeout_unit(native.name)))
         return rewritten
 
     # Results
@@ -252,9 +284,6 @@ class Dialect:
     def unseen_part_removed(self, results: Sequence[ToolResult], text: str) -> str | None:
         """The result of a read without the lines that hooks were not shown, or None where it has none."""
         return None
-
-    def is_shell(self, native: NativeCall) -> bool:
-        return native.name == self.shell and isinstance(native.input.get("command"), str)
 
     def replaced(self, original: ToolResult, result: NativeResult, output: str) -> str:
         """A hook's replacement for a result, with what the model needs from the harness's own form of it."""

@@ -1,11 +1,14 @@
 """What `doctor --live` needs from a harness in order to drive it against a scripted model."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.harnesses import forms
 from ompbridge.harnesses.interface import Start
+from ompbridge.local.descriptions import Description, LiveSpec
 
 MODEL = "claude-sonnet-4-5"
 KEY = "scripted-model-needs-no-key"
@@ -56,3 +59,36 @@ class LiveDriver(ABC):
     def mcp(self, arguments: Json, offered: Sequence[str]) -> ScriptedCall | None:
         """A call of the MCP server's tool, given the names of the tools that the model is offered."""
         return None
+
+
+class TableDriver(LiveDriver):
+    """By the `[live]` section of the harness's table, and by its tools."""
+
+    def __init__(self, spec: Description, live: LiveSpec, trial: TrialFacts) -> None:
+        super().__init__(trial)
+        self.spec = spec
+        self.live = live
+        self.values = {"url": trial.url, "folder": trial.folder, "model": MODEL, "key": KEY}
+
+    def files(self) -> dict[str, str]:
+        return {path: json.dumps(forms.filled(form, self.values)) for path, form in self.live.files.items()}
+
+    def start(self, prompt: str) -> Start:
+        values = self.values | {"prompt": prompt}
+        return Start(forms.filled(self.live.arguments, values), forms.filled(self.live.env, values))
+
+    def bash(self, command: str) -> ScriptedCall:
+        return self._call("Bash", {"command": command})
+
+    def write(self, path: str, content: str) -> ScriptedCall:
+        return self._call("Write", {"file_path": path, "content": content})
+
+    def edit(self, path: str, old: str, new: str, conversation: str) -> ScriptedCall:
+        return self._call("Edit", {"file_path": path, "old_string": old, "new_string": new})
+
+    def _call(self, claude: str, given: Json) -> ScriptedCall:
+        form = self.live.calls.get(claude.lower())
+        if form:
+            return form["tool"], forms.filled(form["input"], given)
+        name, fields = next((name, row.fields) for name, row in self.spec.tools.items() if row.claude == claude)
+        return name, {own: given[field] for own, field in (fields or {}).items() if field in given}

@@ -8,10 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message
-from ompbridge.contract.outcomes import Outcome
 from ompbridge.contract.results import Decision
-from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.local.watch import Signature
 
 
 class Level(StrEnum):
@@ -143,93 +140,3 @@ class Memory(Protocol):
 
     def update(self, key: str, change: Callable[[Any], Any]) -> Any:
         """Returns the value before the change."""
-
-
-class Conversation(Protocol):
-    session: str
-
-    @property
-    def memory(self) -> Memory: ...
-
-    def tell(self, ctx: EventContext, text: str, ever: bool = False) -> None:
-        """A notice that is given once in a conversation, or only once `ever`."""
-
-    def open(self, ctx: EventContext, source: str) -> None:
-        """SessionStart. Its context is queued for the next request to the model."""
-
-    def close(self, ctx: EventContext, reason: str, keep: bool = True) -> None: ...
-
-    def take_queued_context(self, ctx: EventContext) -> list[str]: ...
-
-    def wants(self, ctx: EventContext, event: str, *names: str) -> bool:
-        """Whether any hook is configured for the event, and for one of these tools if given."""
-
-    def has_hook(self, ctx: EventContext, event: str, *names: str) -> bool:
-        """The same, where permission rules do not count as hooks on PreToolUse."""
-
-    def guards_files(self, ctx: EventContext) -> bool:
-        """Whether a hook, a rule or an agent's limits could object to a change of some file."""
-
-    def may_mask_reads(self, ctx: EventContext, unless_shown: str = "") -> bool:
-        """Whether a hook could replace what Read shows. One that also sees that other tool does not count."""
-
-    def respelled(self, ctx: EventContext, call: ToolCall) -> ToolCall:
-        """With Claude Code's name for a skill or agent, and for an MCP tool whose name has lost its dashes."""
-
-    def events(self, ctx: EventContext) -> list[str]:
-        """The events that have a hook."""
-
-    def fire(self, ctx: EventContext, event: str, fields: Json) -> Outcome: ...
-
-    def prompt(self, ctx: EventContext, text: str, expanded: bool = False, has_body: bool = False) -> Outcome:
-        """`expanded`: the text is a command that the harness knew. `has_body`: it has given the model that skill."""
-
-    def offer(self) -> Json:
-        """The parts that the extension is to give its harness."""
-
-    def wished_model(self, ctx: EventContext) -> str:
-        """The model that a carried agent names."""
-
-    def gate(self, ctx: EventContext, calls: Sequence[ToolCall]) -> Verdict: ...
-
-    def permit(self, ctx: EventContext, calls: Sequence[ToolCall]) -> Verdict: ...
-
-    def hides_files(self, ctx: EventContext) -> bool:
-        """Whether any Read rule denies a path."""
-
-    def hides(self, ctx: EventContext, path: str) -> bool: ...
-
-    def finish(self, ctx: EventContext, results: Sequence[ToolResult], duration_ms: int) -> Feedback: ...
-
-    def stop(self, ctx: EventContext, last_message: str, tasks: Sequence[Json] = (), again: bool = False) -> Outcome:
-        """Stop or SubagentStop. The agent goes on where the outcome is blocked, with its text.
-
-        `again`: the harness knows that this turn was continued before.
-        """
-
-    def before_compaction(
-        self, ctx: EventContext, trigger: str, instructions: str | None, can_skip: bool = True
-    ) -> Outcome: ...
-
-    def compacted(self, ctx: EventContext, trigger: str, summary: str) -> None: ...
-
-    def triggers(self, ctx: EventContext, tool: str, is_result: bool) -> Triggers | None:
-        """For Bash, Read or a file writer. None where any call of it has to pass through the engine."""
-
-    def trigger_sources(self, ctx: EventContext) -> dict[str, Signature] | None:
-        """The files that triggers are read from. None where one is too young for a further change to show."""
-
-    def record(self, ctx: EventContext, messages: Sequence[Message]) -> None: ...
-
-    def shell_prefix(self) -> str:
-        """Shell code that loads what hooks wrote to CLAUDE_ENV_FILE."""
-
-    def shell_variables(self, ctx: EventContext) -> dict[str, str]:
-        """The variables that this code sets."""
-
-    def overview(self, ctx: EventContext) -> None:
-        """Shows the hooks with their state and last result, and offers approval."""
-
-
-# Finds or starts the conversation for a session id and a project folder.
-Conversations = Callable[[str, str], Conversation]

@@ -1,9 +1,10 @@
-"""Finds the harnesses: `installers/<name>.toml` describes one, and `harnesses.<name>.HARNESS` implements it."""
+"""Finds the harnesses. Each has a table, `installers/<name>.toml`, and may have code in `harnesses/<name>/`."""
 
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness, ProcessHarness
 from ompbridge.local.descriptions import describe, harness_names
 from ompbridge.local.errors import Refusal
 
@@ -14,7 +15,10 @@ DEFAULT = "omp"
 def get(name: str) -> Harness:
     if name not in harness_names():
         raise Refusal(f'"{name}" is not a harness. Choose from: {", ".join(harness_names())}.')
-    harness: Harness = import_module(f"ompbridge.harnesses.{name}").HARNESS(describe(name))
+    module = f"{__package__}.{name}"
+    if find_spec(module) is None:
+        return ProcessHarness(describe(name))
+    harness: Harness = import_module(module).HARNESS(describe(name))
     return harness
 
 

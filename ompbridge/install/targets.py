@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, InstalledPaths, Presence, Unwritable
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
@@ -32,7 +33,7 @@ class Target:
     @property
     def shown_as_installed(self) -> str:
         """The file that has the bridge now, which an earlier release may have put elsewhere."""
-        earlier = self.harness.description.hooks_file(self.scope, self.project.path)
+        earlier = self.harness.description.own_hooks_file(self.scope, self.project.path)
         return self.shown if os.path.lexists(self.path) else self._shortened(earlier)
 
     def _shortened(self, path: str) -> str:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import Handler, HandlerType
 from ompbridge.contract.scopes import Scope
@@ -41,6 +42,76 @@ class Limit(NamedTuple):
     text: str
 
 
+class HooksFile(NamedTuple):
+    """How the bridge's entries stand in the file of a harness that starts a process for each event."""
+
+    layout: str  # "grouped", as in Claude Code, or "flat"
+    entry: Json  # one handler, in which $command and $label are filled in
+    top: Json = {}  # what the file needs beside "hooks"
+    deadline: int = 880  # seconds within which to answer, since the harness runs the tool after its own timeout
+    unset: Sequence[str] = ()  # variables that must not reach Python
+    hides_variables: bool = False  # it replaces each $NAME in its file, even inside quotes
+    takes_comments: bool = False
+    keeps_positions: bool = False  # it ties an approval to an entry's position
+    renames: dict[str, str] = {}  # what its import of Claude Code's hooks changes in a command: its spelling, Claude's
+
+
+class EventSpec(NamedTuple):
+    """One of such a harness's events. Each reply form is JSON with $reason, $input, $context or $output in it.
+
+    Where a form is missing, the harness cannot express that effect, and the safe one applies.
+    """
+
+    claude: str
+    also: Sequence[str] = ()  # further events of Claude Code that it signals
+    limit: str = ""
+    entry: Json = {}  # where its handler differs from the others
+    deny: Json | None = None
+    exit_2_denies: bool = False  # with the reason on stderr
+    denies_only: Sequence[str] | None = None  # the values of the payload's trigger for which it takes a denial
+    ask: Json | None = None
+    allow: Json | None = None
+    rewrite: Json | None = None
+    context: Json | None = None
+    output: Json | None = None  # replaces a tool's result
+    halt: Json | None = None  # ends the turn
+
+    @property
+    def can_deny(self) -> bool:
+        return self.deny is not None or self.exit_2_denies
+
+
+class ToolSpec(NamedTuple):
+    """One of the harness's tools."""
+
+    claude: str = ""
+    fields: dict[str, str] | None = None  # its names, and Claude's. Without them, a function translates its calls.
+    required: int = 1  # how many of the first fields
+    patch: str = ""  # the field that holds a `*** Begin Patch` text
+    timeout_unit: int = 1  # milliseconds
+    rewritable: bool = True
+    granted_by: Sequence[str] | None = None  # Claude's tools by which an agent gets it, where not just `claude`
+    matcher_aliases: Sequence[str] = ()  # other words by which the harness's own matchers select it
+
+
+class ComponentSpec(NamedTuple):
+    """How it takes one kind of a plugin's components."""
+
+    limit: str = ""
+    absent: str = ""  # why it takes none
+    folder: str = ""  # for skills in the `SKILL.md` format, under ~ or {user}
+    project_folder: str = ""
+
+
+class LiveSpec(NamedTuple):
+    """How `doctor --live` runs one turn. $url, $model, $key, $folder and $prompt are filled in."""
+
+    arguments: Sequence[str]
+    env: dict[str, str] = {}
+    files: dict[str, Json] = {}  # JSON, by its path in the home folder
+    calls: dict[str, Json] = {}  # `tool` and `input` for bash, write or edit, where they do not follow from the tools
+
+
 class Description(NamedTuple):
     name: str
     title: str
@@ -51,7 +122,15 @@ class Description(NamedTuple):
     handlers: Sequence[HandlerType]
     effects: dict[str, str] = {}
     rank: int = 100  # its place in lists and tables
-    entries: dict[str, str] = {}  # for a harness that starts a process for each event: its event -> Claude's
+    hooks_file: HooksFile | None = None  # for a harness that starts a process for each event
+    own_events: dict[str, EventSpec] = {}  # likewise, by its names for them
+    payload: dict[str, str] = {}  # Claude's fields that it names otherwise; a dot leads into an object
+    notice: Json | None = None  # the reply form that shows $text to the user
+    tools: dict[str, ToolSpec] = {}
+    agent_types: dict[str, str] = {}  # its names, and Claude's
+    rewrites_other_tools: bool = True  # those that are not in `tools`, such as an MCP server's
+    merges_rewrites: bool = False  # into the original input, so that no field can be taken away
+    live: LiveSpec | None = None
     subcommands: Sequence[str] = ()  # first arguments that start no conversation
     folder_flags: Sequence[str] = ()  # options that name the folder to work in
     degraded: dict[str, str] = {}  # what is lost where the extension does not find a feature
@@ -63,8 +142,7 @@ class Description(NamedTuple):
     approval_again: str = ""  # what replacing the bridge means for that approval
     outdated: str = ""  # what is wrong with a bridge that an earlier release wrote
     outdated_from: str = ""  # the harness's first version in which that bridge does not work at all
-    parts: dict[str, str] = {}  # the kinds of part that it takes besides hooks, each with its limit or ""
-    no_parts: dict[str, str] = {}  # why it takes no other
+    components: dict[str, ComponentSpec] = {}  # by their kind
     reads_skills: Sequence[str] = ()  # the scopes whose .claude/skills it loads by itself
     own_prompts: Sequence[str] = ()  # its own folders of skills and commands: in the project, or under ~ or {user}
     own_agents: Sequence[str] = ()
@@ -74,7 +152,11 @@ class Description(NamedTuple):
     ports: Sequence[str] = ()  # the files by which a plugin shows that it has a version for this harness
 
     def lacks_part(self, kind: str) -> str:
-        return "" if kind in self.parts else self.no_parts.get(kind, f"{self.title} takes none")
+        """Why it takes no component of that kind, or nothing."""
+        return self.components[kind].absent if kind in self.components else f"{self.title} takes none"
+
+    def own_event(self, claude: str) -> EventSpec | None:
+        return next((event for event in self.own_events.values() if event.claude == claude), None)
 
     def own_folders(self, listed: Sequence[str], project: str) -> list[str]:
         return [os.path.join(project, os.path.expanduser(each).replace("{user}", self.user_dir())) for each in listed]
@@ -109,7 +191,7 @@ class Description(NamedTuple):
             return os.path.join(self.user_dir(), self.user.file)
         return os.path.join(project, self.project.file)
 
-    def hooks_file(self, scope: Scope, project: str) -> str:
+    def own_hooks_file(self, scope: Scope, project: str) -> str:
         """Where its user, or a project, declares hooks."""
         if scope == Scope.USER and self.user.hooks_file:
             return os.path.join(self.user_dir(), self.user.hooks_file)
@@ -143,7 +225,39 @@ def describe(name: str) -> Description:
     facts["project"] = ProjectFolder(**facts["project"])
     facts["handlers"] = [HandlerType(kind) for kind in facts["handlers"]]
     facts["limits"] = [Limit(**limit) for limit in facts.get("limits", ())]
+    facts["tools"] = {tool: ToolSpec(**row) for tool, row in facts.get("tools", {}).items()}
+    facts["components"] = {kind: ComponentSpec(**row) for kind, row in facts.get("components", {}).items()}
+    if "live" in facts:
+        facts["live"] = LiveSpec(**facts["live"])
+    if "hooks_file" in facts:
+        facts["hooks_file"] = HooksFile(**facts["hooks_file"])
+        own_events = facts["own_events"] = {event: EventSpec(**row) for event, row in facts["events"].items()}
+        facts["events"] = _signalled(own_events.values())
+        facts["effects"] = _effects(own_events.values()) | facts.get("effects", {})
     return Description(name, **facts)
+
+
+def _signalled(events: Iterable[EventSpec]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for event in events:
+        found |= dict.fromkeys([event.claude, *event.also], event.limit)
+    return found
+
+
+def _effects(events: Iterable[EventSpec]) -> dict[str, str]:
+    """As they follow from the reply forms. A table's own `[effects]` only add limits."""
+    by_claude = {event.claude: event for event in events}
+    before = by_claude.get("PreToolUse", EventSpec(""))
+    after = by_claude.get("PostToolUse", EventSpec(""))
+    return {
+        "ask": "dialog; a block when headless" if before.ask else "a block",
+        "allow": "yes" if before.allow else "no effect",
+        "updatedInput": "yes" if before.rewrite else "a block",
+        "updatedToolOutput": "yes" if after.output else "no",
+        "continue: false": "yes" if after.halt else "later calls of the turn are blocked",
+        "async": "output arrives with a later event",
+        "CLAUDE_ENV_FILE": "not for a command that your own rule names" if before.rewrite else "no",
+    }
 
 
 @cache

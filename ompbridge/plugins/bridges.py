@@ -8,7 +8,8 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Record
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.interface import Harness, Presence
+from ompbridge.harnesses.base import Harness
+from ompbridge.harnesses.interface import Presence
 from ompbridge.install.targets import Target
 from ompbridge.local import files, places, told
 from ompbridge.local.errors import Refusal
@@ -63,7 +64,7 @@ def idle(record: Record, project: Project) -> list[Target]:
 def _is_for_plugins(target: Target) -> bool:
     return files.read_text(_marker(target.harness)) in (
         target.path,
-        target.harness.description.hooks_file(Scope.USER, ""),
+        target.harness.description.own_hooks_file(Scope.USER, ""),
     )
 
 

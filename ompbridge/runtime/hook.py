@@ -8,19 +8,22 @@ import sys
 import threading
 from collections.abc import Callable
 
-from ompbridge.contract import Json
 from ompbridge.contract.events import GATING
 from ompbridge.contract.scopes import Scope
-from ompbridge.engine.conversation import HookConversation
 from ompbridge.engine.memory import Key, SessionMemory
+from ompbridge.engine.session import Session
 from ompbridge.harnesses import entry_text, registry
-from ompbridge.harnesses.oneshot import OneShot, Payload
+from ompbridge.harnesses.payload import Payload
 from ompbridge.harnesses.ports import EventContext, Host, Level
 from ompbridge.journal.writer import Journal
 from ompbridge.local import errorlog, files, places
+from ompbridge.local.descriptions import EventSpec
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import inert, join_lines
 from ompbridge.runtime import prefilter_file
+from ompbridge.runtime.command_calls import CommandCall
+from ompbridge.runtime.command_transport import CommandTransport
+from ompbridge.runtime.replies import HookReply
 
 DEADLINE_SECONDS = 880  # the installed entries allow 900
 _BLOCKED = "ompbridge could not run the user's hooks, so this is blocked. Ask the user how to go on."
@@ -64,20 +67,22 @@ class _Invocation:
     def __init__(self, harness: str, event: str, scope: Scope, folder: str, data: bytes | None) -> None:
         self.data = data
         self.harness = registry.get(harness)
-        adapter = self.harness.adapter()
-        assert adapter, f"{harness} keeps a worker"
-        self.adapter = adapter
+        self.spec = self.harness.description
+        assert self.spec.hooks_file, f"{harness} keeps a worker"
+        self.deadline = min(DEADLINE_SECONDS, self.spec.hooks_file.deadline)
+        self.oddities = self.harness.oddities()
         self.event = event
-        self.claude_event = self.harness.description.entries.get(event, "")
+        self.forms = self.spec.own_events.get(event, EventSpec(""))
+        self.claude_event = self.forms.claude
         self.label = os.environ.pop(places.LABEL_VARIABLE, "") or str(scope)
         self.folder = folder
         self.host = ProcessHost()
-        self.reply: Json | None = None
-        self.serving: OneShot | None = None
+        self.reply: HookReply | None = None
+        self.memory: SessionMemory | None = None
         harness_pid = _take_from_entry()
         self.may_block_by_exit = harness_pid is not None  # a 0.1.0 entry would take that for a failure
         self.host.pid = harness_pid or self.host.pid
-        adapter.restore_environment(folder)
+        self.oddities.restore_environment(folder)
         self.journal = Journal(lambda text: self.host.notices.append(f"ompbridge: {text}"))
 
     def run(self) -> int:
@@ -94,60 +99,63 @@ class _Invocation:
             signal.signal(number, lambda *_: self.host.cancelled.set())
         work = threading.Thread(target=self._answer, daemon=True)
         work.start()
-        work.join(DEADLINE_SECONDS)
+        work.join(self.deadline)
         if work.is_alive():
-            self.host.notices.append(f"ompbridge: hooks had not answered after {DEADLINE_SECONDS} s, and were ended.")
+            self.host.notices.append(f"ompbridge: hooks had not answered after {self.deadline} s, and were ended.")
             self.host.cancelled.set()
             work.join(5)
 
     def _answer(self) -> None:
         try:
             data = sys.stdin.buffer.read() if self.data is None else self.data
-            self.reply = self._handle(Payload.read(data, self.claude_event))
+            self.reply = self._handle(Payload.read(data, self.claude_event, self.spec.payload))
         except Exception as error:
             cause = inert(errorlog.record(error, f"{self.harness.name} {self.event}"))
             self.host.notices.append(f"ompbridge: hooks could not be consulted ({cause}). Run: ompbridge doctor")
 
-    def _handle(self, payload: Payload) -> Json:
-        conversation = HookConversation(self.harness, payload.session_id, self.folder, self.journal, resident=False)
-        self._catch_up(conversation)
-        if self._another_entry_has_it(conversation.memory, payload, self.label):
-            return {}
-        self.serving = self._adapter_for(conversation, payload)
-        reply: Json = getattr(self.serving, f"on_{self.event}")()
-        self._leave_prefilter(conversation, self.serving)
+    def _handle(self, payload: Payload) -> HookReply:
+        session = Session(self.harness, payload.session_id, self.folder, self.journal, resident=False)
+        self._catch_up(session)
+        reply = HookReply(self.event, self.forms)
+        if self._another_entry_has_it(session.memory, payload, self.label):
+            return reply
+        transport = CommandTransport(session, self._context(session, payload), payload, reply)
+        self.memory = session.memory
+        transport.serve()
+        self._leave_prefilter(transport.call)
         return reply
 
-    def _adapter_for(self, conversation: HookConversation, payload: Payload) -> OneShot:
+    def _context(self, session: Session, payload: Payload) -> EventContext:
+        before_tool = self.spec.own_event("PreToolUse")
         ctx = EventContext(
             self.host,
             os.path.realpath(payload.cwd or self.folder),
-            agent=self.adapter.dialect.agent(payload.agent_id, payload.agent_type) if payload.agent_id else None,
+            agent=self.harness.dialect().agent(payload.agent_id, payload.agent_type) if payload.agent_id else None,
             model=payload.model,
             permission_mode=payload.permission_mode,
-            asks_itself=self.adapter.can_ask(),
+            asks_itself=bool(before_tool and before_tool.ask) and self.oddities.can_ask(),
         )
-        conversation.selector(ctx)
-        return self.adapter(conversation, ctx, payload)
+        session.dispatcher.selector(ctx)
+        return ctx
 
-    def _catch_up(self, conversation: HookConversation) -> None:
+    def _catch_up(self, session: Session) -> None:
         """Records the results that the prefilter has answered, before any hook can read the transcript."""
-        for row in prefilter_file.take_unrecorded(conversation.memory.folder):
+        for row in prefilter_file.take_unrecorded(session.memory.folder):
             try:
-                payload = Payload.of(row["payload"])
-                if not self._another_entry_has_it(conversation.memory, payload, row["scope"]):
-                    self._adapter_for(conversation, payload).record_late(row["time"])
+                payload = Payload.of(row["payload"], self.spec.payload)
+                if not self._another_entry_has_it(session.memory, payload, row["scope"]):
+                    CommandCall(session, self._context(session, payload), payload).record_late(row["time"])
             except Exception as error:  # that is no reason to block the present call
                 cause = inert(errorlog.record(error, f"an earlier result of {self.harness.name}"))
                 self.host.notices.append(f"ompbridge: a message could not be recorded ({cause}).")
 
-    def _leave_prefilter(self, conversation: HookConversation, serving: OneShot) -> None:
+    def _leave_prefilter(self, call: CommandCall) -> None:
         """Without one, events only take longer. An earlier one that stays is void once anything has changed."""
         try:
             if self.claude_event == "SessionEnd":
-                prefilter_file.remove(conversation.memory.folder)
-            elif not serving.ctx.agent:
-                prefilter_file.write(conversation, serving, self.folder)
+                prefilter_file.remove(call.session.memory.folder)
+            elif not call.ctx.agent:
+                prefilter_file.write(call, self.folder)
         except OSError:
             pass
         except Exception as error:
@@ -176,27 +184,35 @@ class _Invocation:
     def _files_with_entries(self) -> int:
         description = self.harness.description
         found = {(description.target(scope, self.folder), scope) for scope in (Scope.USER, Scope.PROJECT)}
-        found.add((description.hooks_file(Scope.USER, ""), Scope.USER))
+        found.add((description.own_hooks_file(Scope.USER, ""), Scope.USER))
         return sum(entry_text.mentions_scope(files.read_text(path) or "", scope) for path, scope in found)
 
     def _send(self) -> int:
         """Returns the exit code."""
         reply = self.reply
         if reply is None:
-            reply = self.adapter.refusal(self.event, _BLOCKED) if self.claude_event in GATING else {}
-        memory = self.serving.conversation.memory if self.serving else None
-        self.adapter.show(self.host.notices, self.event, memory)
-        if self.host.notices:
-            reply["systemMessage"] = join_lines(*self.host.notices, reply.get("systemMessage"))
+            reply = HookReply(self.event, self.forms)
+            if self.claude_event in GATING:
+                reply.deny(_BLOCKED)
+        notices = self.host.notices
+        self.oddities.show_notices(notices, self.event, self.memory)
+        has_notice = bool(notices) and reply.add(self.spec.notice, text=join_lines(*notices))
         # Half a surrogate pair, even as an escape, would make a strict parser drop the whole reply.
-        sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
+        sys.stdout.buffer.write(json.dumps(reply.json, ensure_ascii=False).encode(errors="replace"))
         sys.stdout.flush()
-        reason = self.adapter.reason_for_stderr(reply, memory) if self.may_block_by_exit else None
-        if reason is None:
-            return 0
-        sys.stderr.buffer.write(reason.encode(errors="replace"))
-        sys.stderr.flush()
-        return entry_text.BLOCK_CODE
+        if self._blocks_by_exit(reply, has_notice):
+            sys.stderr.buffer.write((reply.for_stderr or "").encode(errors="replace"))
+            sys.stderr.flush()
+            return entry_text.BLOCK_CODE
+        if notices and not has_notice:
+            print(*notices, sep="\n", file=sys.stderr, flush=True)
+        return 0
+
+    def _blocks_by_exit(self, reply: HookReply, has_notice: bool) -> bool:
+        """Exit 2 holds whatever else is on stdout. It carries no notice, so it is left out if a reply can do that."""
+        if reply.for_stderr is None or not self.may_block_by_exit:
+            return False
+        return reply.needs_exit or not has_notice or bool(self.oddities.lost_replies(self.memory))
 
     def _finish_in_background(self) -> None:
         if os.fork():

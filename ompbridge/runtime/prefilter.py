@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ompbridge.contract import Json
 
 VERSION = 2
+FIELDS = {"session_id", "agent_id", "cwd", "tool_name", "tool_input"}  # of a payload, which it knows by these names
 UNRECORDED = "unrecorded.jsonl"  # results that the next full run adds to the transcript and journal
 _MAX_COMMAND = 2000
 _MAX_PATHS = 50

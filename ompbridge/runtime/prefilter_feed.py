@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 
 from ompbridge.contract import Json
-from ompbridge.harnesses.protocol import Prefilter
 from ompbridge.local import places
 from ompbridge.runtime.prefilter import GRAMMAR
+from ompbridge.runtime.protocol import Prefilter
 
 
 class PrefilterFeed:

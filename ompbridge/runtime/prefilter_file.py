@@ -5,30 +5,55 @@ from contextlib import suppress
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import GUARD
-from ompbridge.engine.conversation import HookConversation
-from ompbridge.harnesses.oneshot import OneShot
+from ompbridge.harnesses.dialect import FOLDER_FIELDS
 from ompbridge.local import files, places
 from ompbridge.local.watch import signature
 from ompbridge.runtime import prefilter
+from ompbridge.runtime.command_calls import CommandCall
+from ompbridge.runtime.command_transport import HALTED
 
 _IS_RESULT = {GUARD: False, "PostToolUse": True}
 
 
-def write(conversation: HookConversation, serving: OneShot, folder: str) -> None:
+def write(call: CommandCall, folder: str) -> None:
     """`folder` is the project's, as the entry names it."""
-    sources = conversation.trigger_sources(serving.ctx)
-    entries = conversation.harness.description.entries.items()
-    events = {event: serving.prefilter(_IS_RESULT[claudes]) for event, claudes in entries if claudes in _IS_RESULT}
-    memory = conversation.memory.as_saved()
-    if memory is None or sources is None:
-        remove(conversation.memory.folder)
+    session = call.session
+    spec = session.harness.description
+    sources = session.trigger_sources(call.ctx)
+    events = {}
+    for name, event in spec.own_events.items():
+        if event.claude in _IS_RESULT:
+            events[name] = _by_tool(call, _IS_RESULT[event.claude])
+    memory = session.memory.as_saved()
+    if memory is None or sources is None or spec.payload.keys() & prefilter.FIELDS:
+        remove(session.memory.folder)
         return
     document = {
-        "for": [prefilter.VERSION, conversation.harness.name, folder],
+        "for": [prefilter.VERSION, spec.name, folder],
         "events": events,
         "files": sources | memory | {prefilter.__file__: signature(prefilter.__file__)},
     }
-    files.write_atomic(f"{conversation.memory.folder}/{places.PREFILTER}", files.encode(document), sync=False)
+    files.write_atomic(f"{session.memory.folder}/{places.PREFILTER}", files.encode(document), sync=False)
+
+
+def _by_tool(call: CommandCall, is_result: bool) -> Json:
+    """By the harness's name for a tool, how `prefilter.py` can tell that nothing concerns a call of it."""
+    if call.session.memory.get(HALTED) or call.owes_context():
+        return {}
+    found = {}
+    for name, shape in call.tools.shapes.items():
+        own_field, field = next(iter(shape.fields.items()))
+        is_plain = field in ("command", "file_path") and name not in call.tools.translators
+        triggers = call.session.triggers(call.ctx, shape.tool, is_result) if is_plain else None
+        if triggers:
+            found[name] = triggers._asdict() | {
+                "field": own_field,
+                "is_command": field == "command",
+                "is_result": is_result,
+                "plain_paths": call.tools.plain_paths(name),
+                "folder_fields": FOLDER_FIELDS if field == "command" else (),
+            }
+    return found
 
 
 def remove(session: str) -> None:

@@ -15,15 +15,16 @@ from typing import Any
 
 from ompbridge.contract import Json
 from ompbridge.engine import pool, processes
-from ompbridge.engine.conversation import HookConversation
 from ompbridge.engine.memory import Key
-from ompbridge.harnesses import protocol, registry
+from ompbridge.engine.session import Session
+from ompbridge.harnesses import registry
 from ompbridge.harnesses.ports import Completion, Level
-from ompbridge.harnesses.protocol import Ask, Method, Tell
-from ompbridge.harnesses.resident import ExtensionHost, Resident
 from ompbridge.journal.writer import Journal
 from ompbridge.local import errorlog, files
+from ompbridge.runtime import protocol
 from ompbridge.runtime.prefilter_feed import PrefilterFeed
+from ompbridge.runtime.protocol import Ask, Method, Tell
+from ompbridge.runtime.worker_transport import ExtensionHost, Resident
 
 MAX_CONVERSATIONS = 32
 
@@ -105,7 +106,7 @@ class Worker:
         self.adapter = Resident(self.harness, self.conversation)
         self.journal = Journal(lambda text: self.notice(f"ompbridge: {text}"))
         self.prefilter = PrefilterFeed(self.send)
-        self.conversations: dict[tuple[str, str], HookConversation] = {}
+        self.conversations: dict[tuple[str, str], Session] = {}
         self.requests: dict[int, RequestHost] = {}
         self.questions: dict[int, SimpleQueue[Any]] = {}
         self.question_numbers = itertools.count()
@@ -114,7 +115,7 @@ class Worker:
         self._output = threading.Lock()
         self._opening = threading.Lock()
 
-    def conversation(self, session: str, folder: str) -> HookConversation:
+    def conversation(self, session: str, folder: str) -> Session:
         with self._opening:
             found = self.conversations.pop((session, folder), None) or self._new_conversation(session, folder)
             self.conversations[session, folder] = found  # the last is the latest used
@@ -122,8 +123,8 @@ class Worker:
                 del self.conversations[next(iter(self.conversations))]
             return found
 
-    def _new_conversation(self, session: str, folder: str) -> HookConversation:
-        fresh = HookConversation(self.harness, session, folder, self.journal, resident=True)
+    def _new_conversation(self, session: str, folder: str) -> Session:
+        fresh = Session(self.harness, session, folder, self.journal, resident=True)
         for (other_session, _), other in self.conversations.items():
             if other_session == session:  # it has moved here from that folder
                 fresh.memory.swap(Key.CWD, other.project.path)

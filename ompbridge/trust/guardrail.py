@@ -149,7 +149,7 @@ def _own_folders() -> list[str]:
 def _entry_files() -> tuple[str, ...]:
     """How the files end that hold our entries, at either scope."""
     descriptions = map(describe, harness_names())
-    return tuple(description.project.file for description in descriptions if description.entries)
+    return tuple(description.project.file for description in descriptions if description.own_events)
 
 
 def _is_bridge(path: str) -> bool:

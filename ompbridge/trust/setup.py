@@ -11,7 +11,7 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.discover import Found, discover, read_sources
 from ompbridge.discovery.model import Claim, Problem, ProblemKind
 from ompbridge.discovery.reader import Reader
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.local import config, places
 from ompbridge.local.config import Config
 from ompbridge.local.project import Project

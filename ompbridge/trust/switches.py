@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from ompbridge.contract import matchers
 from ompbridge.discovery.model import Hook, Plugin, Source
-from ompbridge.harnesses.interface import Harness
+from ompbridge.harnesses.base import Harness
 from ompbridge.local.config import Config
 
 

@@ -8,7 +8,7 @@ from ompbridge.contract.permission_rules import Origin, read_rules
 from ompbridge.contract.permissions import Permissions
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall
-from ompbridge.harnesses.listings import without_files
+from ompbridge.engine.listings import without_files
 
 ORIGIN = Origin(Scope.PROJECT, "/p/.claude/settings.json", "/p")
 LINKS = {"/h/.cfg": "/data/cfg"}

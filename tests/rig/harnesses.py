@@ -9,11 +9,11 @@ from pathlib import Path
 
 import tomlkit
 
-from ompbridge.harnesses.codex import live as codex
-from ompbridge.harnesses.gemini import live as gemini
+from ompbridge.harnesses import forms
 from ompbridge.harnesses.live import KEY, MODEL
 from ompbridge.harnesses.omp.live import models_file
 from ompbridge.harnesses.opencode import live as opencode
+from ompbridge.local.descriptions import describe
 from rig import programs
 from rig.model import Model
 
@@ -23,6 +23,15 @@ MCP_SERVERS = {
     "My-Tracker": {"command": "python3", "args": ["-I", "-S", _SERVER, "create-issue"]},
 }
 NODE_CACHE = {"NODE_COMPILE_CACHE": str(programs.CACHE / "node-compiled")}
+
+
+def live_form(harness, part, url):
+    """A part of the harness's own `[live]` table, for the model at that address."""
+    return forms.filled(getattr(describe(harness).live, part), {"url": url, "key": KEY})
+
+
+def codex_options(url):
+    return [each for each in live_form("codex", "arguments", url) if each.startswith("--config=")]
 
 
 @dataclass
@@ -355,7 +364,7 @@ class Codex(Harness):
         self.box.path("~/.codex").mkdir(exist_ok=True)
         # These flags stand in for the review of the test's own hooks, in its throwaway home.
         reviewed = ["--dangerously-bypass-hook-trust", "--trust", "-s", "danger-full-access"]
-        return ["codex", "exec", *codex.options(url), *reviewed, *flags, prompt], {}
+        return ["codex", "exec", *codex_options(url), *reviewed, *flags, prompt], {}
 
     def bash(self, command):
         return "exec_command", {"cmd": command, "login": False}
@@ -394,9 +403,11 @@ class Gemini(Harness):
 
     def configure(self, url):
         repeating = {"model": {"disableLoopDetection": True}}  # scenarios that share a start repeat their calls
-        self.box.merge("~/.gemini/settings.json", gemini.SETTINGS | repeating)
+        self.box.merge(
+            "~/.gemini/settings.json", live_form("gemini", "files", url)[".gemini/settings.json"] | repeating
+        )
         self.box.write("~/.gemini/trustedFolders.json", {str(self.box.proj): "TRUST_FOLDER"})
-        env = gemini.environment(url) | NODE_CACHE
+        env = live_form("gemini", "env", url) | NODE_CACHE
         return ["gemini", "-m", "gemini-2.5-flash", "--approval-mode", "yolo"], env
 
     def command(self, url, prompt, flags):

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
-from ompbridge.harnesses.codex import live, rules
+from ompbridge.harnesses.codex import rules
 from rig.box import LOG, OMPBRIDGE, Box, on, refusing
-from rig.harnesses import Codex
+from rig.harnesses import Codex, codex_options
 from rig.hub import plugin, snapshot, write_files
 from rig.sessions import Terminal
 
@@ -19,7 +19,7 @@ class Unreviewed(Codex):
     """Without the flag that stands in for the user's approval."""
 
     def command(self, url, prompt, flags):
-        return ["codex", "exec", *live.options(url), "-s", "danger-full-access", *flags, prompt], {}
+        return ["codex", "exec", *codex_options(url), "-s", "danger-full-access", *flags, prompt], {}
 
 
 def approved(box):

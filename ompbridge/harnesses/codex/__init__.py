@@ -15,29 +15,29 @@ from ompbridge.local.watch import Watch
 
 if TYPE_CHECKING:
     from ompbridge.harnesses.carrier import Carrier
+    from ompbridge.harnesses.dialect import Dialect
     from ompbridge.harnesses.entries import Entries
-    from ompbridge.harnesses.live import LiveDriver
-    from ompbridge.harnesses.oneshot import OneShot
+    from ompbridge.harnesses.oddities import Oddities
     from ompbridge.local.checks import Check
 
 
 class CodexHarness(ProcessHarness):
-    renamed = {".codex/": ".claude/"}
-    matcher_words = dict.fromkeys(("apply_patch", "Edit", "Write"), "Edit|Write") | {"Read": "-"}
+    def new_tool_map(self) -> Dialect:
+        from ompbridge.harnesses.codex.tools import plan_calls
 
-    def adapter(self) -> type[OneShot]:
-        from ompbridge.harnesses.codex.events import Codex
+        tool_map = super().new_tool_map()
+        tool_map.translators["update_plan"] = plan_calls
+        return tool_map
 
-        return Codex
+    def oddities(self) -> Oddities:
+        from ompbridge.harnesses.codex.events import ODDITIES
+
+        return ODDITIES
 
     def entries(self) -> Entries:
-        """Codex allows SessionEnd 3 s at most, and ties each approval to an entry's text and position."""
         from ompbridge.harnesses.codex.streams import tell_from_entry
 
-        uncut = ("SessionStart", "UserPromptSubmit", "PostToolUse")
-        return (
-            super().entries()._replace(uncut=uncut, session_end_timeout=3, keeps_positions=True, tell=tell_from_entry)
-        )
+        return super().entries()._replace(tell=tell_from_entry)
 
     def config_file(self) -> str:
         return f"{self.description.user_dir()}/config.toml"
@@ -101,11 +101,6 @@ class CodexHarness(ProcessHarness):
         from ompbridge.harnesses.codex.parts import CodexCarrier
 
         return CodexCarrier(self.description)
-
-    def live_driver(self) -> type[LiveDriver]:
-        from ompbridge.harnesses.codex.live import CodexDriver
-
-        return CodexDriver
 
     def forced_start(self, project: Project, arguments: list[str]) -> Start:
         return super().forced_start(project, ["--enable", "hooks", *arguments])

@@ -8,8 +8,8 @@ from itertools import count
 
 from ompbridge import __version__
 from ompbridge.contract import Json
-from ompbridge.harnesses.codex.live import OFFLINE
 from ompbridge.local import files
+from ompbridge.local.descriptions import describe
 from ompbridge.local.errors import cause
 
 _SECONDS = 20
@@ -22,7 +22,10 @@ class NoAnswer(Exception):
 
 @contextmanager
 def started(program: str, folder: str, env: Mapping[str, str]) -> Iterator[Request]:
-    argv = [program, *(f"-c{name}=false" for name in OFFLINE), "app-server"]
+    live = describe("codex").live
+    assert live
+    offline = [argument for argument in live.arguments if argument.endswith("=false")]
+    argv = [program, *offline, "app-server"]
     pipe = subprocess.PIPE
     try:
         server = subprocess.Popen(argv, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)

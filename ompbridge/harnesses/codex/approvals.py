@@ -60,8 +60,8 @@ def waiting(path: str, config: Json, project: Project) -> list[Waiting]:
     document = files.lenient_json(path)
     current = _current_hashes(document, project) if files.table_at(config, "hooks", "state") else {}
     found = []
-    for event, group in entries.our_groups(document).items():
-        handler_index = [entries.is_ours(handler) for handler in group["hooks"]].index(True)
+    for event, group in entries.our_items(document).items():
+        handler_index = [entries.is_ours(handler) for handler in entries.handlers_of(group)].index(True)
         place = HookPlace(path, event, document["hooks"][event].index(group), handler_index)
         state = _state(config, place)
         trusted, is_disabled = state.get("trusted_hash"), state.get("enabled") is False
@@ -96,8 +96,8 @@ def awaited(written: Entries, config: Json, project: Project, scope: Scope) -> O
     launcher = places.launcher() if scope is Scope.USER else None
     exact = {}
     for each in waiting(path, config, project):
-        is_known = each.place.event in written.description.entries
-        if is_known and not each.is_disabled and each.group == {"hooks": [written.handler(each.place.event, launcher)]}:
+        is_known = each.place.event in written.description.own_events
+        if is_known and not each.is_disabled and each.group == written.item(each.place.event, launcher):
             exact[each.place] = each.group["hooks"][0]["command"]
     if not exact:
         return None

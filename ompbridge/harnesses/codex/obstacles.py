@@ -24,7 +24,7 @@ def of_scope(description: Description, config_file: str, project: Project, scope
     waiting = approvals.waiting(path, config, project)
     if waiting:
         events = ", ".join(each.place.event for each in waiting)
-        which = "entries" if len(waiting) == len(description.entries) else f"{events} entries"
+        which = "entries" if len(waiting) == len(description.own_events) else f"{events} entries"
         fix = description.approval
         if not any(each.is_disabled for each in waiting):
             option = " --scope project" if scope is Scope.PROJECT else ""

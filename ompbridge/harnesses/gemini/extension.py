@@ -33,7 +33,7 @@ class GeminiBridge(NamedTuple):
     def _entries(self, scope: Scope) -> Entries:
         if scope is Scope.PROJECT:
             return self.in_settings
-        return self.in_settings._replace(label="extension", takes_comments=False)
+        return self.in_settings._replace(label="extension", file=self.in_settings.file._replace(takes_comments=False))
 
     def presence(self, path: str, scope: Scope) -> Presence:
         found = self._entries(scope).presence(path, scope)

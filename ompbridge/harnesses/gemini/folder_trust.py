@@ -15,7 +15,7 @@ def is_trusted(description: Description, path: str) -> bool:
     """Of the rules, the one with the longest path decides."""
     if os.environ.get("GEMINI_RESTRICTED_MODE") == "true" or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "false":
         return False
-    settings = files.lenient_json(description.hooks_file(Scope.USER, ""))
+    settings = files.lenient_json(description.own_hooks_file(Scope.USER, ""))
     never_asks = files.table_at(settings, "security", "folderTrust").get("enabled") is False
     if never_asks or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return True

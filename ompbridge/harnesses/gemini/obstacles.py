@@ -14,7 +14,7 @@ from ompbridge.local.project import Project
 
 
 def of_scope(description: Description, project: Project, scope: Scope) -> Iterator[Check]:
-    settings_file = description.hooks_file(Scope.USER, "")
+    settings_file = description.own_hooks_file(Scope.USER, "")
     switches = files.table_at(files.lenient_json(settings_file), "hooksConfig")
     if switches.get("enabled") is False or "ompbridge" in json.dumps(switches.get("disabled")):
         yield Check.error(
@@ -33,7 +33,7 @@ def of_scope(description: Description, project: Project, scope: Scope) -> Iterat
 
 
 def _extension_off(description: Description, project: Project) -> Check | None:
-    settings_file = description.hooks_file(Scope.USER, "")
+    settings_file = description.own_hooks_file(Scope.USER, "")
     setting = extension.forbidding_setting(settings_file)
     if setting:
         message = f"{setting} in {places.shorten(settings_file)} keeps Gemini CLI from loading the bridge's extension."

@@ -12,18 +12,6 @@ from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files
 from ompbridge.local.stamps import digest
 
-_TOOLS = {
-    "Read": ("read_file",),
-    "Bash": ("run_shell_command",),
-    "Write": ("write_file",),
-    "Edit": ("replace",),
-    "Glob": ("glob", "list_directory"),
-    "Grep": ("grep_search",),
-    "WebFetch": ("web_fetch",),
-    "WebSearch": ("google_web_search",),
-    "Skill": ("activate_skill",),
-}
-
 
 class GeminiCarrier(Carrier):
     def own_name(self, name: str) -> str:
@@ -55,7 +43,7 @@ class GeminiCarrier(Carrier):
             values = {
                 "name": self.own_name(agent.name),
                 "description": agent.description,
-                "tools": _tools(agent),
+                "tools": _tools(agent, self.own_tools(agent)),
             }
             body = re.sub(
                 r"\$\{(\w+)\}", r"$\1", carrier.agent_text(agent, project)
@@ -101,7 +89,7 @@ def _stub(prompt: Prompt) -> str:
     return tomlkit.dumps({"description": prompt.description, "prompt": f"/{prompt.name} {{{{args}}}}"})
 
 
-def _tools(agent: Agent) -> list[str] | None:
+def _tools(agent: Agent, own: list[str]) -> list[str] | None:
     """Its hooks do not say which agent calls, so this list is the whole limit."""
     limit = agent.limit
     if limit.is_open:
@@ -117,7 +105,7 @@ def _tools(agent: Agent) -> list[str] | None:
     mcp = [
         name.replace("__", "_", 2) for name in (*exact, *wide) if re.fullmatch(r"mcp__(\*|[\w-]+__([\w-]+|\*))", name)
     ]
-    return [*carrier.own_tools(agent, _TOOLS), *mcp]
+    return [*own, *mcp]
 
 
 def _confined(site: Site, names: list[str], off: list[str], text: str) -> str:

@@ -2,41 +2,23 @@
 
 import os
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, PlainPaths, Shape, UnknownFiles
+from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, PlainPaths, UnknownFiles
 from ompbridge.harnesses.gemini import paths
+from ompbridge.local.descriptions import describe
 
-_SAME = {key: key for key in ("file_path", "old_string", "new_string")}
 _FILE_TOOLS = ("read_file", "write_file", "replace")
-_SHELL = {"command": "command", "description": "description", "is_background": "run_in_background"}
 _SHELL_OUTPUT = re.compile(
     r"Output: (.*?)(\n(?:Error|Exit Code|Signal|Background PIDs|Process Group PGID): .*)?\Z", re.DOTALL
 )
 
 
 class GeminiTools(Dialect):
-    shapes = {
-        "run_shell_command": Shape("Bash", _SHELL),
-        "read_file": Shape("Read", {"file_path": "file_path", "start_line": "offset"}),
-        "write_file": Shape("Write", {"file_path": "file_path", "content": "content"}, 2),
-        "replace": Shape("Edit", {**_SAME, "allow_multiple": "replace_all"}, 3),
-        "glob": Shape("Glob", {"pattern": "pattern", "dir_path": "path"}),
-        "grep_search": Shape("Grep", {"pattern": "pattern", "dir_path": "path", "include_pattern": "glob"}),
-        "google_web_search": Shape("WebSearch", {"query": "query"}),
-        "activate_skill": Shape("Skill", {"name": "skill"}),
-        "ask_user": Shape("AskUserQuestion", {"questions": "questions"}),
-        "invoke_agent": Shape("Agent", {"prompt": "prompt", "agent_name": "subagent_type"}),
-    }
-    shell = "run_shell_command"
-    editors = ("write_file", "replace")
-    agent_types = {"generalist": "general-purpose", "codebase_investigator": "Explore"}
-
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(describe("gemini"))
         self.translators = {"web_fetch": _fetches, "read_many_files": self._reads, "write_todos": _todos}
         self.result_readers = {"read_background_output": self.late_output}
 
@@ -76,13 +58,6 @@ class GeminiTools(Dialect):
         for pattern in native.input["include"]:
             names += paths.matching(pattern, native.cwd) or [pattern]
         return [ToolCall("Read", {"file_path": self.absolute(name, native.cwd)}) for name in dict.fromkeys(names)]
-
-    def rewrite(self, native: NativeCall, calls: Sequence[ToolCall], inputs: Sequence[Json]) -> Json | None:
-        rewritten = super().rewrite(native, calls, inputs)
-        # Gemini merges a rewrite into the original, so a field cannot be taken away.
-        if rewritten and native.input.keys() - rewritten.keys() <= {"description"}:
-            return rewritten
-        return None
 
     def response(self, call: ToolCall, result: NativeResult) -> Any:
         if call.name == "Glob":  # a sentence stands above the paths

@@ -33,7 +33,7 @@ _SOURCE_KINDS = {
 
 
 class OmpHarness(ExtensionHarness):
-    def dialect(self) -> Dialect:
+    def new_tool_map(self) -> Dialect:
         from ompbridge.harnesses.omp.tools import Omp
 
         return Omp()

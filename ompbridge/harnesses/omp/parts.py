@@ -7,17 +7,6 @@ from ompbridge.contract.parts import Agent, Bundle, PartKind, Server
 from ompbridge.harnesses import carrier
 from ompbridge.harnesses.carrier import Carrier, Files, as_json, markdown
 
-# `read` also fetches pages and loads skills, and `write` calls MCP tools. The bridge holds an agent to the rest.
-_TOOLS = {
-    **dict.fromkeys(("Read", "WebFetch", "Skill"), ("read",)),
-    "Bash": ("bash",),
-    "Write": ("write",),
-    "Edit": ("edit",),
-    "Glob": ("glob",),
-    "Grep": ("grep",),
-    "WebSearch": ("web_search",),
-    "TodoWrite": ("todo",),
-}
 _LSP_KEYS = ("extensionToLanguage", "initializationOptions", "settings")
 
 
@@ -29,7 +18,11 @@ class OmpCarrier(Carrier):
                 values: Json = {"description": prompt.description.replace("{{", "{ {"), "argument-hint": prompt.hint}
                 held[f"commands/{prompt.name}.md"] = markdown(values, f"/{prompt.name} $ARGUMENTS")
         for agent in carrier.each_agent(bundles):
-            values = {"name": agent.name, "description": agent.description, "tools": _tools(agent)}
+            values = {
+                "name": agent.name,
+                "description": agent.description,
+                "tools": _tools(agent, self.own_tools(agent)),
+            }
             held[f"agents/{agent.name}.md"] = markdown(values, carrier.agent_text(agent, project))
         servers = {each.name: self._typed(each, project) for each in carrier.each_server(bundles, PartKind.MCP)}
         languages = {each.name: self._language(each, project) for each in carrier.each_server(bundles, PartKind.LSP)}
@@ -44,9 +37,10 @@ class OmpCarrier(Carrier):
         )
 
 
-def _tools(agent: Agent) -> list[str] | None:
+def _tools(agent: Agent, own: list[str]) -> list[str] | None:
+    """`write` calls MCP tools. The bridge holds an agent to the rest."""
     allowed = agent.limit.allowed
     if allowed is None:
         return None
     has_mcp = any(name.startswith("mcp__") for name in allowed)
-    return list(dict.fromkeys([*carrier.own_tools(agent, _TOOLS), *(("read", "write") if has_mcp else ())]))
+    return list(dict.fromkeys([*own, *(("read", "write") if has_mcp else ())]))

@@ -6,10 +6,11 @@ from typing import Any
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape, UnknownFiles
+from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, UnknownFiles
 from ompbridge.harnesses.omp import agents, commands, edits, lsp, paths, questions, reads, todos
 from ompbridge.harnesses.omp.staging import StagedEdits
 from ompbridge.harnesses.omp.terminals import Terminals
+from ompbridge.local.descriptions import describe
 from ompbridge.local.text import join_lines
 
 _APPLY_STAGED = "xd://resolve"
@@ -23,22 +24,13 @@ _SKILL_PROMPT = re.compile(r'\[IMPORTANT: User invoked the "([^"]+)" skill|<skil
 
 
 class Omp(Dialect):
-    shapes = {
-        "bash": Shape("Bash", {"command": "command", "timeout": "timeout", "async": "run_in_background"}),
-        "write": Shape("Write", {"path": "file_path", "content": "content"}, 2),
-        "glob": Shape("Glob", {"path": "pattern"}),
-        "grep": Shape("Grep", {"pattern": "pattern", "path": "path"}),
-        "web_search": Shape("WebSearch", {"query": "query"}),
-    }
-    timeout_unit = 1000
     notable_commands = ("resolve",)
-    editors = ("write", "edit", "ast_edit", "lsp")
-    agent_types = agents.TYPES
     report_tool = "yield"
     sets_agent_model = True
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(describe("omp"))
+        self.agent_types = agents.TYPES
         self.staged = StagedEdits()
         self.terminals = Terminals()
         self.translators = {

@@ -23,7 +23,7 @@ _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 class OpenCodeHarness(ExtensionHarness):
     loader_template = "loader-plugin.ts"
 
-    def dialect(self) -> Dialect:
+    def new_tool_map(self) -> Dialect:
         from ompbridge.harnesses.opencode.tools import OpenCode
 
         return OpenCode()

@@ -6,7 +6,7 @@ import re
 from ompbridge.contract import tools
 from ompbridge.contract.tools import ToolCall, ToolResult
 from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape
-from ompbridge.harnesses.patches import patch_calls
+from ompbridge.local.descriptions import describe
 
 _EDIT = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"}
 # Tools that have kept their name in OpenCode 2, and not their fields.
@@ -16,40 +16,18 @@ _CHANGED_IN_2 = {
     "edit": Shape("Edit", {"path" if own == "filePath" else own: claude for own, claude in _EDIT.items()}, 3),
     "skill": Shape("Skill", {"id": "skill"}),
 }
-_SUBAGENT = {"prompt": "prompt", "description": "description", "agent": "subagent_type", "model": "model"}
 
 
 class OpenCode(Dialect):
-    shapes = {
-        "bash": Shape("Bash", {"command": "command", "timeout": "timeout", "description": "description"}),
-        "shell": Shape("Bash", {"command": "command", "timeout": "timeout", "background": "run_in_background"}),
-        "read": Shape("Read", {"filePath": "file_path", "offset": "offset", "limit": "limit"}),
-        "write": Shape("Write", {"filePath": "file_path", "content": "content"}, 2),
-        "edit": Shape("Edit", _EDIT, 3),
-        "glob": Shape("Glob", {"pattern": "pattern", "path": "path"}),
-        "grep": Shape("Grep", {"pattern": "pattern", "path": "path", "include": "glob"}),
-        "webfetch": Shape("WebFetch", {"url": "url"}),
-        "websearch": Shape("WebSearch", {"query": "query"}),
-        "task": Shape("Agent", {key: key for key in ("prompt", "description", "subagent_type")}, 2),
-        "subagent": Shape("Agent", {**_SUBAGENT, "background": "run_in_background"}, 2),
-        "todowrite": Shape("TodoWrite", {"todos": "todos"}),
-        "question": Shape("AskUserQuestion", {"questions": "questions"}),
-        "skill": Shape("Skill", {"name": "skill"}),
-    }
-    editors = ("write", "edit", "apply_patch", "patch")
     sets_agent_model = True
-    agent_types = {"general": "general-purpose", "explore": "Explore"}
 
     def __init__(self) -> None:
-        super().__init__()
-        self.translators = {"apply_patch": _patch, "patch": _patch, "execute": _code}
+        super().__init__(describe("opencode"))
+        self.translators["execute"] = _code
 
     def shape_of(self, native: NativeCall) -> Shape | None:
         changed = _CHANGED_IN_2.get(native.name) if native.facts.get("version") == 2 else None
         return changed or super().shape_of(native)
-
-    def is_shell(self, native: NativeCall) -> bool:
-        return native.name in ("bash", "shell") and isinstance(native.input.get("command"), str)
 
     def opened(self, path: str, native: NativeCall) -> str:
         """To OpenCode 1, `~` is a folder like any other."""
@@ -73,10 +51,6 @@ class OpenCode(Dialect):
         if result.details.get("job"):
             return tools.bash_result(call, "", backgroundTaskId=result.details["job"])
         return tools.bash_result(call, "" if output == "(no output)" else output, result.details.get("exit") or 0)
-
-
-def _patch(native: NativeCall) -> list[ToolCall]:
-    return patch_calls(native.input["patchText"], native)
 
 
 def _code(native: NativeCall) -> list[ToolCall]:

@@ -12,12 +12,11 @@ from ompbridge.local.project import Project
 if TYPE_CHECKING:
     from ompbridge.harnesses.carrier import Carrier
     from ompbridge.harnesses.dialect import Dialect
-    from ompbridge.harnesses.live import LiveDriver
     from ompbridge.local.checks import Check
 
 
 class PiHarness(ExtensionHarness):
-    def dialect(self) -> Dialect:
+    def new_tool_map(self) -> Dialect:
         from ompbridge.harnesses.pi.tools import Pi
 
         return Pi()
@@ -35,11 +34,6 @@ class PiHarness(ExtensionHarness):
 
     def has_installed(self, plugin: str) -> bool:
         return names_package(files.lenient_json(f"{self.description.user_dir()}/settings.json").get("packages"), plugin)
-
-    def live_driver(self) -> type[LiveDriver]:
-        from ompbridge.harnesses.pi.live import PiDriver
-
-        return PiDriver
 
     def other_bridges(self, project: Project) -> Iterable[Check]:
         from ompbridge.harnesses import other_bridges

@@ -7,15 +7,6 @@ from ompbridge.contract.parts import Agent, Bundle
 from ompbridge.harnesses import carrier
 from ompbridge.harnesses.carrier import Carrier, Files, markdown
 
-_TOOLS = {
-    "Read": ("read",),
-    "Bash": ("bash",),
-    "Write": ("write",),
-    "Edit": ("edit",),
-    "Glob": ("find", "ls"),
-    "Grep": ("grep",),
-}
-
 
 class PiCarrier(Carrier):
     def view(self, bundles: Sequence[Bundle], project: str) -> Files:
@@ -32,5 +23,5 @@ class PiCarrier(Carrier):
         if allowed is None:
             return super().agent(agent, project)
         mcp = [f"{name}__*" if name.count("__") == 1 else name for name in allowed if name.startswith("mcp__")]
-        tools = [*carrier.own_tools(agent, _TOOLS), *(name.replace("-", "_") for name in mcp)]
+        tools = [*self.own_tools(agent), *(name.replace("-", "_") for name in mcp)]
         return super().agent(agent, project) | {"tools": tools}

@@ -5,26 +5,14 @@ from collections.abc import Sequence
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape, file_text
+from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, file_text
 from ompbridge.harnesses.pi import paths
+from ompbridge.local.descriptions import describe
 
 
 class Pi(Dialect):
-    shapes = {
-        "bash": Shape("Bash", {"command": "command", "timeout": "timeout"}),
-        "read": Shape("Read", {"path": "file_path", "offset": "offset", "limit": "limit"}),
-        "write": Shape("Write", {"path": "file_path", "content": "content"}, 2),
-        "find": Shape("Glob", {"pattern": "pattern", "path": "path"}),
-        "grep": Shape("Grep", {"pattern": "pattern", "path": "path", "glob": "glob", "ignoreCase": "-i"}),
-        "Agent": Shape(
-            "Agent", {key: key for key in ("prompt", "subagent_type", "description")}, 2
-        ),  # the bridge's own
-    }
-    timeout_unit = 1000
-    editors = ("write", "edit")
-
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(describe("pi"))
         self.translators = {"edit": self._edits}
         self.rewriters = {"edit": _rewrite_edits}
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 from ompbridge.contract.messages import Message, Role
 from ompbridge.contract.tools import ToolCall, ToolResult
 from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, UnknownFiles
-from ompbridge.harnesses.protocol import NativeMessage, NativeRole
+from ompbridge.runtime.protocol import NativeMessage, NativeRole
 
 _REMEMBERED = 200
 _Key = TypeVar("_Key")

@@ -1,4 +1,4 @@
-"""The rules that span several events of a conversation: what adapters call."""
+"""The rules that span several events of a conversation: what the runtime calls."""
 
 from __future__ import annotations
 
@@ -13,11 +13,14 @@ from ompbridge.contract.outcomes import Outcome, changed_by_hook, first_given
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall, ToolResult
 from ompbridge.engine import carrying, path_skills, questions, triggers, workspace
-from ompbridge.engine.gatekeeping import Gatekeeper
+from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
+from ompbridge.engine.tool_gate import ToolGate
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.dialect import file_text
 from ompbridge.harnesses.ports import EventContext, Feedback, Level, Triggers
 from ompbridge.journal.rows import Kind
+from ompbridge.journal.writer import Journal
 from ompbridge.local.errors import Refusal
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief
@@ -44,52 +47,64 @@ _FORGOTTEN_AT_END = (
 )
 
 
-class HookConversation(Gatekeeper):
+class Session:
+    """One conversation of a harness. Its dispatcher fires single events, and its gate judges tool calls."""
+
+    def __init__(self, harness: Harness, session_id: str, folder: str, journal: Journal, resident: bool) -> None:
+        self.id = session_id
+        self.harness = harness
+        self.dispatcher = Dispatcher(harness, session_id, folder, journal, resident)
+        self.gate = ToolGate(self.dispatcher)
+        self.project = self.dispatcher.project
+        self.memory = self.dispatcher.memory
+
     # Start and end
 
     def open(self, ctx: EventContext, source: str) -> None:
-        self.quiet = ctx.screen is not None
-        record = self.setup(ctx).approvals.record
-        self.recorder.conversation(Kind.START, source)
+        self.dispatcher.quiet = ctx.screen is not None
+        record = self.dispatcher.setup(ctx).approvals.record
+        self.dispatcher.recorder.conversation(Kind.START, source)
         if source != "compact":
             self._keep_plugin_versions(ctx)
-        if self.quiet:
+        if self.dispatcher.quiet:
             if record.mode is not Mode.NEVER and source != "clear":
                 self._offer_approval(ctx)
-            self.quiet = False
-            self.reload(ctx)
-        if self.selector(ctx).events:
-            self.workspace.make_current(ctx)
+            self.dispatcher.quiet = False
+            self.dispatcher.reload(ctx)
+        if self.dispatcher.selector(ctx).events:
+            self.dispatcher.workspace.make_current(ctx)
         if source not in ("resume", "fork"):
             self._give_instructions(ctx)
-        self.queue_context(ctx, self.fire(ctx, "SessionStart", {"source": source}).context)
-        if not self.setup(ctx).config.faults:
+        self.dispatcher.queue_context(ctx, self.dispatcher.fire(ctx, "SessionStart", {"source": source}).context)
+        if not self.dispatcher.setup(ctx).config.faults:
             workspace.prune()
 
     def _give_instructions(self, ctx: EventContext) -> None:
-        carried = self.carried(ctx)
+        carried = self.dispatcher.carried(ctx)
         if carried and carried.consent.personal:
             from ompbridge.carry import instructions
 
-            self.queue_context(ctx, list(filter(None, [instructions.text_for(carried)])))
+            self.dispatcher.queue_context(ctx, list(filter(None, [instructions.text_for(carried)])))
 
     def _keep_plugin_versions(self, ctx: EventContext) -> None:
         """As in Claude Code, an update reaches a conversation only when that starts again."""
-        current = self.setup(ctx).found.added.versions() or None
+        current = self.dispatcher.setup(ctx).found.added.versions() or None
         if self.memory.swap(Key.PLUGINS, current) not in (None, current):
-            self.reload(ctx)
+            self.dispatcher.reload(ctx)
 
     def _offer_approval(self, ctx: EventContext) -> None:
         if ctx.screen:
-            self.saving_answer(ctx, partial(questions.offer_approval, self.setup(ctx), ctx.host, ctx.screen))
+            self.dispatcher.saving_answer(
+                ctx, partial(questions.offer_approval, self.dispatcher.setup(ctx), ctx.host, ctx.screen)
+            )
 
     def close(self, ctx: EventContext, reason: str, keep: bool = True) -> None:
-        self.fire(ctx, "SessionEnd", {"reason": reason})
-        self.recorder.conversation(Kind.END, reason)
+        self.dispatcher.fire(ctx, "SessionEnd", {"reason": reason})
+        self.dispatcher.recorder.conversation(Kind.END, reason)
         for key in _FORGOTTEN_AT_END:
             self.memory.swap(key, None)
         if not keep:
-            self.workspace.discard()
+            self.dispatcher.workspace.discard()
 
     # What there is
 
@@ -97,26 +112,32 @@ class HookConversation(Gatekeeper):
         from ompbridge.engine.overview import overview
 
         self._offer_approval(ctx)
-        current = self.reload(ctx).setup
-        self.notifier.say(ctx, overview(current, self.log.latest, ctx.screen), Level.INFO)
+        current = self.dispatcher.reload(ctx).setup
+        self.dispatcher.notifier.say(ctx, overview(current, self.dispatcher.log.latest, ctx.screen), Level.INFO)
 
     def wants(self, ctx: EventContext, event: str, *names: str) -> bool:
-        selector = self.selector(ctx)
+        selector = self.dispatcher.selector(ctx)
         if event == GUARD and (selector.permissions or selector.setup.guards.held() or self.memory.get(Key.DISALLOWED)):
             return True
         return self.has_hook(ctx, event, *names)
 
     def has_hook(self, ctx: EventContext, event: str, *names: str) -> bool:
-        return bool(self.selector(ctx).matching(event, names, self.active(ctx)))
+        return bool(self.dispatcher.selector(ctx).matching(event, names, self.dispatcher.active(ctx)))
 
     def triggers(self, ctx: EventContext, tool: str, is_result: bool) -> Triggers | None:
-        if self.active(ctx) or self.memory.get(Key.DISALLOWED):  # frontmatter is read apart from the settings
+        if self.dispatcher.active(ctx) or self.memory.get(
+            Key.DISALLOWED
+        ):  # frontmatter is read apart from the settings
             return None
         if is_result:
             is_owed = self.memory.get(Key.QUEUED_CONTEXT) or any((self.memory.get(Key.STOPS) or {}).values())
             is_owed = is_owed or (self.memory.get(Key.AWAITING) and (tool != "Bash" or self._reads_by_shell))
-            return None if is_owed else triggers.after_call(self.selector(ctx), tool)
-        return None if tool == "Bash" and self.shell_prefix() else triggers.before_call(self.selector(ctx), tool)
+            return None if is_owed else triggers.after_call(self.dispatcher.selector(ctx), tool)
+        return (
+            None
+            if tool == "Bash" and self.shell_prefix()
+            else triggers.before_call(self.dispatcher.selector(ctx), tool)
+        )
 
     @property
     def _reads_by_shell(self) -> bool:
@@ -124,25 +145,27 @@ class HookConversation(Gatekeeper):
 
     def trigger_sources(self, ctx: EventContext) -> dict[str, Signature] | None:
         own = Watch()
-        for path in self.workspace.env_paths():
+        for path in self.dispatcher.workspace.env_paths():
             own.note(path)
-        settings = self.setup(ctx).found.reader.watch
+        settings = self.dispatcher.setup(ctx).found.reader.watch
         return None if settings.unsettled or own.unsettled else settings.seen | own.seen
 
     def events(self, ctx: EventContext) -> list[str]:
-        selector = self.selector(ctx)
+        selector = self.dispatcher.selector(ctx)
         events = set(selector.events)
-        has_limits = any(agent and not agent.limit.is_open for agent in self.agents.values())
+        has_limits = any(agent and not agent.limit.is_open for agent in self.dispatcher.agents.values())
         if selector.permissions or has_limits or self.memory.get(Key.DISALLOWED):
             events.add(GUARD)
-        if self.active(ctx):
+        if self.dispatcher.active(ctx):
             events |= {hook.handler.event for hook in selector.setup.found.frontmatter.hooks()}
         return sorted(events)
 
     def may_mask_reads(self, ctx: EventContext, unless_shown: str = "") -> bool:
-        selector = self.selector(ctx)
-        on_reads = selector.matching("PostToolUse", ("Read",), self.active(ctx))
-        on_other = selector.matching("PostToolUse", (unless_shown,), self.active(ctx)) if unless_shown else []
+        selector = self.dispatcher.selector(ctx)
+        on_reads = selector.matching("PostToolUse", ("Read",), self.dispatcher.active(ctx))
+        on_other = (
+            selector.matching("PostToolUse", (unless_shown,), self.dispatcher.active(ctx)) if unless_shown else []
+        )
         return any(hook not in on_other and not hook.handler.background for hook in on_reads)
 
     def offer(self) -> Json:
@@ -151,11 +174,13 @@ class HookConversation(Gatekeeper):
         return views.offer(carrying.load(setup.load(self.project, self.harness)))
 
     def wished_model(self, ctx: EventContext) -> str:
-        agent = self.carried_agent(ctx)
+        agent = self.dispatcher.carried_agent(ctx)
         return agent.model if agent else ""
 
     def respelled(self, ctx: EventContext, call: ToolCall) -> ToolCall:
-        carried = self.carried(ctx) if call.name in carrying.NAMING or call.name.startswith("mcp__") else None
+        carried = (
+            self.dispatcher.carried(ctx) if call.name in carrying.NAMING or call.name.startswith("mcp__") else None
+        )
         if carried and call.name in carrying.NAMING:
             return carrying.claude_name(carried, call)
         is_exact = "mcp_server" in call.extra
@@ -163,13 +188,13 @@ class HookConversation(Gatekeeper):
             return call
         from ompbridge.engine import spelling
 
-        found = self.setup(ctx).found
+        found = self.dispatcher.setup(ctx).found
         servers = [
             *self.harness.mcp_servers(self.project),
             *(each.name for each in (carried.servers() if carried else ())),
         ]
         guarded = [rule.tool for rule in found.rules if rule.tool.startswith("mcp__")]
-        agent = self.carried_agent(ctx)
+        agent = self.dispatcher.carried_agent(ctx)
         guarded += [*(agent.limit.allowed or ()), *agent.limit.denied] if agent else []
         for listed in (self.memory.get(Key.DISALLOWED) or {}).values():
             guarded += listed
@@ -180,7 +205,7 @@ class HookConversation(Gatekeeper):
         return call._replace(name=name)
 
     def shell_prefix(self) -> str:
-        return self.workspace.shell_prefix()
+        return self.dispatcher.workspace.shell_prefix()
 
     def shell_variables(self, ctx: EventContext) -> dict[str, str]:
         from ompbridge.engine import env_files
@@ -192,19 +217,19 @@ class HookConversation(Gatekeeper):
         return found or {}
 
     def tell(self, ctx: EventContext, text: str, ever: bool = False) -> None:
-        (self.notifier.say_once_ever if ever else self.notifier.say_once)(ctx, text)
+        (self.dispatcher.notifier.say_once_ever if ever else self.dispatcher.notifier.say_once)(ctx, text)
 
     # Prompts
 
     def prompt(self, ctx: EventContext, text: str, expanded: bool = False, has_body: bool = False) -> Outcome:
         continuation = self.memory.swap(Key.CONTINUATION, None)
         if continuation and continuation.strip() == text.strip():  # our own Stop feedback, not the user's prompt
-            return Outcome(context=tuple(self.take_queued_context(ctx)))
+            return Outcome(context=tuple(self.dispatcher.take_queued_context(ctx)))
         self._begin_turn(ctx)
-        mention = self.hidden_mention(ctx, text)
+        mention = self.gate.hidden_mention(ctx, text)
         if mention:
             reason = f"it would attach {brief(mention)}, which a Read rule denies. Send it again without the @."
-            self.notifier.say(ctx, f"this prompt was blocked: {reason}")
+            self.dispatcher.notifier.say(ctx, f"this prompt was blocked: {reason}")
             return Outcome(Decision.DENY, f"This prompt was blocked: {reason}")
         outcome = self._check_prompt(ctx, "UserPromptSubmit", {"prompt": text})
         if outcome.blocked:
@@ -219,11 +244,11 @@ class HookConversation(Gatekeeper):
             context += outcome.context
             if outcome.blocked:
                 break
-        return outcome if outcome.blocked else Outcome(context=(*self.take_queued_context(ctx), *context))
+        return outcome if outcome.blocked else Outcome(context=(*self.dispatcher.take_queued_context(ctx), *context))
 
     def _typed_commands(self, ctx: EventContext, text: str) -> list[carrying.Typed]:
         may_name_one = text.lstrip().startswith("/") or (self.harness.description.skills_by_dollar and "$" in text)
-        carried = self.carried(ctx, anew=True) if may_name_one else None
+        carried = self.dispatcher.carried(ctx, anew=True) if may_name_one else None
         return carrying.typed(carried, text) if carried else []
 
     def _use_command(self, ctx: EventContext, command: carrying.Typed, has_body: bool) -> Outcome:
@@ -238,25 +263,25 @@ class HookConversation(Gatekeeper):
         from ompbridge.engine.expansion import expand
 
         try:
-            text = expand(self, ctx, prompt, arguments)
+            text = expand(self.gate, ctx, prompt, arguments)
         except Refusal as refusal:
-            self.notifier.say(ctx, f"{prompt.name} was stopped: {refusal}")
+            self.dispatcher.notifier.say(ctx, f"{prompt.name} was stopped: {refusal}")
             return Outcome(Decision.DENY, f"{prompt.name} was stopped: {refusal}")
         return Outcome(context=(f"The text of /{prompt.name}, with everything filled in. Follow it:\n\n{text}",))
 
     def _begin_turn(self, ctx: EventContext) -> None:
         self.memory.swap(Key.STOPS, None)
         self.memory.swap(Key.DISALLOWED, None)
-        if self.has_hooks(ctx):
+        if self.dispatcher.has_hooks(ctx):
             self.memory.swap(Key.PROMPT_ID, uuid())
         previous = self.memory.swap(Key.CWD, ctx.cwd)
         if previous not in (None, ctx.cwd):
-            self.fire(ctx, "CwdChanged", {"old_cwd": previous, "new_cwd": ctx.cwd})
+            self.dispatcher.fire(ctx, "CwdChanged", {"old_cwd": previous, "new_cwd": ctx.cwd})
 
     def _check_prompt(self, ctx: EventContext, event: str, fields: Json) -> Outcome:
-        outcome = self.fire(ctx, event, fields)
+        outcome = self.dispatcher.fire(ctx, event, fields)
         if outcome.blocked:
-            self.notifier.say(ctx, f"a hook blocked this prompt: {outcome.reason.strip()}")
+            self.dispatcher.notifier.say(ctx, f"a hook blocked this prompt: {outcome.reason.strip()}")
         if outcome.blocked or outcome.halt is not None:
             return Outcome(Decision.DENY, outcome.reason or outcome.halt or "Stopped by a hook.")
         return outcome
@@ -266,7 +291,7 @@ class HookConversation(Gatekeeper):
         fields = {"expansion_type": "slash_command", "command_name": name, "command_args": arguments, "prompt": text}
         outcome = self._check_prompt(ctx, "UserPromptExpansion", fields)
         if not outcome.blocked:
-            self.activate(ctx, name)
+            self.dispatcher.activate(ctx, name)
         return outcome
 
     # Results
@@ -284,23 +309,23 @@ class HookConversation(Gatekeeper):
             output = self._replaced_output(ctx, result.call, outcome)
             if output is not None:
                 outputs.append(output)
-        context += self.take_queued_context(ctx)
+        context += self.dispatcher.take_queued_context(ctx)
         return Feedback("\n".join(context), "\n".join(outputs) if outputs else None, _halt(outcomes))
 
     def _after_call(self, ctx: EventContext, result: ToolResult, duration_ms: int) -> Outcome:
         if result.error is not None:
             fields = {"error": result.error, "is_interrupt": result.interrupted, "duration_ms": duration_ms}
-            return self.fire(ctx, "PostToolUseFailure", fields, result.call)
+            return self.dispatcher.fire(ctx, "PostToolUseFailure", fields, result.call)
         fields = {"tool_response": result.response, "duration_ms": duration_ms}
         file = str(result.call.input.get("file_path")) if result.call.name in FILE_WRITERS else ""
         is_watched = file and self.wants(ctx, "PostToolUse", result.call.name)
         as_written = file_text(file) if is_watched else None
-        outcome = self.fire(ctx, "PostToolUse", fields, result.call)
+        outcome = self.dispatcher.fire(ctx, "PostToolUse", fields, result.call)
         if is_watched and file_text(file) != as_written:
             outcome = outcome._replace(context=(*outcome.context, changed_by_hook(result.call.name, file)))
         skill = carrying.loaded_skill(result.call)
         if skill:
-            self.activate(ctx, skill)
+            self.dispatcher.activate(ctx, skill)
             outcome = outcome._replace(context=(*outcome.context, *self._filled_in(ctx, skill)))
         return outcome._replace(context=(*outcome.context, *self._revealed_skills(ctx, result.call)))
 
@@ -315,7 +340,7 @@ class HookConversation(Gatekeeper):
 
     def _filled_in(self, ctx: EventContext, name: str) -> tuple[str, ...]:
         """The model has read a skill's file, which was written before its inline commands could run."""
-        carried = self.carried(ctx, anew=True)
+        carried = self.dispatcher.carried(ctx, anew=True)
         prompt = carried.prompt(name) if carried else None
         if not (prompt and prompt.name == name and (prompt.for_model or prompt.paths) and prompt.is_dynamic):
             return ()
@@ -328,7 +353,7 @@ class HookConversation(Gatekeeper):
         text = tools.output_text(call, outcome.updated_output)
         if text is None:
             why = f"it lacks the shape of a {call.name} response"
-            self.notifier.say(ctx, f"a hook's updatedToolOutput was dropped: {why}.")
+            self.dispatcher.notifier.say(ctx, f"a hook's updatedToolOutput was dropped: {why}.")
         return text
 
     # The end of a turn
@@ -338,7 +363,9 @@ class HookConversation(Gatekeeper):
         blocks = (self.memory.get(Key.STOPS) or {}).get(agent_id)
         outcome = self._fire_stop(ctx, again or blocks is not None, last_message, tasks)
         if again and outcome.context and not self.memory.is_lasting:
-            self.notifier.say(ctx, "a Stop hook blocked again, and blocks cannot be counted, so the turn ends anyway.")
+            self.dispatcher.notifier.say(
+                ctx, "a Stop hook blocked again, and blocks cannot be counted, so the turn ends anyway."
+            )
             return Outcome()
         in_a_row = (blocks or 0) + 1
         if not self._goes_on(ctx, outcome, in_a_row):
@@ -357,17 +384,19 @@ class HookConversation(Gatekeeper):
             "session_crons": [],
         }
         if ctx.agent is None:
-            return self.fire(ctx, "Stop", fields)
-        fields["agent_transcript_path"] = self.workspace.transcript(ctx.agent).path
-        return self.fire(ctx, "SubagentStop", fields)
+            return self.dispatcher.fire(ctx, "Stop", fields)
+        fields["agent_transcript_path"] = self.dispatcher.workspace.transcript(ctx.agent).path
+        return self.dispatcher.fire(ctx, "SubagentStop", fields)
 
     def _goes_on(self, ctx: EventContext, outcome: Outcome, in_a_row: int) -> bool:
         if not outcome.context or outcome.halt is not None:
             return False
-        chosen = {**os.environ, **self.setup(ctx).found.env}.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
+        chosen = {**os.environ, **self.dispatcher.setup(ctx).found.env}.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
         cap = int(chosen) if chosen.isdecimal() else 0
         if in_a_row > (cap or STOP_BLOCK_CAP):
-            self.notifier.say(ctx, f"a Stop hook blocked {in_a_row} times in a row, so the turn ends anyway.")
+            self.dispatcher.notifier.say(
+                ctx, f"a Stop hook blocked {in_a_row} times in a row, so the turn ends anyway."
+            )
             return False
         return True
 
@@ -383,23 +412,25 @@ class HookConversation(Gatekeeper):
     def before_compaction(
         self, ctx: EventContext, trigger: str, instructions: str | None, can_skip: bool = True
     ) -> Outcome:
-        outcome = self.fire(ctx, "PreCompact", {"trigger": trigger, "custom_instructions": instructions})
+        outcome = self.dispatcher.fire(ctx, "PreCompact", {"trigger": trigger, "custom_instructions": instructions})
         if outcome.blocked and not can_skip:
             title = self.harness.title
-            self.notifier.say(
+            self.dispatcher.notifier.say(
                 ctx, f"{title} cannot skip a compaction, which a hook asked for: {outcome.reason.strip()}"
             )
             return outcome._replace(decision=None)
         if outcome.blocked:
-            self.notifier.say(ctx, f"a hook cancelled the compaction: {outcome.reason.strip()}")
+            self.dispatcher.notifier.say(ctx, f"a hook cancelled the compaction: {outcome.reason.strip()}")
         return outcome
 
     def compacted(self, ctx: EventContext, trigger: str, summary: str) -> None:
-        self.recorder.conversation(Kind.COMPACT, trigger)
+        self.dispatcher.recorder.conversation(Kind.COMPACT, trigger)
         if not ctx.agent:
             self._give_instructions(ctx)
-            self.queue_context(ctx, self.fire(ctx, "SessionStart", {"source": "compact", "model": ctx.model}).context)
-        self.fire(ctx, "PostCompact", {"trigger": trigger, "compact_summary": summary})
+            self.dispatcher.queue_context(
+                ctx, self.dispatcher.fire(ctx, "SessionStart", {"source": "compact", "model": ctx.model}).context
+            )
+        self.dispatcher.fire(ctx, "PostCompact", {"trigger": trigger, "compact_summary": summary})
 
 
 def _halt(outcomes: Sequence[Outcome]) -> str | None:

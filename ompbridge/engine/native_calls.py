@@ -1,4 +1,4 @@
-"""One tool call on its way through the hooks: the steps that every adapter shares."""
+"""One tool call on its way through the hooks: from the harness's own form to Claude Code's, and back."""
 
 import json
 import os
@@ -11,8 +11,9 @@ from ompbridge.contract.events import GUARD
 from ompbridge.contract.outcomes import denial
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, SEARCH_TOOLS, ToolCall, ToolResult
+from ompbridge.engine.session import Session
 from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, UnknownFiles
-from ompbridge.harnesses.ports import Conversation, EventContext, Feedback, Verdict
+from ompbridge.harnesses.ports import EventContext, Feedback, Verdict
 from ompbridge.local.text import brief, join_lines
 
 TOOL_EVENTS = (GUARD, "PermissionRequest", "PostToolUse", "PostToolUseFailure")
@@ -39,12 +40,12 @@ class GateResult(NamedTuple):
         return join_lines(self.verdict.reason, self.verdict.context)
 
 
-def calls_of(conversation: Conversation, ctx: EventContext, dialect: Dialect, native: NativeCall) -> list[ToolCall]:
-    return [conversation.respelled(ctx, call) for call in dialect.calls(native)]
+def calls_of(session: Session, ctx: EventContext, dialect: Dialect, native: NativeCall) -> list[ToolCall]:
+    return [session.respelled(ctx, call) for call in dialect.calls(native)]
 
 
-def admit(
-    conversation: Conversation,
+def pre_tool_use(
+    session: Session,
     ctx: EventContext,
     dialect: Dialect,
     native: NativeCall,
@@ -52,40 +53,39 @@ def admit(
     prefixed: bool = True,
 ) -> GateResult:
     """Runs PreToolUse or, with `permit`, PermissionRequest. With `prefixed`, a command gets CLAUDE_ENV_FILE's line."""
-    prefix = conversation.shell_prefix() if dialect.is_shell(native) else ""
+    field = dialect.command_field(native) or ""
+    prefix = session.shell_prefix() if field else ""
     if prefix:  # a model that has seen the prefix may repeat it
-        native = native._replace(input={**native.input, "command": native.input["command"].removeprefix(prefix)})
+        native = native._replace(input={**native.input, field: native.input[field].removeprefix(prefix)})
     if native.name in dialect.editors:
-        watched = any(conversation.wants(ctx, event, *FILE_WRITERS) for event in TOOL_EVENTS)
-        native = native._replace(detailed=watched or conversation.may_mask_reads(ctx))
-    pinned = dialect.pinned(native) if conversation.wants(ctx, GUARD, "Read", *FILE_WRITERS) else None
+        watched = any(session.wants(ctx, event, *FILE_WRITERS) for event in TOOL_EVENTS)
+        native = native._replace(detailed=watched or session.may_mask_reads(ctx))
+    pinned = dialect.pinned(native) if session.wants(ctx, GUARD, "Read", *FILE_WRITERS) else None
     if pinned:
         native = native._replace(input=pinned)
-    result = _consult(conversation, ctx, dialect, native, permit)
+    result = _consult(session, ctx, dialect, native, permit)
     result = result._replace(is_detailed=native.detailed, input=result.input or pinned)
     if prefix and prefixed and result.refusal is None:
         given = result.input or native.input
-        return result._replace(input={**given, "command": prefix + given["command"]})
+        return result._replace(input={**given, field: prefix + given[field]})
     return result
 
 
-def _consult(
-    conversation: Conversation, ctx: EventContext, dialect: Dialect, native: NativeCall, permit: bool
-) -> GateResult:
+def _consult(session: Session, ctx: EventContext, dialect: Dialect, native: NativeCall, permit: bool) -> GateResult:
     try:
-        calls = calls_of(conversation, ctx, dialect, native)
+        calls = calls_of(session, ctx, dialect, native)
     except UnknownFiles:
-        if conversation.guards_files(ctx):
+        if session.gate.guards_files(ctx):
             return GateResult(Verdict(Decision.DENY, denial("Edit", _UNKNOWN_FILES)))
         return GateResult(Verdict())
-    verdict = conversation.permit(ctx, calls) if permit else conversation.gate(ctx, calls)
+    verdict = session.gate.permit(ctx, calls) if permit else session.gate.decide(ctx, calls)
     if verdict.decision is Decision.DENY:
         return GateResult(verdict, calls)
     inputs = [call.input if new is None else new for call, new in zip(calls, verdict.inputs, strict=True)]
     inputs, models = _without_models(calls, inputs)
     if not dialect.sets_agent_model:
         for model in models.values():
-            conversation.tell(ctx, f"a hook chose the model {brief(model)} for a subagent, which cannot be set here.")
+            session.tell(ctx, f"a hook chose the model {brief(model)} for a subagent, which cannot be set here.")
     result = GateResult(verdict, calls, models=models)
     if inputs == [call.input for call in calls]:
         return result
@@ -127,8 +127,8 @@ def repeat_as(tool: str, inputs: Sequence[Json]) -> str:
     return denial(tool, join_lines(_CANNOT_REWRITE, *wanted))
 
 
-def conclude(
-    conversation: Conversation,
+def post_tool_use(
+    session: Session,
     ctx: EventContext,
     dialect: Dialect,
     results: Sequence[ToolResult],
@@ -136,36 +136,34 @@ def conclude(
     duration_ms: int = 0,
 ) -> Feedback:
     """Runs the hooks on a call's result, and works out what the model reads in its place."""
-    found = _without_hidden_files(conversation, ctx, results, native.text)
+    found = _without_hidden_files(session, ctx, results, native.text)
     if found is not None:
         native = NativeResult(found)
         results = [dialect.result(result.call, native) for result in results]
-    feedback = conversation.finish(ctx, results, duration_ms)
+    feedback = session.finish(ctx, results, duration_ms)
     if feedback.output is None and found is not None:
         return feedback._replace(output=found)
     if feedback.output is not None:
         return feedback._replace(output=dialect.replaced(results[0], native, feedback.output))
     is_read = bool(results) and all(result.call.name == "Read" and result.error is None for result in results)
-    if is_read and conversation.may_mask_reads(ctx):
+    if is_read and session.may_mask_reads(ctx):
         return feedback._replace(output=dialect.unseen_part_removed(results, native.text))
     edits = [result.call for result in results if result.call.name in FILE_WRITERS]
     # Unlike Claude Code's, these results quote the file. That must be no way around a hook that masks what Read shows.
-    if edits and conversation.may_mask_reads(ctx, unless_shown="" if native.failed else edits[0].name):
-        from ompbridge.harnesses.quotations import without_file_lines
+    if edits and session.may_mask_reads(ctx, unless_shown="" if native.failed else edits[0].name):
+        from ompbridge.engine.quotations import without_file_lines
 
         return feedback._replace(output=without_file_lines(native.text, edits))
     return feedback
 
 
-def _without_hidden_files(
-    conversation: Conversation, ctx: EventContext, results: Sequence[ToolResult], text: str
-) -> str | None:
+def _without_hidden_files(session: Session, ctx: EventContext, results: Sequence[ToolResult], text: str) -> str | None:
     """As in Claude Code, a search silently leaves out what a Read rule denies."""
     searches = [result.call for result in results if result.call.name in SEARCH_TOOLS and result.error is None]
-    if not searches or not conversation.hides_files(ctx):
+    if not searches or not session.gate.hides_files(ctx):
         return None
-    from ompbridge.harnesses.listings import without_files
+    from ompbridge.engine.listings import without_files
 
     roots = [os.path.join(ctx.cwd, str(call.input.get("path") or "")) for call in searches]
     folders = [ctx.cwd, *(root if os.path.isdir(root) else os.path.dirname(root) for root in roots)]
-    return without_files(text, list(dict.fromkeys(folders)), partial(conversation.hides, ctx))
+    return without_files(text, list(dict.fromkeys(folders)), partial(session.gate.hides, ctx))

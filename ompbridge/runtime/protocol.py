@@ -56,7 +56,7 @@ class NativeAgent(NamedTuple):
     type: str
 
 
-class Session(NamedTuple):
+class SessionFacts(NamedTuple):
     id: str
     project: str
     cwd: str
@@ -165,7 +165,7 @@ Params = Start | End | Prompt | Call | FinishedCall | LateOutput | Batch | Stop 
 
 class Request(NamedTuple):
     method: Method
-    session: Session
+    session: SessionFacts
     params: Params
     recent: list[NativeMessage]  # any request can bring messages along
 
@@ -201,7 +201,9 @@ class Prefilter(NamedTuple):
     files: dict[str, Signature]  # it holds while these are unchanged
 
 
-_Record = TypeVar("_Record", Session, NativeAgent, Start, End, Prompt, Call, LateOutput, Job, Notification, Compaction)
+_Record = TypeVar(
+    "_Record", SessionFacts, NativeAgent, Start, End, Prompt, Call, LateOutput, Job, Notification, Compaction
+)
 
 
 def read_request(message: Json) -> Request:
@@ -226,10 +228,10 @@ def _record(kind: type[_Record], given: Json) -> _Record:
     return kind(**{field: given[field] for field in kind._fields if given.get(field) is not None})
 
 
-def _session(given: Json) -> Session:
+def _session(given: Json) -> SessionFacts:
     screen = Screen(*given["screen"]) if given.get("screen") else None
     agent = _record(NativeAgent, given["agent"]) if given.get("agent") else None
-    return _record(Session, {**given, "screen": screen, "agent": agent})
+    return _record(SessionFacts, {**given, "screen": screen, "agent": agent})
 
 
 def _object(value: Any) -> Json:

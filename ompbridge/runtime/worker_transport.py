@@ -9,14 +9,16 @@ from ompbridge.contract import tools
 from ompbridge.contract.outcomes import Outcome
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import ToolCall, ToolResult, call_fields
-from ompbridge.harnesses import gate, protocol
+from ompbridge.engine import native_calls
+from ompbridge.engine.session import Session
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.dialect import NativeCall, UnknownFiles
-from ompbridge.harnesses.interface import Harness
-from ompbridge.harnesses.messages import Messages, remember
-from ompbridge.harnesses.ports import Conversation, Conversations, EventContext, Host
-from ompbridge.harnesses.protocol import Ask, EnvChannel, Method, Reply
+from ompbridge.harnesses.ports import EventContext, Host
 from ompbridge.local import features, files
 from ompbridge.local.text import join_lines
+from ompbridge.runtime import protocol
+from ompbridge.runtime.messages import Messages, remember
+from ompbridge.runtime.protocol import Ask, EnvChannel, Method, Reply
 
 # StopFailure's `error`, by what the provider's error text holds.
 _API_ERRORS = {
@@ -44,7 +46,7 @@ class ExtensionHost(Host):
 class Event(NamedTuple):
     """What every request's method works on."""
 
-    conversation: Conversation
+    session: Session
     ctx: EventContext
     host: ExtensionHost
 
@@ -65,10 +67,10 @@ class Running(NamedTuple):
 
 
 class Resident:
-    def __init__(self, harness: Harness, conversations: Conversations) -> None:
+    def __init__(self, harness: Harness, sessions: Callable[[str, str], Session]) -> None:
         self.harness = harness
         self.dialect = harness.dialect()
-        self.conversations = conversations
+        self.sessions = sessions
         self.messages = Messages(self.dialect)
         self.running: dict[tuple[str, str], Running] = {}
         self.jobs: dict[str, ToolCall] = {}  # commands in the background
@@ -93,40 +95,40 @@ class Resident:
 
     def handle(self, request: protocol.Request, host: ExtensionHost) -> Reply:
         ctx = self._context(request.session, host)
-        conversation = self.conversations(request.session.id, request.session.project)
-        event = Event(conversation, ctx, host)
+        session = self.sessions(request.session.id, request.session.project)
+        event = Event(session, ctx, host)
         if request.method is Method.MESSAGES and isinstance(request.params, protocol.Batch):
             for finished in request.params.calls:
                 self._note_passed(event, finished)
         if request.recent:
-            conversation.record(ctx, self.messages.translate(request.recent, ctx.cwd))
+            session.dispatcher.record(ctx, self.messages.translate(request.recent, ctx.cwd))
         if request.method is Method.MESSAGES:
             return Reply()
         if request.method is Method.PARTS:
-            return Reply(parts=conversation.offer())
+            return Reply(parts=session.offer())
         reply = self.methods[request.method](event, request.params) or Reply()
         host.renew_prefilter(lambda: self._prefilter(event, request))
-        return reply._replace(events=conversation.events(ctx))
+        return reply._replace(events=session.events(ctx))
 
     def _prefilter(self, event: Event, request: protocol.Request) -> protocol.Prefilter | None:
         """Only the main agent's calls earn one. Any other request may have changed what it would say."""
-        conversation, ctx, _ = event
+        session, ctx, _ = event
         if request.method not in (Method.TOOL_CALL, Method.TOOL_RESULT) or ctx.agent or ctx.judging:
             return None
-        sources = conversation.trigger_sources(ctx)
+        sources = session.trigger_sources(ctx)
         if sources is None:
             return None
         is_awaited = any(running.needs_its_result for running in list(self.running.values()))
-        after = None if is_awaited else conversation.triggers(ctx, "Bash", is_result=True)
+        after = None if is_awaited else session.triggers(ctx, "Bash", is_result=True)
         if after is None:
             return None
         after = after._replace(words=[*after.words, *([word] for word in self.dialect.notable_commands)])
-        before = conversation.triggers(ctx, "Bash", is_result=False)
+        before = session.triggers(ctx, "Bash", is_result=False)
         shells = [name for name, shape in self.dialect.shapes.items() if shape.tool == "Bash"]
-        session = request.session
-        return protocol.Prefilter(session.id, session.project, session.cwd, shells, before, after, sources)
+        named = request.session
+        return protocol.Prefilter(named.id, named.project, named.cwd, shells, before, after, sources)
 
-    def _context(self, session: protocol.Session, host: ExtensionHost) -> EventContext:
+    def _context(self, session: protocol.SessionFacts, host: ExtensionHost) -> EventContext:
         return EventContext(
             host,
             session.cwd,
@@ -145,33 +147,33 @@ class Resident:
 
     def _native(self, call: protocol.Call, event: Event) -> NativeCall:
         ctx = event.ctx
-        caller = event.conversation.session, ctx.agent.id if ctx.agent else ""
+        caller = event.session.id, ctx.agent.id if ctx.agent else ""
         return self.dialect.as_called(NativeCall(call.tool, call.id, call.input, ctx.cwd, call.facts, caller=caller))
 
     def start(self, event: Event, params: protocol.Start) -> None:
-        event.conversation.open(event.ctx, params.source)
+        event.session.open(event.ctx, params.source)
         if params.missing is not None:
             features.remember(self.harness.name, params.missing)
 
     def end(self, event: Event, params: protocol.End) -> None:
-        event.conversation.close(event.ctx, params.reason, params.keep)
+        event.session.close(event.ctx, params.reason, params.keep)
 
     def overview(self, event: Event, params: None) -> None:
-        event.conversation.overview(event.ctx)
+        event.session.overview(event.ctx)
 
     def prompt(self, event: Event, params: protocol.Prompt) -> Reply:
-        conversation, ctx, _ = event
+        session, ctx, _ = event
         if ctx.agent:
-            context = conversation.fire(ctx, "SubagentStart", {}).text
-            wished = conversation.wished_model(ctx) or None
+            context = session.dispatcher.fire(ctx, "SubagentStart", {}).text
+            wished = session.wished_model(ctx) or None
             return Reply(context=context, model=self._take_model(params.text), wished_model=wished)
         typed = params.typed or self.dialect.typed_command(params.text)
         if typed.startswith("/") and typed.strip() != params.text.strip():
-            outcome = conversation.prompt(
+            outcome = session.prompt(
                 ctx, typed.replace("/skill:", "/", 1).strip(), expanded=True, has_body=typed.startswith("/skill:")
             )
         else:
-            outcome = conversation.prompt(ctx, params.text)
+            outcome = session.prompt(ctx, params.text)
         return Reply(block=outcome.reason) if outcome.blocked else Reply(context=outcome.text)
 
     def _take_model(self, prompt: str) -> str | None:
@@ -182,12 +184,12 @@ class Resident:
         return None
 
     def tool_call(self, event: Event, params: protocol.Call) -> Reply:
-        conversation, ctx, host = event
+        session, ctx, host = event
         native = self._native(params, event)._replace(preview=lambda: host.ask(Ask.PREVIEW))
         if ctx.agent and native.name == self.dialect.report_tool:
             report = self.dialect.final_report(native)
-            return Reply() if report is None else _stop_reply(conversation.stop(ctx, report))
-        result = gate.admit(conversation, ctx, self.dialect, native, prefixed=params.env is EnvChannel.INPUT)
+            return Reply() if report is None else _stop_reply(session.stop(ctx, report))
+        result = native_calls.pre_tool_use(session, ctx, self.dialect, native, prefixed=params.env is EnvChannel.INPUT)
         refusal = self._refusal(native, result) or self._vetoed_by_other_event(event, native)
         if refusal:
             return refusal
@@ -197,20 +199,20 @@ class Resident:
         if not self.dialect.is_shell(native) or params.env is EnvChannel.INPUT:
             return reply
         if params.env is EnvChannel.PREFIX:
-            return reply._replace(prefix=conversation.shell_prefix() or None)
-        return reply._replace(env=conversation.shell_variables(ctx) or None)
+            return reply._replace(prefix=session.shell_prefix() or None)
+        return reply._replace(env=session.shell_variables(ctx) or None)
 
     def permission(self, event: Event, params: protocol.Call) -> Reply:
-        conversation, ctx, host = event
+        session, ctx, host = event
         native = self._native(params, event)._replace(preview=lambda: host.ask(Ask.PREVIEW))
-        result = gate.admit(
-            conversation, ctx, self.dialect, native, permit=True, prefixed=params.env is EnvChannel.INPUT
+        result = native_calls.pre_tool_use(
+            session, ctx, self.dialect, native, permit=True, prefixed=params.env is EnvChannel.INPUT
         )
         earlier = self.running.get((native.id, native.name))
         context = earlier.context if earlier else result.verdict.context
         return self._refusal(native, result) or self._let_run(native, result, context)
 
-    def _refusal(self, native: NativeCall, result: gate.GateResult) -> Reply | None:
+    def _refusal(self, native: NativeCall, result: native_calls.GateResult) -> Reply | None:
         if result.calls:
             remember(self.messages.calls, native.id, result.calls)
         if result.refusal is None:
@@ -219,12 +221,12 @@ class Resident:
 
     def _vetoed_by_other_event(self, event: Event, native: NativeCall) -> Reply | None:
         for name, fields in self.dialect.events(native):
-            outcome = event.conversation.fire(event.ctx, name, fields)
+            outcome = event.session.dispatcher.fire(event.ctx, name, fields)
             if outcome.blocked:
                 return Reply(block=f"{name} hook feedback:\n{outcome.reason}", halt=outcome.halt)
         return None
 
-    def _let_run(self, native: NativeCall, result: gate.GateResult, context: str) -> Reply:
+    def _let_run(self, native: NativeCall, result: native_calls.GateResult, context: str) -> Reply:
         verdict = result.verdict
         as_run = native._replace(preview=None, detailed=result.is_detailed)
         running = Running(as_run, result.calls, context, time.monotonic(), result.is_rewritten)
@@ -233,19 +235,21 @@ class Resident:
         return Reply(input=result.input, allow=verdict.decision is Decision.ALLOW, ask=ask, halt=verdict.halt)
 
     def tool_result(self, event: Event, params: protocol.FinishedCall) -> Reply | None:
-        conversation, ctx, _ = event
+        session, ctx, _ = event
         native = self._native(params.call, event)
         if ctx.agent and native.name == self.dialect.report_tool:
             return None
         running = self.running.pop((native.id, native.name), None)
         if running is None:  # the call passed the prefilter, or the worker was restarted during it
             try:
-                running = Running(native, gate.calls_of(conversation, ctx, self.dialect, native), "", time.monotonic())
+                running = Running(
+                    native, native_calls.calls_of(session, ctx, self.dialect, native), "", time.monotonic()
+                )
             except UnknownFiles:
                 return None
         results = self._results(running, params)
         duration_ms = round((time.monotonic() - running.started) * 1000)
-        feedback = gate.conclude(conversation, ctx, self.dialect, results, params.result, duration_ms)
+        feedback = native_calls.post_tool_use(session, ctx, self.dialect, results, params.result, duration_ms)
         return Reply(context=join_lines(feedback.context, running.context), output=feedback.output, halt=feedback.halt)
 
     def _note_passed(self, event: Event, params: protocol.FinishedCall) -> None:
@@ -271,7 +275,7 @@ class Resident:
     def late_output(self, event: Event, params: protocol.LateOutput) -> Reply:
         """A second PostToolUse for the call, since this output would otherwise pass no hook on its way to the model."""
         call = self.jobs.pop(params.job, None) or ToolCall("Bash", {"command": params.command}, params.job)
-        feedback = event.conversation.finish(event.ctx, [tools.bash_result(call, params.text)], 0)
+        feedback = event.session.finish(event.ctx, [tools.bash_result(call, params.text)], 0)
         return Reply(context=feedback.context, output=feedback.output)
 
     def batch(self, event: Event, params: protocol.Batch) -> Reply:
@@ -279,7 +283,7 @@ class Resident:
         for finished in params.calls:
             for call in self.messages.calls_of(self._native(finished.call, event)):
                 listed.append({**call_fields(call), "tool_response": finished.result.text})
-        outcome = event.conversation.fire(event.ctx, "PostToolBatch", {"tool_calls": listed})
+        outcome = event.session.dispatcher.fire(event.ctx, "PostToolBatch", {"tool_calls": listed})
         return Reply(context=outcome.text, halt=outcome.reason if outcome.blocked else outcome.halt)
 
     def stop(self, event: Event, params: protocol.Stop) -> Reply | None:
@@ -289,27 +293,27 @@ class Resident:
                 "error_details": params.error,
                 "last_assistant_message": f"API Error: {params.error}",
             }
-            event.conversation.fire(event.ctx, "StopFailure", fields)
+            event.session.dispatcher.fire(event.ctx, "StopFailure", fields)
             return None
         tasks = [_background_task(job) for job in params.jobs]
-        return _stop_reply(event.conversation.stop(event.ctx, params.text, tasks))
+        return _stop_reply(event.session.stop(event.ctx, params.text, tasks))
 
     def interrupt(self, event: Event, params: None) -> None:
-        event.conversation.fire(event.ctx, "Interrupt", {"source": "user", "reason": "stop", "via": "client"})
+        event.session.dispatcher.fire(event.ctx, "Interrupt", {"source": "user", "reason": "stop", "via": "client"})
 
     def notification(self, event: Event, params: protocol.Notification) -> None:
         fields = {"message": params.message, "notification_type": params.type}
-        event.conversation.fire(event.ctx, "Notification", fields)
+        event.session.dispatcher.fire(event.ctx, "Notification", fields)
 
     def before_compact(self, event: Event, params: protocol.Compaction) -> Reply:
-        outcome = event.conversation.before_compaction(
+        outcome = event.session.before_compaction(
             event.ctx, params.trigger, params.instructions or None, can_skip=not params.unavoidable
         )
         return Reply(block=outcome.reason) if outcome.blocked else Reply(context=outcome.instructions)
 
     def compacted(self, event: Event, params: protocol.Compaction) -> Reply:
-        event.conversation.compacted(event.ctx, params.trigger, params.summary)
-        return Reply(context="\n".join(event.conversation.take_queued_context(event.ctx)))
+        event.session.compacted(event.ctx, params.trigger, params.summary)
+        return Reply(context="\n".join(event.session.dispatcher.take_queued_context(event.ctx)))
 
 
 def _stop_reply(outcome: Outcome) -> Reply:
