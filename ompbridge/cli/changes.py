@@ -11,12 +11,12 @@ from ompbridge.cli.review import Review
 from ompbridge.contract.scopes import Scope
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief, inert, suggestion
-from ompbridge.plugins import losses, plan, reconciler
 from ompbridge.plugins.goals import Goal
-from ompbridge.plugins.losses import Loss
 from ompbridge.plugins.options import Option
-from ompbridge.plugins.plan import Change, Choices, Plan
 from ompbridge.plugins.session import Session
+from ompbridge.sync import losses, plan, reconciler
+from ompbridge.sync.losses import Loss
+from ompbridge.sync.plan import Change, Choices, Plan
 
 
 class Manner(NamedTuple):

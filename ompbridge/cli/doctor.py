@@ -7,10 +7,10 @@ import typer
 from ompbridge.cli import options, output
 from ompbridge.doctor import bridge, hooks, parts, plugins, readiness
 from ompbridge.harnesses import registry
-from ompbridge.install import targets
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
+from ompbridge.sync import bridge_target
 
 _LIVE = "Also try real guards in each harness that has the bridge, in a throwaway home."
 
@@ -34,7 +34,7 @@ def doctor(
 def _live_checks(project: Project) -> list[Check]:
     from ompbridge.doctor import live
 
-    installed = list(dict.fromkeys(target.harness for target in targets.installed(project)))
+    installed = list(dict.fromkeys(target.harness for target in bridge_target.installed(project)))
     present = [harness for harness in installed if project.find_program(harness.name)]
     found = []
     for harness in present or installed or [registry.default()]:
@@ -45,7 +45,7 @@ def _live_checks(project: Project) -> list[Check]:
 
 
 def _checks(project: Project) -> list[Check]:
-    installed = targets.installed(project)
+    installed = bridge_target.installed(project)
     harnesses = list(dict.fromkeys(target.harness for target in installed)) or [registry.default()]
     setups = [readiness.load(project, harness)[0] for harness in harnesses]
     return [

@@ -9,18 +9,18 @@ from ompbridge.cli import output
 from ompbridge.doctor import readiness
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import OwnApproval
-from ompbridge.install import targets
-from ompbridge.install.targets import Target
 from ompbridge.local.descriptions import describe, harness_names
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
+from ompbridge.sync import bridge_target
+from ompbridge.sync.bridge_target import BridgeTarget
 
 _ASKING = [describe(name) for name in harness_names() if describe(name).approval]
 _HELP = f"Give ompbridge's own entries the approval that {' or '.join(each.title for each in _ASKING)} asks for."
 Approve = Annotated[bool, typer.Option(*(f"--approve-in-{each.name}" for each in _ASKING), help=_HELP)]
 
 
-def offer(candidates: Sequence[Target], is_given: bool) -> None:
+def offer(candidates: Sequence[BridgeTarget], is_given: bool) -> None:
     """`is_given` stands for the flag. No other flag, and no other question, answers this one."""
     for target in candidates if is_given or output.can_ask() else ():
         awaited = target.harness.own_approval(target.project, target.scope)
@@ -28,7 +28,7 @@ def offer(candidates: Sequence[Target], is_given: bool) -> None:
             _record(target, awaited)
 
 
-def _agrees(target: Target, awaited: OwnApproval) -> bool:
+def _agrees(target: BridgeTarget, awaited: OwnApproval) -> bool:
     title = target.harness.title
     output.say()
     output.wrapped(f"{title} runs no hook until you have approved it there. These are ours, in {target.shown}:")
@@ -38,7 +38,7 @@ def _agrees(target: Target, awaited: OwnApproval) -> bool:
     return output.confirm(f"Approve these entries in {title}?")
 
 
-def _record(target: Target, awaited: OwnApproval) -> None:
+def _record(target: BridgeTarget, awaited: OwnApproval) -> None:
     title = target.harness.title
     try:
         awaited.record()
@@ -52,7 +52,7 @@ def tell_of_obstacles(project: Project, harnesses: Sequence[Harness]) -> list[Ha
     """Returns those that have a bridge and will not run it."""
     obstructed = []
     for harness in harnesses:
-        obstacle = readiness.obstacle(harness, project) if targets.of_harness(harness, project) else None
+        obstacle = readiness.obstacle(harness, project) if bridge_target.of_harness(harness, project) else None
         if obstacle:
             output.wrapped(readiness.sentence(harness, obstacle, "any guard yet"))
             obstructed.append(harness)

@@ -10,13 +10,14 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.install.targets import Target
 from ompbridge.local import places, programs
 from ompbridge.local.descriptions import harness_names
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
-from ompbridge.plugins import bridges, status
+from ompbridge.plugins import status
+from ompbridge.sync import plugin_bridges
+from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import approvals, setup
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.setup import Setup
@@ -36,7 +37,7 @@ def install(
     if trust and scope is not InstallScope.PROJECT:
         raise Refusal("--trust approves a project's hooks. Add --scope project, or run: ompbridge trust")
     harnesses = _chosen(harness or [registry.DEFAULT], project)
-    targets = [Target(each, Scope(scope), project) for each in harnesses]
+    targets = [BridgeTarget(each, Scope(scope), project) for each in harnesses]
     changing = [target for target in targets if target.changes()]  # refuses before anything is written
     for target in targets:
         _install(target, target in changing, dry_run)
@@ -63,7 +64,7 @@ def _chosen(names: list[str], project: Project) -> list[Harness]:
     return list(dict.fromkeys(harnesses))
 
 
-def _install(target: Target, changes: bool, dry_run: bool) -> None:
+def _install(target: BridgeTarget, changes: bool, dry_run: bool) -> None:
     description = target.harness.description
     replaces = changes and target.presence() is not Presence.ABSENT
     if not changes:
@@ -74,7 +75,7 @@ def _install(target: Target, changes: bool, dry_run: bool) -> None:
         target.install()
         done = "Installed"
     if not dry_run and target.scope is Scope.USER:
-        bridges.keep(target.harness)
+        plugin_bridges.keep(target.harness)
     output.say(f"{done} for {description.title}: {target.shown}")
     if target.scope is Scope.PROJECT and description.project.note:
         output.wrapped(description.project.note, 2)
@@ -83,7 +84,7 @@ def _install(target: Target, changes: bool, dry_run: bool) -> None:
     warn_of_target(target)
 
 
-def warn_of_target(target: Target) -> None:
+def warn_of_target(target: BridgeTarget) -> None:
     _warn_of_program(target.harness, target.project)
     _warn_of_place(target)
 
@@ -99,7 +100,7 @@ def _warn_of_program(harness: Harness, project: Project) -> None:
         output.warn(programs.untested(harness.description, version) + check)
 
 
-def _warn_of_place(target: Target) -> None:
+def _warn_of_place(target: BridgeTarget) -> None:
     hiding = target.hidden_by()
     if hiding:
         output.warn(f"{hiding} hides the loader from {target.harness.title}. Add the line: !ompbridge*.ts")

@@ -1,9 +1,7 @@
 from itertools import groupby
 from operator import attrgetter
 
-from ompbridge.carry import coverage
 from ompbridge.carry.carried import Carried
-from ompbridge.carry.coverage import Coverage
 from ompbridge.cli import options, output
 from ompbridge.contract import Json
 from ompbridge.contract.parts import PartKind
@@ -19,6 +17,8 @@ from ompbridge.local.checks import Check
 from ompbridge.local.text import brief
 from ompbridge.plugins import status as plugin_status
 from ompbridge.plugins.lock import Locked
+from ompbridge.sync import coverage
+from ompbridge.sync.coverage import Coverage
 from ompbridge.trust.setup import Setup
 from ompbridge.trust.states import State
 

@@ -9,11 +9,12 @@ from ompbridge.discovery.activations import CLAUDE, Activation
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.install.targets import Target
 from ompbridge.local import places
-from ompbridge.plugins import claude_code, sources, status
-from ompbridge.plugins.plan import Change, Plan
+from ompbridge.plugins import sources, status
 from ompbridge.plugins.session import Session
+from ompbridge.sync import claude_target
+from ompbridge.sync.bridge_target import BridgeTarget
+from ompbridge.sync.plan import Change, Plan
 from ompbridge.trust import setup
 
 _PAST = {
@@ -58,7 +59,7 @@ def _actions(planned: Plan) -> Iterator[tuple[str, str]]:
     for target in planned.uninstall:
         yield "remove", f"the bridge from {target.harness.title}, since it was there only for plugins."
     if planned.claude_is_due:
-        yield "update", f"what {claude_code.TITLE} loads."
+        yield "update", f"what {claude_target.TITLE} loads."
     place = planned.goal.place
     if planned.writes:
         yield (
@@ -88,8 +89,8 @@ def warnings(session: Session, planned: Plan) -> Iterator[str]:
             yield f"{cause}, so guards may not hold. Run: {target.install_command}"
 
 
-def bridges_in_use(session: Session, planned: Plan) -> list[Target]:
-    return [Target(harness, Scope.USER, session.project) for harness in _harnesses(planned)]
+def bridges_in_use(session: Session, planned: Plan) -> list[BridgeTarget]:
+    return [BridgeTarget(harness, Scope.USER, session.project) for harness in _harnesses(planned)]
 
 
 def _harnesses(planned: Plan) -> list[Harness]:
@@ -126,6 +127,6 @@ def _show_harnesses(session: Session, planned: Plan, arrived: list[Activation]) 
         if plugin.displaced and plugin.name in names:
             output.wrapped(f"{plugin.id} of {plugin.scope} scope does not load here: {plugin.why_off}.")
     parts.show_coverage(session.project, harnesses, names)
-    titles = [harness.title for harness in harnesses] + [claude_code.TITLE] * (CLAUDE in planned.harnesses)
+    titles = [harness.title for harness in harnesses] + [claude_target.TITLE] * (CLAUDE in planned.harnesses)
     output.wrapped(f"Set up for {', '.join(titles)}. Restart any that is open.")
     harness_approval.tell_of_obstacles(session.project, harnesses)

@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-from ompbridge.carry import coverage, written
 from ompbridge.carry.carried import Carried
-from ompbridge.carry.coverage import Coverage
 from ompbridge.cli import output
 from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
+from ompbridge.sync import component_target, coverage
+from ompbridge.sync.coverage import Coverage
 
 
 def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> list[Harness]:
@@ -18,7 +18,7 @@ def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> list[Harness
     changed = []
     for harness in harnesses or registry.every():
         try:
-            if written.refresh(harness, project):
+            if component_target.refresh(harness, project):
                 changed.append(harness)
         except Refusal as refusal:
             output.warn(f"{refusal} Then run: ompbridge sync")

@@ -9,7 +9,7 @@ from ompbridge.cli.options import InScope, InstallScope
 from ompbridge.cli.progress import plugin_session
 from ompbridge.local import files, places
 from ompbridge.plugins import data_folders, goals
-from ompbridge.plugins.plan import Choices
+from ompbridge.sync.plan import Choices
 
 
 def remove(

@@ -59,14 +59,14 @@ def _switch_in_claude(here: Setup, named: _Named, harness: str | None, on: bool)
         _refresh_parts(here, named)
     if harness or not named.is_plugin:
         return
-    from ompbridge.plugins import claude_code
+    from ompbridge.sync import claude_target
 
     is_added = False
     for place, record in here.found.added.records.items():
         for activation in filter(lambda each: each.id == named.name, record.active.values()):
             is_added = True
             if activation.in_claude:
-                claude_code.switch(place, activation.name, on)
+                claude_target.switch(place, activation.name, on)
                 output.say(f"Switched it {'on' if on else 'off'} in Claude Code too, from its next start.")
     in_claude = [
         plugin

@@ -13,14 +13,15 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Place
 from ompbridge.harnesses import registry
-from ompbridge.install.targets import Target
 from ompbridge.local import places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import count
-from ompbridge.plugins import bridges, goals, worktrees
 from ompbridge.plugins import check as checking
-from ompbridge.plugins.plan import Choices
+from ompbridge.plugins import goals, worktrees
 from ompbridge.plugins.session import Session
+from ompbridge.sync import plugin_bridges
+from ompbridge.sync.bridge_target import BridgeTarget
+from ompbridge.sync.plan import Choices
 
 _PERSONAL = "Also carry your own skills, commands, agents, MCP servers and CLAUDE.md, or stop that. It is remembered."
 
@@ -60,12 +61,14 @@ def sync(
 def _carry(session: Session, agreed: Agreed, choices: Choices, approve: bool) -> None:
     project = session.project
     names = choices.available(project)
-    lacking = bridges.lacking(names, project) if agreed.is_any else []
+    lacking = plugin_bridges.lacking(names, project) if agreed.is_any else []
     for target in lacking:
         target.install()
         output.say(f"Installed the bridge for {target.harness.title}: {target.shown}")
     harnesses = [each for each in registry.every() if each.name in names]
-    harness_approval.offer([Target(each, Scope.USER, project) for each in harnesses] if approve else lacking, approve)
+    harness_approval.offer(
+        [BridgeTarget(each, Scope.USER, project) for each in harnesses] if approve else lacking, approve
+    )
     harness_approval.tell_of_obstacles(project, [target.harness for target in lacking])
     changed = parts.refresh(project)
     if changed:

@@ -127,7 +127,7 @@ def _withdraw_plugins(project: Project) -> None:
     if not names or project.path != project.root:
         return
     from ompbridge.cli.progress import plugin_session
-    from ompbridge.plugins import reconciler
+    from ompbridge.sync import reconciler
 
     with plugin_session(project, writes=True) as session:
         output.warn_of_each(reconciler.withdraw(session, place))

@@ -3,13 +3,13 @@ from ompbridge.cli.options import DryRun, HarnessNames, InScope, InstallScope
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
-from ompbridge.install.targets import Target
+from ompbridge.sync.bridge_target import BridgeTarget
 
 
 def uninstall(scope: InScope = InstallScope.USER, harness: HarnessNames = None, dry_run: DryRun = False) -> None:
     """Remove what install wrote, and the plugins' parts. Approvals, config and journal stay."""
     project = options.project_at()
-    targets = [Target(each, Scope(scope), project) for each in _chosen(harness or [registry.DEFAULT])]
+    targets = [BridgeTarget(each, Scope(scope), project) for each in _chosen(harness or [registry.DEFAULT])]
     present = [target for target in targets if target.can_uninstall()]  # refuses before anything is removed
     for target in present:
         shown = target.shown_as_installed

@@ -11,8 +11,8 @@ from ompbridge.discovery.activations import Place
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import count
 from ompbridge.plugins import goals, known
-from ompbridge.plugins.plan import Choices
 from ompbridge.plugins.session import Session
+from ompbridge.sync.plan import Choices
 
 
 def update(

@@ -10,15 +10,15 @@ from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.install.targets import Target
 from ompbridge.local import errorlog, features, places, programs
 from ompbridge.local.checks import Check
 from ompbridge.local.project import Project
+from ompbridge.sync.bridge_target import BridgeTarget
 
 _RECENT_DAYS = 7
 
 
-def checks(project: Project, targets: Sequence[Target]) -> Iterator[Check]:
+def checks(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Check]:
     if not targets:
         message = "The bridge is not installed for any harness, so no hook runs."
         yield Check.error("installed", message, "Run: ompbridge install")
@@ -38,7 +38,7 @@ def checks(project: Project, targets: Sequence[Target]) -> Iterator[Check]:
     yield from _error_log()
 
 
-def _outdated(target: Target) -> Iterator[Check]:
+def _outdated(target: BridgeTarget) -> Iterator[Check]:
     description = target.harness.description
     if target.presence() is not Presence.OUTDATED or not description.outdated:
         return
@@ -48,7 +48,7 @@ def _outdated(target: Target) -> Iterator[Check]:
     yield (Check.error if is_dead else Check.warning)("outdated", message, f"Run: {target.install_command}")
 
 
-def _harnesses(project: Project, targets: Sequence[Target]) -> Iterator[Check]:
+def _harnesses(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Check]:
     for harness in dict.fromkeys(target.harness for target in targets):
         yield from _program(harness, project)
         for target in filter(lambda each: each.harness is harness, targets):

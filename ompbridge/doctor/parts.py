@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ompbridge.carry import coverage, written
 from ompbridge.carry.carried import Carried
-from ompbridge.carry.coverage import Coverage
 from ompbridge.discovery import settings
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses.carrier import each_agent
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.text import brief
+from ompbridge.sync import component_target, coverage
+from ompbridge.sync.coverage import Coverage
 from ompbridge.trust.setup import Setup
 
 # What else Claude Code loads from the user's folder.
@@ -26,7 +26,7 @@ def checks(setups: Sequence[Setup]) -> Iterator[Check]:
         for each in filter(lambda one: one.counts, found):
             alike.setdefault((each.provider.title, _check(each)), []).append(setup.harness.title)
         is_told = any(gap.fix == coverage.SYNC for gap in _gaps(found))
-        if not is_told and written.is_due(setup.harness, setup.project):
+        if not is_told and component_target.is_due(setup.harness, setup.project):
             message = f"{setup.harness.title} still has parts of a plugin that has changed or is switched off."
             yield Check.warning(ProblemKind.SYNC_DUE, message, coverage.SYNC)
     for (title, check), harnesses in alike.items():

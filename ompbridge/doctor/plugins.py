@@ -8,12 +8,12 @@ from ompbridge.discovery import policy
 from ompbridge.discovery.activations import CLAUDE, Place, Record
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses import registry
-from ompbridge.install import targets
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.errors import Refusal
 from ompbridge.local.text import brief, count
 from ompbridge.plugins import status
+from ompbridge.sync import bridge_target
 from ompbridge.trust.setup import Setup
 
 _SYNC = "Run: ompbridge sync"
@@ -42,7 +42,7 @@ def _names(names: Sequence[str]) -> str:
 def _bridges(setup: Setup, record: Record) -> Iterator[Check]:
     for harness in registry.every():
         names = [name for name, activation in record.active.items() if activation.serves(harness.name)]
-        scopes = [target.scope for target in targets.of_harness(harness, setup.project)]
+        scopes = [target.scope for target in bridge_target.of_harness(harness, setup.project)]
         if names and Scope.USER not in scopes and setup.project.find_program(harness.name):
             message = f"{harness.title} has no bridge, so it lacks {_names(names)}."
             if scopes:
@@ -66,19 +66,19 @@ def _secrets(place: Place) -> Iterator[Check]:
 
 
 def _claude(setup: Setup, place: Place, record: Record) -> Iterator[Check]:
-    from ompbridge.plugins import claude_code
+    from ompbridge.sync import claude_target
 
-    title = claude_code.TITLE
+    title = claude_target.TITLE
     lists = policy.lists_of(setup.found.layers)
     has_claude = setup.project.find_program(CLAUDE)
-    outranked = claude_code.to_outrank(setup.project, place, record)
-    handover = claude_code.Handover(place, record._replace(outranked=outranked), {})
+    outranked = claude_target.to_outrank(setup.project, place, record)
+    handover = claude_target.ClaudeTarget(place, record._replace(outranked=outranked), {})
     for name, activation in record.active.items():
         is_wanted = activation.serves(CLAUDE) and not lists.forbidding(activation.origin)
         if has_claude and is_wanted != activation.in_claude:
             state = "lacks" if is_wanted else "still loads"
             yield Check.warning(ProblemKind.SYNC_DUE, f"{title} {state} plugin {activation.id}.", _SYNC)
-        elif activation.in_claude and claude_code.is_switched_off(place, name):
+        elif activation.in_claude and claude_target.is_switched_off(place, name):
             yield Check.chosen(
                 "switched-off",
                 f"Plugin {activation.id} is switched off in {title}.",

@@ -7,18 +7,18 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.install import targets
-from ompbridge.install.targets import Target
 from ompbridge.local import places
 from ompbridge.local.checks import Check
 from ompbridge.local.project import Project
+from ompbridge.sync import bridge_target
+from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import setup
 from ompbridge.trust.setup import Setup
 
 
 def obstacle(harness: Harness, project: Project) -> Check | None:
     """The first thing that keeps it from doing so. One working bridge, of either scope, is enough."""
-    installed = targets.of_harness(harness, project)
+    installed = bridge_target.of_harness(harness, project)
     if not installed:
         return _absent(harness, project)
     found = [next(of_target(target), None) for target in installed]
@@ -39,8 +39,8 @@ def sentence(harness: Harness, found: Check, what: str) -> str:
 
 
 def _absent(harness: Harness, project: Project) -> Check:
-    install = Target(harness, Scope.USER, project).install_command
-    if project.path != project.root and targets.of_harness(harness, Project.at(project.root)):
+    install = BridgeTarget(harness, Scope.USER, project).install_command
+    if project.path != project.root and bridge_target.of_harness(harness, Project.at(project.root)):
         top = places.shorten(project.root)
         return Check.error(
             "installed", f"It loads this project's bridge only in {top}.", f"Start there, or run: {install}"
@@ -48,12 +48,12 @@ def _absent(harness: Harness, project: Project) -> Check:
     return Check.error("installed", "The bridge is not installed for it.", f"Run: {install}")
 
 
-def of_target(target: Target) -> Iterator[Check]:
+def of_target(target: BridgeTarget) -> Iterator[Check]:
     yield from faults(target)
     yield from target.harness.obstacles(target.project, target.scope, target.shown)
 
 
-def faults(target: Target) -> Iterator[Check]:
+def faults(target: BridgeTarget) -> Iterator[Check]:
     """Of the bridge itself."""
     again = f"Run: {target.install_command}"
     shown = target.shown_as_installed

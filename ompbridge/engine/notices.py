@@ -78,7 +78,7 @@ def _unapproved(setup: Setup) -> Iterator[str]:
 
 def of_parts(carried: Carried) -> Iterator[tuple[str, bool]]:
     """What is missing of plugins here, each with whether a command mends it. Hooks have notices of their own."""
-    from ompbridge.carry import coverage, written
+    from ompbridge.sync import component_target, coverage
 
     harness = carried.setup.harness
     by_fix: dict[str, list[str]] = {}
@@ -92,7 +92,7 @@ def of_parts(carried: Carried) -> Iterator[tuple[str, bool]]:
                     yield f"{provider.title}: {gap.cause}.", False
     for fix, plugins in by_fix.items():
         yield f"{harness.title} has only a part of {brief('; '.join(dict.fromkeys(plugins)), 300)}. {fix}", True
-    if coverage.SYNC not in by_fix and written.is_due(harness, carried.setup.project):
+    if coverage.SYNC not in by_fix and component_target.is_due(harness, carried.setup.project):
         yield f"{harness.title} still has parts of a plugin that has changed or is switched off. {coverage.SYNC}", True
 
 

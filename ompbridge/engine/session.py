@@ -169,7 +169,7 @@ class Session:
         return any(hook not in on_other and not hook.handler.background for hook in on_reads)
 
     def offer(self) -> Json:
-        from ompbridge.carry import views
+        from ompbridge.sync import views
 
         return views.offer(carrying.load(setup.load(self.project, self.harness)))
 

@@ -8,7 +8,7 @@ from ompbridge.discovery.plugins import data_dir
 from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.stamps import digest
-from ompbridge.plugins.claude_code import id_of
+from ompbridge.sync.claude_target import id_of
 
 
 def folder_of(place: Place, name: str) -> str:

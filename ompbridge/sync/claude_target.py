@@ -14,9 +14,10 @@ from ompbridge.local import config, files, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
-from ompbridge.plugins import claude_folder, claude_settings, documents, rivals, store
-from ompbridge.plugins.claude_settings import ENABLED, Edit, section
+from ompbridge.plugins import documents, rivals, store
 from ompbridge.plugins.programs import Failed, Programs
+from ompbridge.sync import claude_folder, claude_settings
+from ompbridge.sync.claude_settings import ENABLED, Edit, section
 
 TITLE = "Claude Code"
 
@@ -50,7 +51,7 @@ def is_switched_off(place: Place, name: str) -> bool:
     return enabled.get(id_of(place, name)) is False
 
 
-class Handover:
+class ClaudeTarget:
     """From what Claude Code has now to what the record says. `restored` are switches that are no longer outranked."""
 
     def __init__(self, place: Place, record: Record, restored: dict[str, bool | None]) -> None:

@@ -13,8 +13,9 @@ from ompbridge.harnesses import registry
 from ompbridge.local import places
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
-from ompbridge.plugins import claude_code, worktrees
-from ompbridge.plugins.plan import Plan
+from ompbridge.plugins import worktrees
+from ompbridge.sync import claude_target
+from ompbridge.sync.plan import Plan
 from ompbridge.trust import setup
 
 
@@ -55,7 +56,7 @@ def _gives_way(rival: Plugin, new: Activation, is_project: bool) -> bool:
 
 
 def _narrowed(project: Project, plan: Plan) -> Iterator[Loss]:
-    titles = {harness.name: harness.title for harness in registry.every()} | {CLAUDE: claude_code.TITLE}
+    titles = {harness.name: harness.title for harness in registry.every()} | {CLAUDE: claude_target.TITLE}
     for change in plan.changes:
         old, new = change.old, change.new
         if not (old and new):

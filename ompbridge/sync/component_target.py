@@ -6,24 +6,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ompbridge.carry import views
 from ompbridge.carry.carried import Carried
 from ompbridge.contract.parts import Bundle
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.carrier import Layout, Site
 from ompbridge.harnesses.interface import Presence, Unwritable
-from ompbridge.install.targets import SCOPES, Target
 from ompbridge.local import files, git_exclude, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
+from ompbridge.sync import views
+from ompbridge.sync.bridge_target import SCOPES, BridgeTarget
 from ompbridge.trust import setup
 
 VERSION = 1
 
 
-class Written(NamedTuple):
+class ComponentTarget(NamedTuple):
     """One harness at one site, and what it is to have there."""
 
     harness: Harness
@@ -160,7 +160,7 @@ def _records_dir(harness: Harness) -> str:
 
 def has_bridge(harness: Harness, project: Project, scopes: tuple[Scope, ...] = SCOPES) -> bool:
     return any(
-        Target(harness, scope, project).presence() not in (Presence.ABSENT, Presence.FOREIGN) for scope in scopes
+        BridgeTarget(harness, scope, project).presence() not in (Presence.ABSENT, Presence.FOREIGN) for scope in scopes
     )
 
 
@@ -169,19 +169,19 @@ def _bundles(harness: Harness, project: Project, scopes: tuple[Scope, ...]) -> l
     return Carried(setup.load(project, harness)).bundles() if has_bridge(harness, project, scopes) else []
 
 
-def plan(harness: Harness, project: Project) -> list[Written]:
+def plan(harness: Harness, project: Project) -> list[ComponentTarget]:
     """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
     carrier = harness.carrier() if harness.description.own_events else None
     if carrier is None:
         return []
     everywhere = _bundles(harness, Project.at(places.home()), (Scope.USER,))
-    planned = [Written(harness, Site(), carrier.layout(Site(), everywhere, []))]
+    planned = [ComponentTarget(harness, Site(), carrier.layout(Site(), everywhere, []))]
     if not project.personal:
         here = _bundles(harness, Project.at(project.root), SCOPES)
         site = Site(project.root)
         off = [bundle for bundle in everywhere if bundle not in here]
         planned.append(
-            Written(harness, site, carrier.layout(site, [each for each in here if each not in everywhere], off))
+            ComponentTarget(harness, site, carrier.layout(site, [each for each in here if each not in everywhere], off))
         )
     return planned
 
@@ -209,11 +209,11 @@ def refresh(harness: Harness, project: Project) -> bool:
     return is_changed
 
 
-def _orphans(harness: Harness, project: Project) -> Iterator[Written]:
+def _orphans(harness: Harness, project: Project) -> Iterator[ComponentTarget]:
     carrier = harness.carrier() if harness.description.own_events else None
     for name in files.names_in(_records_dir(harness)):
         folder = files.lenient_json(f"{_records_dir(harness)}/{name}").get("project")
         if not (carrier and folder) or folder == project.root:
             continue
         if not (os.path.isdir(folder) and has_bridge(harness, Project.at(folder))):
-            yield Written(harness, Site(folder), carrier.layout(Site(folder), [], []))
+            yield ComponentTarget(harness, Site(folder), carrier.layout(Site(folder), [], []))

@@ -10,18 +10,18 @@ from ompbridge.discovery.activations import Record
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.install.targets import Target
 from ompbridge.local import files, places, told
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
+from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import setup, store
 
 _AS_WRITTEN = (Presence.INTACT, Presence.OUTDATED)
 
 
-def lacking(names: Collection[str], project: Project) -> list[Target]:
+def lacking(names: Collection[str], project: Project) -> list[BridgeTarget]:
     """Plugins need the user's bridge: a harness loads a project's only at that project's top."""
-    targets = [Target(harness, Scope.USER, project) for harness in registry.every() if harness.name in names]
+    targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every() if harness.name in names]
     targets = [target for target in targets if target.presence() in (Presence.ABSENT, Presence.FOREIGN)]
     for target in targets:
         try:
@@ -37,7 +37,7 @@ def _marker(harness: Harness) -> str:
     return os.path.join(places.plugins_dir(), "bridges", harness.name)
 
 
-def install(target: Target) -> None:
+def install(target: BridgeTarget) -> None:
     files.write_atomic(_marker(target.harness), os.fsencode(target.path), sync=False)
     target.install()
 
@@ -48,9 +48,9 @@ def keep(harness: Harness) -> None:
         os.unlink(_marker(harness))
 
 
-def idle(record: Record, project: Project) -> list[Target]:
+def idle(record: Record, project: Project) -> list[BridgeTarget]:
     """Those that will have nothing left to run, once this record stands."""
-    targets = [Target(harness, Scope.USER, project) for harness in registry.every()]
+    targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every()]
     targets = [target for target in targets if _is_for_plugins(target)]
     others = [each for each in activations.load_all() if each.project != record.project] if targets else []
     if not targets or any(each.active or each.damage for each in (record, *others)) or store.load_all():
@@ -61,19 +61,19 @@ def idle(record: Record, project: Project) -> list[Target]:
     return [target for target in targets if target.presence() in _AS_WRITTEN and not _has_other_work(target)]
 
 
-def _is_for_plugins(target: Target) -> bool:
+def _is_for_plugins(target: BridgeTarget) -> bool:
     return files.read_text(_marker(target.harness)) in (
         target.path,
         target.harness.description.own_hooks_file(Scope.USER, ""),
     )
 
 
-def _has_other_work(target: Target) -> bool:
+def _has_other_work(target: BridgeTarget) -> bool:
     found = setup.load(target.project, target.harness).found
     hooks: Sequence[object] = [hook for hook in found.all_hooks() if not (hook.plugin and hook.plugin.activation)]
     return bool(hooks or found.rules or any(not plugin.activation for plugin in found.plugins))
 
 
-def uninstall(target: Target) -> None:
+def uninstall(target: BridgeTarget) -> None:
     target.uninstall()
     keep(target.harness)

@@ -6,25 +6,11 @@ from typing import NamedTuple
 
 from ompbridge.discovery import activations, parts
 from ompbridge.discovery.activations import CLAUDE, Activation, Record
-from ompbridge.install.targets import Target
 from ompbridge.local import places
 from ompbridge.local.descriptions import harness_names
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
-from ompbridge.plugins import (
-    bridges,
-    claude_code,
-    contents,
-    data_folders,
-    documents,
-    lock,
-    options,
-    packages,
-    provenance,
-    store,
-    wishes,
-)
-from ompbridge.plugins.claude_code import Handover
+from ompbridge.plugins import contents, data_folders, documents, lock, options, packages, provenance, store, wishes
 from ompbridge.plugins.contents import Contents
 from ompbridge.plugins.fetcher import about
 from ompbridge.plugins.goals import Goal
@@ -32,6 +18,9 @@ from ompbridge.plugins.lock import Locked
 from ompbridge.plugins.options import Option
 from ompbridge.plugins.session import Session
 from ompbridge.plugins.sources import Kind
+from ompbridge.sync import claude_target, plugin_bridges
+from ompbridge.sync.bridge_target import BridgeTarget
+from ompbridge.sync.claude_target import ClaudeTarget
 
 RETIRED_DAYS = 14  # for which a replaced version stays, as in Claude Code
 
@@ -77,9 +66,9 @@ class Plan(NamedTuple):
     record: Record
     writes: dict[str, str]  # the new text of wishes and lock, in this order
     harnesses: list[str]  # those that get the plugins
-    install: list[Target]
-    uninstall: list[Target]
-    claude: Handover
+    install: list[BridgeTarget]
+    uninstall: list[BridgeTarget]
+    claude: ClaudeTarget
     claude_is_due: bool
 
     def missing_options(self, change: Change) -> list[Option]:
@@ -104,13 +93,13 @@ def make(session: Session, goal: Goal, choices: Choices) -> Plan:
     changes = session.fetcher.each(planner.change, names)
     record = _next_record(before, goal, changes, choices)
     data_folders.refuse_sharing(place, record, [change.name for change in changes if change.new and not change.old])
-    outranked = claude_code.to_outrank(session.project, place, record)
+    outranked = claude_target.to_outrank(session.project, place, record)
     record = record._replace(outranked=outranked)
-    claude = Handover(place, record, {key: was for key, was in before.outranked.items() if key not in outranked})
+    claude = ClaudeTarget(place, record, {key: was for key, was in before.outranked.items() if key not in outranked})
     arriving = [change.new for change in changes if change.new and (choices.sets_up or not change.old)]
     harnesses = [name for name in planner.available if any(each.serves(name) for each in arriving)]
-    install = bridges.lacking(harnesses, session.project)
-    uninstall = bridges.idle(record, session.project)
+    install = plugin_bridges.lacking(harnesses, session.project)
+    uninstall = plugin_bridges.idle(record, session.project)
     return Plan(goal, changes, before, record, _writes(goal), harnesses, install, uninstall, claude, claude.is_due())
 
 

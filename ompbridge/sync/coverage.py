@@ -45,9 +45,11 @@ def of_each(carried: Carried) -> list[Coverage]:
     having = [each for each in carried.all if each.provider.hold is None and any(each.provider.parts)]
     is_due = False
     if having and setup.harness.description.own_events:
-        from ompbridge.carry import written
+        from ompbridge.sync import component_target
 
-        is_due = written.is_due(setup.harness, setup.project) or not written.has_bridge(setup.harness, setup.project)
+        is_due = component_target.is_due(setup.harness, setup.project) or not component_target.has_bridge(
+            setup.harness, setup.project
+        )
     for each in carried.open:  # in their order, since the first claim to a name counts
         each.read_all()
     found = [_coverage(carried, each, is_due) for each in carried.all]

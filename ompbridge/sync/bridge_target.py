@@ -17,7 +17,7 @@ SCOPES = (Scope.USER, Scope.PROJECT)
 
 
 @dataclass(frozen=True)
-class Target:
+class BridgeTarget:
     harness: Harness
     scope: Scope
     project: Project
@@ -117,13 +117,13 @@ def _write(changes: dict[str, bytes | None]) -> None:
             files.write_atomic(path, content, 0o644)
 
 
-def of_harness(harness: Harness, project: Project) -> list[Target]:
+def of_harness(harness: Harness, project: Project) -> list[BridgeTarget]:
     """Those that hold the bridge."""
-    targets = [Target(harness, scope, project) for scope in SCOPES]
+    targets = [BridgeTarget(harness, scope, project) for scope in SCOPES]
     return [target for target in targets if target.presence() not in (Presence.ABSENT, Presence.FOREIGN)]
 
 
-def installed(project: Project) -> list[Target]:
+def installed(project: Project) -> list[BridgeTarget]:
     found = []
     for harness in registry.every():
         found += of_harness(harness, project)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Place, Record
 from ompbridge.local import files, places
-from ompbridge.plugins import bridges, data_folders, packages, store
-from ompbridge.plugins.claude_code import Handover
+from ompbridge.plugins import data_folders, packages, store
 from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.plan import Plan
 from ompbridge.plugins.session import Session
+from ompbridge.sync import plugin_bridges
+from ompbridge.sync.claude_target import ClaudeTarget
+from ompbridge.sync.plan import Plan
 
 
 def apply(session: Session, plan: Plan) -> list[str]:
@@ -45,17 +46,17 @@ def _activate(session: Session, plan: Plan) -> Iterator[str]:
         if change.old != change.new:
             yield from data_folders.hand_over(place, change.old, change.new)
     for target in plan.install:
-        bridges.install(target)
+        plugin_bridges.install(target)
     # With this, every bridge has the new state. What Claude Code's switches were is kept until they are restored.
     activations.save(place, record._replace(outranked=before.outranked | record.outranked))
     if plan.claude.is_due():
         yield from plan.claude.apply(session.programs, session.staging)
     activations.save(place, record)
     for target in plan.uninstall:
-        bridges.uninstall(target)
+        plugin_bridges.uninstall(target)
 
 
-def _free_unused(claude: Handover) -> None:
+def _free_unused(claude: ClaudeTarget) -> None:
     records = activations.load_all()
     if any(record.damage for record in records):
         return
@@ -72,7 +73,7 @@ def withdraw(session: Session, place: Place) -> list[str]:
     for activation in before.active.values():
         list(data_folders.hand_over(place, activation, None))
     record = Record(place.identity)
-    claude = Handover(place, record, before.outranked)
+    claude = ClaudeTarget(place, record, before.outranked)
     activations.save(place, record._replace(outranked=before.outranked))
     notices = list(claude.apply(session.programs, session.staging)) if claude.is_due() else []
     activations.save(place, record)

@@ -1,1 +1,0 @@
-"""Writes the bridge into a harness, and takes it out again."""
