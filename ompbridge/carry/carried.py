@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ompbridge.carry import consent, documents, server_checks
+from ompbridge.carry.consent import Consent
 from ompbridge.carry.documents import Flaw
 from ompbridge.carry.providers import Executable, Provider, providers, server_name
 from ompbridge.contract import prompts
@@ -219,9 +220,10 @@ class Holdings:
 
 
 class Carried:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, agreed: Consent | None = None) -> None:
+        """`agreed` stands in for the stored consent."""
         self.setup = setup
-        self.consent = consent.load()
+        self.consent = consent.load() if agreed is None else agreed
         self.environment = {**os.environ, **setup.found.env}
         self.all = [Holdings(self, provider) for provider in providers(setup, self.consent)]
         self._claimed: dict[tuple[PartKind, str], Provider] = {}

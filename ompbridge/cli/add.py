@@ -10,7 +10,7 @@ from ompbridge.cli.progress import plugin_session
 from ompbridge.local.errors import Refusal
 from ompbridge.plugins import goals
 from ompbridge.plugins.goals import Wanted
-from ompbridge.sync.plan import Choices
+from ompbridge.sync.plugin_changes import Choices
 
 _WHAT = "A plugin of a marketplace; or a folder, a git URL or owner/repo."
 

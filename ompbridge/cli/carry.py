@@ -27,12 +27,13 @@ from ompbridge.trust import setup
 
 
 class Agreed(NamedTuple):
+    consent: Consent
     is_any: bool  # something is carried
     is_changed: bool
 
 
 def agree(project: Project, scopes: Collection[Scope], personal: bool | None, yes: bool) -> Agreed:
-    """Shows what is new, asks once, and records the yes."""
+    """Shows what is new, and asks once."""
     before = consent.load()
     after = before._replace(personal=before.personal if personal is None else personal)
     candidates = _candidates(project, scopes, after.personal)
@@ -50,9 +51,7 @@ def agree(project: Project, scopes: Collection[Scope], personal: bool | None, ye
             after = _with(after, holdings)
     if asked_about and not yes:
         _ask(asked_about)
-    if after != before:
-        consent.save(after)
-    return Agreed(bool(candidates), after != before)
+    return Agreed(after, bool(candidates), after != before)
 
 
 def _candidates(project: Project, scopes: Collection[Scope], personal: bool) -> list[Holdings]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import typer
 
-from ompbridge.cli import harness_approval, outcome, output, parts, review
+from ompbridge.cli import harness_approval, outcome, output, review
 from ompbridge.cli.review import Review
 from ompbridge.contract.scopes import Scope
 from ompbridge.local.errors import Refusal
@@ -16,7 +16,8 @@ from ompbridge.plugins.options import Option
 from ompbridge.plugins.session import Session
 from ompbridge.sync import losses, plan, reconciler
 from ompbridge.sync.losses import Loss
-from ompbridge.sync.plan import Change, Choices, Plan
+from ompbridge.sync.plan import Plan
+from ompbridge.sync.plugin_changes import Change, Choices
 
 
 class Manner(NamedTuple):
@@ -29,6 +30,14 @@ class Manner(NamedTuple):
 
 def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) -> bool:
     """Returns whether there was anything to do."""
+    planned = reviewed_and_applied(session, goal, choices, manner)
+    if manner.dry_run:
+        outcome.show_preview(session.project, [planned])
+    return not planned.does_nothing
+
+
+def reviewed_and_applied(session: Session, goal: Goal, choices: Choices, manner: Manner) -> Plan:
+    """A dry run ends after the review."""
     planned = plan.make(session, goal, choices)
     _refuse_unknown_options(planned, choices)
     unapproved = [change for change in planned.changes if not change.is_approved]
@@ -37,7 +46,7 @@ def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) ->
     _show_losses(lost)
     if manner.dry_run:
         outcome.show_plan(planned, is_done=False)
-        return not planned.does_nothing
+        return planned
     if manner.insists_on_options and not output.can_ask():
         _refuse_missing_options(planned)
     names = [change.name for change in unapproved]
@@ -49,16 +58,15 @@ def carry_out(session: Session, goal: Goal, choices: Choices, manner: Manner) ->
     answers = _asked_options(planned) if output.can_ask() else {}
     if answers:
         planned = plan.make(session, goal, choices._replace(options={**choices.options, **answers}))
-    notices = reconciler.apply(session, planned)
-    if not planned.does_nothing:
-        parts.refresh(session.project)
+    regenerated, notices = reconciler.apply(session, planned)
     outcome.show_plan(planned, is_done=True)
+    outcome.show_written(planned, regenerated)
     output.warn_of_each([*notices, *outcome.warnings(session, planned)])
     if manner.approves_in_harness or not planned.does_nothing:
         harness_approval.offer(outcome.bridges_in_use(session, planned), manner.approves_in_harness)
     if not planned.does_nothing:
         outcome.show_result(session, planned)
-    return not planned.does_nothing
+    return planned
 
 
 def _shown_review(change: Change) -> Review:

@@ -72,7 +72,7 @@ def _install(target: BridgeTarget, changes: bool, dry_run: bool) -> None:
     elif dry_run:
         done = "Would install"
     else:
-        target.install()
+        target.apply()
         done = "Installed"
     if not dry_run and target.scope is Scope.USER:
         plugin_bridges.keep(target.harness)

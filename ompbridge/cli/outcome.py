@@ -1,6 +1,7 @@
 """A plan of changes to plugins as its user reads it, and what holds once it is applied."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 
 from ompbridge.cli import harness_approval, install, output, parts
 from ompbridge.cli.review import label
@@ -10,20 +11,20 @@ from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
 from ompbridge.local import places
+from ompbridge.local.project import Project
 from ompbridge.plugins import sources, status
 from ompbridge.plugins.session import Session
-from ompbridge.sync import claude_target
+from ompbridge.sync import claude_target, preview
 from ompbridge.sync.bridge_target import BridgeTarget
-from ompbridge.sync.plan import Change, Plan
+from ompbridge.sync.plan import ConsentPlan, Plan
+from ompbridge.sync.plugin_changes import Change
 from ompbridge.trust import setup
 
 _PAST = {
     "install": "Installed",
     "remove": "Removed",
-    "write": "Wrote",
     "restore": "Restored",
     "set": "Set",
-    "update": "Updated",
 }
 
 
@@ -58,21 +59,35 @@ def _actions(planned: Plan) -> Iterator[tuple[str, str]]:
         yield "install", f"the bridge for {target.harness.title}: {target.shown}"
     for target in planned.uninstall:
         yield "remove", f"the bridge from {target.harness.title}, since it was there only for plugins."
-    if planned.claude_is_due:
-        yield "update", f"what {claude_target.TITLE} loads."
+
+
+def show_written(planned: Plan, regenerated: Sequence[Harness]) -> None:
     place = planned.goal.place
-    if planned.writes:
-        yield (
-            "write",
-            " and ".join(places.shorten(path, place.folder if place.identity else "") for path in planned.writes),
+    titles = [harness.title for harness in regenerated] + [claude_target.TITLE] * planned.claude.has_changed
+    if titles:
+        output.wrapped(f"Updated the files of {', '.join(titles)}.")
+    if planned.documents:
+        paths = [places.shorten(each.path, place.folder if place.identity else "") for each in planned.documents]
+        output.say(f"Wrote {' and '.join(paths)}")
+
+
+def show_preview(project: Project, plans: Sequence[Plan], agreed: ConsentPlan | None = None) -> None:
+    """A folder ends with a slash, and stands for everything in it."""
+    changes, notices = preview.of(project, plans, agreed)
+    for change in changes:
+        is_folder = isinstance(change.content, dict) or os.path.isdir(change.path)
+        verb = "delete" if change.content is None else "write"
+        output.say(
+            f"Would {verb} {places.shorten(change.path, '' if project.personal else project.path)}{'/' * is_folder}"
         )
+    output.warn_of_each(notices)
 
 
 def warnings(session: Session, planned: Plan) -> Iterator[str]:
     place = planned.goal.place
     yield from planned.claude.notices(session.lists)
     for change in planned.changes:
-        address = change.locked.origin.address if change.locked and planned.writes else ""
+        address = change.locked.origin.address if change.locked and planned.documents else ""
         if "?" in sources.with_credentials(address).removeprefix(address):
             cause = 'what follows the "?" in its address may be a secret, so that was not saved'
             yield f"{change.name}: {cause}. If the server needs it, give the whole address to ompbridge add each time."

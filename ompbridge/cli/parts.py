@@ -1,28 +1,14 @@
-"""Brings the harnesses' generated files up to date, and says how much of each plugin works where."""
+"""Says how much of each plugin works where."""
 
 from collections.abc import Collection, Sequence
 
 from ompbridge.carry.carried import Carried
 from ompbridge.cli import output
 from ompbridge.doctor import readiness
-from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
-from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
-from ompbridge.sync import component_target, coverage
+from ompbridge.sync import coverage
 from ompbridge.sync.coverage import Coverage
-
-
-def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> list[Harness]:
-    """Returns those whose files changed. One that cannot be written to does not keep the others from it."""
-    changed = []
-    for harness in harnesses or registry.every():
-        try:
-            if component_target.refresh(harness, project):
-                changed.append(harness)
-        except Refusal as refusal:
-            output.warn(f"{refusal} Then run: ompbridge sync")
-    return changed
 
 
 def show_coverage(

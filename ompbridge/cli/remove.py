@@ -5,24 +5,25 @@ import typer
 
 from ompbridge.cli import changes, options, output
 from ompbridge.cli.changes import Manner
-from ompbridge.cli.options import InScope, InstallScope
+from ompbridge.cli.options import DryRun, InScope, InstallScope
 from ompbridge.cli.progress import plugin_session
 from ompbridge.local import files, places
 from ompbridge.plugins import data_folders, goals
-from ompbridge.sync.plan import Choices
+from ompbridge.sync.plugin_changes import Choices
 
 
 def remove(
     names: Annotated[list[str], typer.Argument(metavar="NAME...", help="As `ompbridge list` shows them.")],
     scope: InScope = InstallScope.USER,
+    dry_run: DryRun = False,
 ) -> None:
     """Take plugins out of every harness. Their data folders stay."""
     project = options.project_at()
     place = options.place_of(scope, project)
-    with plugin_session(project, writes=True) as session:
+    with plugin_session(project, writes=not dry_run) as session:
         goal = goals.remove(session, place, names)
-        changes.carry_out(session, goal, Choices(sets_up=False), Manner())
+        changes.carry_out(session, goal, Choices(sets_up=False), Manner(dry_run=dry_run))
     for name in sorted(goal.forgotten):
         data = data_folders.folder_of(place, name)
         if os.path.isdir(data) and files.names_in(data):
-            output.say(f"Kept the data of {name}: {places.shorten(data)}")
+            output.say(f"{'Would keep' if dry_run else 'Kept'} the data of {name}: {places.shorten(data)}")

@@ -80,9 +80,9 @@ def _switch_in_claude(here: Setup, named: _Named, harness: str | None, on: bool)
 
 
 def _refresh_parts(here: Setup, named: _Named) -> None:
-    from ompbridge.cli import parts
+    from ompbridge.sync import component_target
 
-    parts.refresh(here.project)
+    output.warn_of_each(component_target.refresh(here.project).notices)
     if any(plugin.id == named.name and any(parts_of(here.found.reader, plugin)) for plugin in here.found.plugins):
         output.wrapped(
             "A harness that is open lists the plugin's skills, agents and servers as before until it starts again."

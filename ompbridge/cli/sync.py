@@ -3,14 +3,12 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.cli import carry, changes, harness_approval, options, output, parts
-from ompbridge.cli.carry import Agreed
+from ompbridge.cli import carry, changes, harness_approval, options, outcome, output, parts
 from ompbridge.cli.changes import Manner
 from ompbridge.cli.harness_approval import Approve
-from ompbridge.cli.options import InstallScope, PluginHarnesses, Yes
+from ompbridge.cli.options import DryRun, InstallScope, PluginHarnesses, Yes
 from ompbridge.cli.progress import plugin_session
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Place
 from ompbridge.harnesses import registry
 from ompbridge.local import places
@@ -19,9 +17,10 @@ from ompbridge.local.text import count
 from ompbridge.plugins import check as checking
 from ompbridge.plugins import goals, worktrees
 from ompbridge.plugins.session import Session
-from ompbridge.sync import plugin_bridges
+from ompbridge.sync import plugin_bridges, reconciler
 from ompbridge.sync.bridge_target import BridgeTarget
-from ompbridge.sync.plan import Choices
+from ompbridge.sync.plan import ConsentPlan, Plan
+from ompbridge.sync.plugin_changes import Choices
 
 _PERSONAL = "Also carry your own skills, commands, agents, MCP servers and CLAUDE.md, or stop that. It is remembered."
 
@@ -33,6 +32,7 @@ def sync(
     personal: Annotated[bool | None, typer.Option("--personal/--no-personal", help=_PERSONAL)] = None,
     yes: Yes = False,
     approve: Approve = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Bring every harness to the plugins that the lock names, and to those that Claude Code installed."""
     project = options.project_at()
@@ -41,39 +41,40 @@ def sync(
     chosen = [options.place_of(scope, project)] if scope else Place.each_in(project)
     if check and personal is not None:
         raise Refusal("--check changes nothing, so it cannot go with --personal. Leave one out.")
-    with plugin_session(project, writes=not check) as session:
+    with plugin_session(project, writes=not (check or dry_run)) as session:
         in_use = list(filter(_is_in_use, chosen))
         if check:
             _check(session, in_use)
+        plans = []
         for place in in_use:
-            _sync(
-                session,
-                place,
-                choices,
-                Manner(yes, is_strangers=place.scope is Scope.PROJECT, approves_in_harness=approve),
-            )
-        agreed = carry.agree(project, [place.scope for place in chosen], personal, yes)
-        _carry(session, agreed, choices, approve)
+            manner = Manner(yes, dry_run, is_strangers=place.scope is Scope.PROJECT, approves_in_harness=approve)
+            plans.append(_sync(session, place, choices, manner))
+        agreed = carry.agree(project, [place.scope for place in chosen], personal, yes or dry_run)
+        lacking = plugin_bridges.lacking(choices.available(project), project) if agreed.is_any else []
+        if dry_run:
+            outcome.show_preview(project, plans, ConsentPlan(agreed.consent, lacking))
+        else:
+            _apply(session, ConsentPlan(agreed.consent, lacking), choices, approve, is_news=agreed.is_changed)
         if not (in_use or agreed.is_any or agreed.is_changed):
             output.say("There are no plugins to sync. Add one with: ompbridge add")
 
 
-def _carry(session: Session, agreed: Agreed, choices: Choices, approve: bool) -> None:
+def _apply(session: Session, planned: ConsentPlan, choices: Choices, approve: bool, is_news: bool) -> None:
     project = session.project
     names = choices.available(project)
-    lacking = plugin_bridges.lacking(names, project) if agreed.is_any else []
+    changed, notices = reconciler.apply_consent(session, planned)
+    output.warn_of_each(notices)
+    lacking = planned.install
     for target in lacking:
-        target.install()
         output.say(f"Installed the bridge for {target.harness.title}: {target.shown}")
     harnesses = [each for each in registry.every() if each.name in names]
     harness_approval.offer(
         [BridgeTarget(each, Scope.USER, project) for each in harnesses] if approve else lacking, approve
     )
     harness_approval.tell_of_obstacles(project, [target.harness for target in lacking])
-    changed = parts.refresh(project)
     if changed:
         output.say(f"Updated the files of {', '.join(each.title for each in changed)}.")
-    if agreed.is_changed or changed or lacking:
+    if is_news or changed or lacking:
         parts.show_coverage(project, harnesses)
         output.say("Restart any harness that is open.")
     else:
@@ -84,14 +85,16 @@ def _is_in_use(place: Place) -> bool:
     return any(map(os.path.lexists, (place.wishes_file, place.lock_file, place.record_file)))
 
 
-def _sync(session: Session, place: Place, choices: Choices, manner: Manner) -> None:
+def _sync(session: Session, place: Place, choices: Choices, manner: Manner) -> Plan:
     goal = goals.sync(session, place)
-    if not changes.carry_out(session, goal, choices, manner):
+    planned = changes.reviewed_and_applied(session, goal, choices, manner)
+    if planned.does_nothing:
         output.say(f"In sync: {count(len(goal.after.lock), 'plugin')} at {place.scope} scope.")
-    kept = activations.load(place).active.keys() - goal.after.lock.keys()
+    kept = planned.record.active.keys() - goal.after.lock.keys()
     for name, folders in sorted(worktrees.naming(session.project, place, kept).items()):
         cause = f"the lock in {', '.join(map(places.shorten, folders))} names it, and checkouts share their plugins"
         output.wrapped(f"Kept {name}, since {cause}. To take it from all: ompbridge remove {name}{place.option}")
+    return planned
 
 
 def _check(session: Session, in_use: list[Place]) -> None:

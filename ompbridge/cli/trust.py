@@ -15,6 +15,7 @@ from ompbridge.local.errors import Refusal
 from ompbridge.local.places import shorten
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
+from ompbridge.sync import component_target
 from ompbridge.trust import approvals, setup, store
 from ompbridge.trust.copies import Copies
 from ompbridge.trust.items import Subject
@@ -115,9 +116,7 @@ def untrust(path: options.Folder = ".") -> None:
     Copies(project).forget()
     _withdraw_plugins(project)
     if os.path.isdir(project.path):
-        from ompbridge.cli import parts
-
-        parts.refresh(project)
+        output.warn_of_each(component_target.refresh(project).notices)
     output.say(f"The hooks of {shorten(project.path)} will not run. To undo, run there: ompbridge trust")
 
 

@@ -12,7 +12,7 @@ from ompbridge.local.errors import Refusal
 from ompbridge.local.text import count
 from ompbridge.plugins import goals, known
 from ompbridge.plugins.session import Session
-from ompbridge.sync.plan import Choices
+from ompbridge.sync.plugin_changes import Choices
 
 
 def update(

@@ -45,6 +45,9 @@ class Place(NamedTuple):
         """Also the name of the marketplace from which Claude Code gets its plugins."""
         return f"ompbridge-{digest(self.identity)[:12]}" if self.identity else "ompbridge"
 
+    def claude_id(self, plugin: str) -> str:
+        return f"{plugin}@{self.name}"
+
     @property
     def wishes_file(self) -> str:
         return os.path.join(self.folder, WISHES)

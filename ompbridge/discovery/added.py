@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Activation, Place, Record
+from ompbridge.discovery.assumed import NOTHING, Assumed
 from ompbridge.discovery.model import Plugin, PluginSource, Problem, ProblemKind
 from ompbridge.discovery.plugins import data_dir
 from ompbridge.discovery.reader import Reader
@@ -54,13 +55,14 @@ class Added(NamedTuple):
         return False
 
 
-def read(reader: Reader, begun_with: Container[str] = ()) -> Added:
+def read(reader: Reader, begun_with: Container[str] = (), assumed: Assumed = NOTHING) -> Added:
     records = {}
     for place in Place.each_in(reader.project):
         # Nothing loads from these two, but a change to them is announced.
         reader.watch.note(place.wishes_file)
         reader.watch.note(place.lock_file)
         records[place] = activations.load(place) if reader.watch.note(place.record_file) else Record(place.identity)
+        records[place] = assumed.records.get(place, records[place])
         if records[place].damage:
             _report_damage(reader, place, records[place])
     reader.watch.note(places.consent_file())
@@ -88,7 +90,7 @@ def _plugin(reader: Reader, place: Place, record: Record, activation: Activation
         place.scope,
         PluginSource.ADDED if activation.hash else PluginSource.LINKED,
         activation.version,
-        data_dir(f"{activation.name}@{place.name}"),  # the one that Claude Code gives it
+        data_dir(place.claude_id(activation.name)),  # the one that Claude Code gives it
         options=options.plain | options.sensitive,
         sensitive=list(options.sensitive),
         entry=activation.entry,

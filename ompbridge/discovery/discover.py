@@ -25,6 +25,7 @@ from ompbridge.discovery import (
     unseen_tools,
 )
 from ompbridge.discovery.added import Added
+from ompbridge.discovery.assumed import NOTHING, Assumed
 from ompbridge.discovery.harness_plugins import HarnessPlugin
 from ompbridge.discovery.layering import HooksOff
 from ompbridge.discovery.model import Claim, ClaimId, Hook, HttpLimits, Plugin, Problem, ProblemKind, Source
@@ -80,8 +81,12 @@ class Found(NamedTuple):
         return list(dict.fromkeys([*self.reader.problems, *self.frontmatter.problems()]))
 
 
-def read_sources(reader: Reader, claude_json: bool, begun_with: Container[str] = ()) -> Sources:
-    own = added.read(reader, begun_with)
+def read_sources(
+    reader: Reader, claude_json: bool, begun_with: Container[str] = (), assumed: Assumed = NOTHING
+) -> Sources:
+    for path, document in assumed.documents.items():
+        reader.take_as(path, document)
+    own = added.read(reader, begun_with, assumed)
     layers = [own.without_own_switches(layer) for layer in settings.read_layers(reader, claude_json)]
     return Sources(reader, layers, harness_plugins.read(reader), own)
 

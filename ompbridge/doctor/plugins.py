@@ -71,8 +71,7 @@ def _claude(setup: Setup, place: Place, record: Record) -> Iterator[Check]:
     title = claude_target.TITLE
     lists = policy.lists_of(setup.found.layers)
     has_claude = setup.project.find_program(CLAUDE)
-    outranked = claude_target.to_outrank(setup.project, place, record)
-    handover = claude_target.ClaudeTarget(place, record._replace(outranked=outranked), {})
+    handover = claude_target.planned(setup.project, place, record, record)
     for name, activation in record.active.items():
         is_wanted = activation.serves(CLAUDE) and not lists.forbidding(activation.origin)
         if has_claude and is_wanted != activation.in_claude:

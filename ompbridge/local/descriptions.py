@@ -12,7 +12,7 @@ from ompbridge.contract.handlers import Handler, HandlerType
 from ompbridge.contract.scopes import Scope
 from ompbridge.local import files, places
 
-AUDIT_SECTION = "\n[audit]\n"
+AUDIT_SECTION = "\n[audit]"
 
 
 class UserFolder(NamedTuple):

@@ -2,19 +2,27 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 from ompbridge.local import files, places
 
 
-def set_excluded(checkout: str, path: str, excluded: bool) -> None:
-    """`checkout` is the main one, whose list also holds in its worktrees. `path` is relative to the top."""
-    file = os.path.join(checkout, ".git/info/exclude")
+def file_of(checkout: str) -> str:
+    """`checkout` is the main one, whose list also holds in its worktrees."""
+    return os.path.join(checkout, ".git/info/exclude")
+
+
+def edited(checkout: str, excluded: Mapping[str, bool]) -> bytes | None:
+    """The new list, or None where it stays. The paths are relative to the top."""
+    file = file_of(checkout)
     if not os.path.isdir(f"{checkout}/.git") or not places.within(os.path.realpath(file), checkout):
-        return
-    pattern = re.sub(r"([\\*?\[ ])", r"\\\1", path)
-    lines = f"# Written by ompbridge, for this machine alone\n/{pattern}\n"
-    text = os.fsdecode(files.read_bytes(file)) if os.path.exists(file) else ""
-    if (lines in text) != excluded:
-        gap = "\n" if text and not text.endswith("\n") else ""
-        wanted = text + gap + lines if excluded else text.replace(lines, "")
-        files.write_atomic(file, os.fsencode(wanted), 0o644, sync=False)
+        return None
+    before = text = os.fsdecode(files.read_bytes(file)) if os.path.exists(file) else ""
+    for path, is_excluded in excluded.items():
+        pattern = re.sub(r"([\\*?\[ ])", r"\\\1", path)
+        lines = f"# Written by ompbridge, for this machine alone\n/{pattern}\n"
+        if not is_excluded:
+            text = text.replace(lines, "")
+        elif lines not in text:
+            text += ("\n" if text and not text.endswith("\n") else "") + lines
+    return None if text == before else os.fsencode(text)

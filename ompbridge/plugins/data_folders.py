@@ -8,11 +8,10 @@ from ompbridge.discovery.plugins import data_dir
 from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.stamps import digest
-from ompbridge.sync.claude_target import id_of
 
 
 def folder_of(place: Place, name: str) -> str:
-    return data_dir(id_of(place, name))
+    return data_dir(place.claude_id(name))
 
 
 def refuse_sharing(place: Place, record: Record, arriving: Collection[str]) -> None:

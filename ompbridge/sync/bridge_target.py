@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
@@ -12,6 +12,8 @@ from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
+from ompbridge.sync import file_changes
+from ompbridge.sync.file_changes import FileChange
 
 SCOPES = (Scope.USER, Scope.PROJECT)
 
@@ -21,6 +23,7 @@ class BridgeTarget:
     harness: Harness
     scope: Scope
     project: Project
+    is_wanted: bool = True  # otherwise its changes take the bridge out
 
     @property
     def path(self) -> str:
@@ -56,43 +59,33 @@ class BridgeTarget:
         hiding = self.harness.hidden_by(self.path, repository.root)
         return hiding and places.shorten(hiding, self.project.path)
 
-    def changes(self) -> dict[str, bytes | None]:
-        """What installing would write, in this order. It is empty where the bridge is there already."""
-        self._refuse_a_way_out()
-        bridge = self.harness.bridge()
-        with self._naming_the_file():
-            content = bridge.with_bridge(self.path, self.scope)
-        own: dict[str, bytes | None] = {} if content is None else {self.path: content}
-        return own | bridge.other_files(self.path, self.scope, installing=True)
+    def unwanted(self) -> "BridgeTarget":
+        return replace(self, is_wanted=False)
 
-    def install(self) -> None:
+    def changes(self) -> list[FileChange]:
+        """Refuses where they cannot be made safely."""
+        bridge = self.harness.bridge()
+        contents: dict[str, bytes | None] = {}
+        with self._naming_the_file():
+            if self.is_wanted:
+                self._refuse_a_way_out()
+                content = bridge.with_bridge(self.path, self.scope)
+                if content is not None:
+                    contents[self.path] = content
+            contents |= bridge.other_files(self.path, self.scope, installing=self.is_wanted)
+            if not self.is_wanted and bridge.holds_bridge(self.path, self.scope):
+                self._refuse_a_way_out()
+                contents[self.path] = bridge.without_bridge(self.path)
+        return [FileChange(path, content, file_changes.SHARED) for path, content in contents.items()]
+
+    def apply(self) -> None:
         folder = os.path.dirname(self.path)
         os.makedirs(folder, exist_ok=True)
         with files.locked(folder):
-            _write(self.changes())
-
-    def can_uninstall(self) -> bool:
-        """Whether there is something to remove. Refuses where that cannot be done safely."""
-        with self._naming_the_file():
-            present = self.harness.bridge().holds_bridge(self.path, self.scope)
-        if present:
-            self._refuse_a_way_out()
-        return present or bool(self.harness.bridge().other_files(self.path, self.scope, installing=False))
-
-    def uninstall(self) -> None:
-        folder = os.path.dirname(self.path)
-        bridge = self.harness.bridge()
-        os.makedirs(folder, exist_ok=True)
-        with files.locked(folder), self._naming_the_file():
-            changes = bridge.other_files(self.path, self.scope, installing=False)
-            if bridge.holds_bridge(self.path, self.scope):
-                changes[self.path] = bridge.without_bridge(self.path)
-            _write(changes)
-        kept = (self.project.path, places.home(), os.path.dirname(self.harness.description.root()))
-        with suppress(OSError):  # folders stay unless they are empty
-            while folder not in kept:
-                os.rmdir(folder)
-                folder = os.path.dirname(folder)
+            file_changes.apply(self.changes())
+        if not self.is_wanted:
+            kept = (self.project.path, places.home(), os.path.dirname(self.harness.description.root()))
+            file_changes.prune(folder, kept)
 
     def _refuse_a_way_out(self) -> None:
         real = os.path.realpath(self.path)
@@ -106,15 +99,6 @@ class BridgeTarget:
             yield
         except Unwritable as error:
             raise Refusal(f"{self.shown} {error}") from None
-
-
-def _write(changes: dict[str, bytes | None]) -> None:
-    for path, content in changes.items():
-        if content is None:
-            with suppress(FileNotFoundError):
-                os.unlink(path)
-        else:
-            files.write_atomic(path, content, 0o644)
 
 
 def of_harness(harness: Harness, project: Project) -> list[BridgeTarget]:

@@ -1,16 +1,18 @@
 """The keys in Claude Code's settings by which it gets a scope's plugins. Every other key stays as it is."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.activations import Place
 from ompbridge.harnesses.interface import Unwritable
 from ompbridge.harnesses.json_file import JsonFile
-from ompbridge.local import files, git_exclude, places
+from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
+from ompbridge.sync import file_changes
+from ompbridge.sync.file_changes import FileChange
 
 ENABLED = "enabledPlugins"
 LOCAL_FILE = ".claude/settings.local.json"
@@ -48,35 +50,30 @@ def set_own(table: Json, place: Place, wanted: Mapping[str, object]) -> None:
     table.update(wanted)
 
 
-def edited(path: str, edit: Edit) -> JsonFile | None:
-    """What the file becomes, or None where nothing changes."""
+def changes(place: Place, path: str, edits: Sequence[Edit]) -> list[FileChange]:
+    """A new file is private, since it may get the values of options."""
     try:
         present = JsonFile.read(path)
         document = present.document()
-        edit(document)
-        return None if document == present.document() else present.holding(document)
+        for edit in edits:
+            edit(document)
+        if document == present.document():
+            return []
+        changed = present.holding(document)
     except Unwritable as error:
         raise Refusal(f"{places.shorten(path)} {error}") from None
-
-
-def write(place: Place, path: str, edit: Edit) -> None:
-    """A new file is private, since it may get the values of options."""
-    if edited(path, edit) is None:
-        return
-    folder = os.path.dirname(path)
     is_local = path != user_file()
-    os.makedirs(folder, exist_ok=True)
-    with files.locked(folder):
-        changed = edited(path, edit)
-        if changed is None:
-            return
-        if is_local and not os.path.exists(path):
-            git_exclude.set_excluded(place.identity, LOCAL_FILE, True)
-        if not changed.is_blank or os.path.islink(path):
-            files.write_atomic(path, changed.data())
-            return
-        os.unlink(path)
-    if is_local:
-        git_exclude.set_excluded(place.identity, LOCAL_FILE, False)
-    with suppress(OSError):
-        os.rmdir(folder)
+    if changed.is_blank and not os.path.islink(path):
+        removal = FileChange(path, None, prune_until=[os.path.dirname(os.path.dirname(path))])
+        return [removal, *(file_changes.exclusions(place.identity, {LOCAL_FILE: False}) if is_local else ())]
+    is_new = is_local and not os.path.exists(path)
+    exclusions = file_changes.exclusions(place.identity, {LOCAL_FILE: True}) if is_new else []
+    return [*exclusions, FileChange(path, changed.data())]
+
+
+def write(place: Place, path: str, edits: Sequence[Edit]) -> None:
+    if changes(place, path, edits):
+        folder = os.path.dirname(path)
+        os.makedirs(folder, exist_ok=True)
+        with files.locked(folder):
+            file_changes.apply(changes(place, path, edits))

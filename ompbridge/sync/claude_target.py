@@ -18,20 +18,29 @@ from ompbridge.plugins import documents, rivals, store
 from ompbridge.plugins.programs import Failed, Programs
 from ompbridge.sync import claude_folder, claude_settings
 from ompbridge.sync.claude_settings import ENABLED, Edit, section
+from ompbridge.sync.file_changes import FileChange
 
 TITLE = "Claude Code"
 
 
-def id_of(place: Place, name: str) -> str:
-    return f"{name}@{place.name}"
+def takes(new: Activation, old: Activation | None, is_offered: bool, lists: MarketplaceLists) -> bool:
+    """Whether it gets this plugin. One that it has stays, even while Claude Code is not on PATH."""
+    return new.serves(CLAUDE) and (is_offered or bool(old and old.in_claude)) and not lists.forbidding(new.origin)
 
 
-def to_outrank(project: Project, place: Place, record: Record) -> dict[str, bool | None]:
+def planned(project: Project, place: Place, before: Record, record: Record) -> "ClaudeTarget":
+    """Its record also says which other copies it switches off."""
+    outranked = _to_outrank(project, place, record)
+    restored = {key: was for key, was in before.outranked.items() if key not in outranked}
+    return ClaudeTarget(place, record._replace(outranked=outranked), restored)
+
+
+def _to_outrank(project: Project, place: Place, record: Record) -> dict[str, bool | None]:
     """Of two enabled copies, Claude Code would load the user's. So the project switches the others off."""
     names = [name for name, activation in record.active.items() if activation.in_claude]
     if place.scope is Scope.USER or not names:
         return {}
-    ids = [id_of(Place.of(Scope.USER, project), name) for name in names]
+    ids = [Place.of(Scope.USER, project).claude_id(name) for name in names]
     ids += [plugin.id for plugin in rivals.in_claude(project) if plugin.name in names]
     ids += [each for each in record.outranked if each.partition("@")[0] in names]
     local = files.table_at(files.lenient_json(claude_settings.switches_file(place)), ENABLED)
@@ -41,14 +50,14 @@ def to_outrank(project: Project, place: Place, record: Record) -> dict[str, bool
 def switch(place: Place, name: str, on: bool) -> None:
     def edit(document: Json) -> None:
         with section(document, ENABLED) as enabled:
-            enabled[id_of(place, name)] = on
+            enabled[place.claude_id(name)] = on
 
-    claude_settings.write(place, claude_settings.switches_file(place), edit)
+    claude_settings.write(place, claude_settings.switches_file(place), [edit])
 
 
 def is_switched_off(place: Place, name: str) -> bool:
     enabled = files.table_at(files.lenient_json(claude_settings.switches_file(place)), ENABLED)
-    return enabled.get(id_of(place, name)) is False
+    return enabled.get(place.claude_id(name)) is False
 
 
 class ClaudeTarget:
@@ -60,20 +69,33 @@ class ClaudeTarget:
         self.restored = restored
         self.given = [activation for activation in record.active.values() if activation.in_claude]
         self.folder = claude_folder.folder_of(place)
+        self.has_changed = False
+
+    @property
+    def _is_in_use(self) -> bool:
+        return bool(self.given) or os.path.isdir(self.folder)
+
+    def changes(self) -> list[FileChange]:
+        """To its settings. Refuses a file that cannot be edited."""
+        found = []
+        for path, edits in self._edits().items():
+            found += claude_settings.changes(self.place, path, edits)
+        if self._is_in_use and self.place.scope is Scope.PROJECT:
+            documents.refuse_a_way_out(claude_settings.switches_file(self.place), self.place.identity)
+        return found
 
     def is_due(self) -> bool:
-        """Refuses a settings file that cannot be edited."""
-        if not self.given and not os.path.isdir(self.folder):
+        """Also for the copies and secrets, which lie in ompbridge's own folder."""
+        if not self._is_in_use:
             return False
-        edits = [claude_settings.edited(path, edit) for path, edit in self._edits()]
-        if self.place.scope is Scope.PROJECT:
-            documents.refuse_a_way_out(claude_settings.switches_file(self.place), self.place.identity)
+        changes = self.changes()
         is_listed = files.read_text(claude_folder.catalogue_file(self.place), 1 << 30) == self._catalogue().decode()
         copies_are_current = all(claude_folder.is_current(self.place, each) for each in self.given)
-        return any(edits) or not (self.given and is_listed and copies_are_current) or self._sent() != self._secrets()
+        return bool(changes) or not (self.given and is_listed and copies_are_current) or self._sent() != self._secrets()
 
     def apply(self, programs: Programs, staging: str) -> Iterator[str]:
         """Yields notices. The catalogue is replaced in one step, and a key without an entry loads nothing."""
+        self.has_changed = True
         secrets = self._secrets()
         for name, (keys, _) in self._sent().items():
             if name not in secrets:  # Claude Code has no command that deletes one
@@ -82,8 +104,8 @@ class ClaudeTarget:
             if not claude_folder.is_current(self.place, activation):
                 claude_folder.make_copy(self.place, activation, staging)
         files.write_atomic(claude_folder.catalogue_file(self.place), self._catalogue())
-        for path, edit in self._edits():
-            claude_settings.write(self.place, path, edit)
+        for path, edits in self._edits().items():
+            claude_settings.write(self.place, path, edits)
         yield from self._send_secrets(programs, staging)
         if not self.given:
             files.remove(self.folder)
@@ -108,8 +130,12 @@ class ClaudeTarget:
     def _catalogue(self) -> bytes:
         return claude_folder.catalogue(self.place, self.given)
 
-    def _edits(self) -> list[tuple[str, Edit]]:
-        return [(claude_settings.user_file(), self._declare), (claude_settings.switches_file(self.place), self._enable)]
+    def _edits(self) -> dict[str, list[Edit]]:
+        if not self._is_in_use:
+            return {}
+        edits: dict[str, list[Edit]] = {claude_settings.user_file(): [self._declare]}
+        edits.setdefault(claude_settings.switches_file(self.place), []).append(self._enable)
+        return edits
 
     def _declare(self, document: Json) -> None:
         """A project's own settings could declare the marketplace only once its folder is trusted."""
@@ -121,7 +147,7 @@ class ClaudeTarget:
         with section(document, "pluginConfigs") as configs:
             wanted = {}
             for activation in self.given:
-                key = id_of(self.place, activation.name)
+                key = self.place.claude_id(activation.name)
                 values = files.table_at(configs, key, "options") | self.record.options_of(activation).plain
                 if values:
                     wanted[key] = files.table_at(configs, key) | {"options": values}
@@ -133,7 +159,7 @@ class ClaudeTarget:
         with section(document, ENABLED) as enabled:
             wanted = {}
             for activation in self.given:
-                key = id_of(self.place, activation.name)
+                key = self.place.claude_id(activation.name)
                 wanted[key] = enabled.get(key, switches.switch(activation.id, CLAUDE) is not False)
             claude_settings.set_own(enabled, self.place, wanted)
             enabled.update(dict.fromkeys(self.record.outranked, False))
@@ -171,7 +197,7 @@ class ClaudeTarget:
             files.write_atomic(f"{self.folder}/.secrets.json", files.encode(secrets))
 
     def _configure(self, programs: Programs, staging: str, name: str, values: Json) -> Iterator[str]:
-        plugin_id = id_of(self.place, name)
+        plugin_id = self.place.claude_id(name)
         texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in values.items()}
         env = programs.environment() | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         try:

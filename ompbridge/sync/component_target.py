@@ -2,22 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from ompbridge.carry.carried import Carried
 from ompbridge.contract.parts import Bundle
 from ompbridge.contract.scopes import Scope
+from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.carrier import Layout, Site
 from ompbridge.harnesses.interface import Presence, Unwritable
-from ompbridge.local import files, git_exclude, places
+from ompbridge.local import files, places
 from ompbridge.local.errors import Refusal
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
-from ompbridge.sync import views
+from ompbridge.sync import file_changes
 from ompbridge.sync.bridge_target import SCOPES, BridgeTarget
+from ompbridge.sync.file_changes import FileChange
+from ompbridge.sync.outlook import PRESENT, Outlook
 from ompbridge.trust import setup
 
 VERSION = 1
@@ -69,42 +72,56 @@ class ComponentTarget(NamedTuple):
         except Refusal:
             return True
 
-    def apply(self) -> None:
-        """A path is recorded before it is written. The harness's config comes first, as it may confine a folder."""
-        recorded, wanted, edited = self._recorded(), self._wanted(), self._edited()
-        taken = [path for path in wanted if path not in recorded and self._is_the_users(path)]
-        wanted = {path: content for path, content in wanted.items() if path not in taken}
-        stale = [path for path in wanted if recorded.get(path) != wanted[path] or not os.path.exists(path)]
+    def changes(self) -> list[FileChange]:
+        """The harness's config comes before the folders, since it may confine one to a project."""
+        recorded, wanted, edited = self._recorded(), self._writable(), self._edited()
+        gone = [path for path in recorded if path not in wanted]
+        stale = self._stale(wanted)
         for path in (*stale, *edited, *recorded):
             self._refuse_a_way_out(path)
-        self._record(recorded | dict.fromkeys(stale, ""))
-        for path in recorded.keys() - wanted.keys():
-            _remove(path, self.site)
+        emptied = [path for path, text in edited.items() if not text.strip() and not os.path.islink(path)]
+        created = [path for path in edited if not os.path.exists(path)]
+
+        kept = (self.site.project, places.home())
+        changes = [FileChange(path, None, prune_until=kept) for path in (*gone, *emptied) if os.path.lexists(path)]
+        changes += self._exclusions(dict.fromkeys([*created, *stale], True) | dict.fromkeys([*gone, *emptied], False))
         for path, text in edited.items():
-            self._write_config(path, text)
+            if path not in emptied:
+                changes.append(FileChange(path, text.encode(), file_changes.SHARED))
         for path in stale:
             content = self.layout.owned[path]
-            self._exclude(path, True)
-            if isinstance(content, str):
-                files.write_atomic(path, content.encode(errors="replace"), sync=False)
-            else:
-                views.write(path, content)
-        for path in recorded.keys() - wanted.keys():
-            self._exclude(path, False)
+            data = content.encode(errors="replace") if isinstance(content, str) else content
+            changes.append(FileChange(path, data, is_generated=True))
+        return changes
+
+    def apply(self) -> None:
+        """A path is recorded before it is written."""
+        changes, wanted = self.changes(), self._writable()
+        self._record(self._recorded() | dict.fromkeys(self._stale(wanted), ""))
+        file_changes.apply(changes)
         if wanted or self.layout.is_needed:
             self._record(wanted)
         else:
             os.unlink(self.record_file)
+        taken = [path for path in self.layout.owned if path not in wanted]
         if taken:
             cause = f"ompbridge did not write {', '.join(map(places.shorten, taken))}, so it left that alone"
             raise Refusal(f"{cause}, and {self.harness.title} lacks what belongs there. Rename it.")
 
+    def _writable(self) -> dict[str, str]:
+        """The wanted paths, without those at which the user has something."""
+        recorded = self._recorded()
+        return {path: mark for path, mark in self._wanted().items() if path in recorded or not self._is_the_users(path)}
+
+    def _stale(self, wanted: dict[str, str]) -> list[str]:
+        recorded = self._recorded()
+        return [path for path in wanted if recorded.get(path) != wanted[path] or not os.path.exists(path)]
+
     def _is_the_users(self, path: str) -> bool:
         """For a path that is not in the record. Nothing is lost where it holds just what would be written."""
-        content = self.layout.owned[path]
-        if not os.path.lexists(path) or os.path.islink(path):
-            return os.path.islink(path)
-        return files.read_text(path) != content if isinstance(content, str) else not views.holds(path, content)
+        if os.path.islink(path):
+            return True
+        return os.path.lexists(path) and not file_changes.holds(path, self.layout.owned[path])
 
     def keep_private(self) -> None:
         """An original may lie in a folder that only its user can enter, so no copy is open to others."""
@@ -117,15 +134,6 @@ class ComponentTarget(NamedTuple):
         document = {"version": VERSION, "project": self.site.project, "paths": paths}
         files.write_atomic(self.record_file, json.dumps(document, indent=1).encode(), sync=False)
 
-    def _write_config(self, path: str, text: str) -> None:
-        if not os.path.exists(path):
-            self._exclude(path, True)
-        if text.strip() or os.path.islink(path):
-            files.write_atomic(path, text.encode(), 0o644)
-        else:
-            _remove(path, self.site)
-            self._exclude(path, False)
-
     def _is_in_project(self, path: str) -> bool:
         return (
             bool(self.site.project)
@@ -133,24 +141,14 @@ class ComponentTarget(NamedTuple):
             and not places.within(path, self.harness.description.user_dir())
         )
 
-    def _exclude(self, path: str, excluded: bool) -> None:
-        if self._is_in_project(path):
-            git_exclude.set_excluded(
-                Project.at(self.site.project).main, os.path.relpath(path, self.site.project), excluded
-            )
+    def _exclusions(self, excluded: dict[str, bool]) -> list[FileChange]:
+        top = self.site.project
+        relative = {os.path.relpath(path, top): is_on for path, is_on in excluded.items() if self._is_in_project(path)}
+        return file_changes.exclusions(Project.at(top).main, relative) if relative else []
 
     def _refuse_a_way_out(self, path: str) -> None:
         if self._is_in_project(path) and not places.within(os.path.realpath(path), self.site.project):
             raise Refusal(f"{places.shorten(path)} leads outside the project. Remove the link.")
-
-
-def _remove(path: str, site: Site) -> None:
-    with suppress(FileNotFoundError):
-        files.remove(path)
-    with suppress(OSError):  # folders stay unless they are empty
-        while os.path.dirname(path) not in (site.project, places.home(), "/"):
-            path = os.path.dirname(path)
-            os.rmdir(path)
 
 
 def _records_dir(harness: Harness) -> str:
@@ -158,62 +156,81 @@ def _records_dir(harness: Harness) -> str:
     return os.path.join(places.plugins_dir(), "written", f"{harness.name}-{digest(harness.description.user_dir())[:8]}")
 
 
-def has_bridge(harness: Harness, project: Project, scopes: tuple[Scope, ...] = SCOPES) -> bool:
-    return any(
-        BridgeTarget(harness, scope, project).presence() not in (Presence.ABSENT, Presence.FOREIGN) for scope in scopes
-    )
+def has_bridge(harness: Harness, project: Project, scopes: Sequence[Scope] = SCOPES, after: Outlook = PRESENT) -> bool:
+    for scope in scopes:
+        presence = BridgeTarget(harness, scope, project).presence()
+        is_there = presence not in (Presence.ABSENT, Presence.FOREIGN)
+        if after.user_bridges.get(harness.name, is_there) if scope is Scope.USER else is_there:
+            return True
+    return False
 
 
-def _bundles(harness: Harness, project: Project, scopes: tuple[Scope, ...]) -> list[Bundle]:
+def _bundles(harness: Harness, project: Project, scopes: Sequence[Scope], after: Outlook) -> list[Bundle]:
     """Commands, programs and an agent's limits need the bridge, so without it nothing is given."""
-    return Carried(setup.load(project, harness)).bundles() if has_bridge(harness, project, scopes) else []
-
-
-def plan(harness: Harness, project: Project) -> list[ComponentTarget]:
-    """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
-    carrier = harness.carrier() if harness.description.own_events else None
-    if carrier is None:
+    if not has_bridge(harness, project, scopes, after):
         return []
-    everywhere = _bundles(harness, Project.at(places.home()), (Scope.USER,))
-    planned = [ComponentTarget(harness, Site(), carrier.layout(Site(), everywhere, []))]
+    return Carried(setup.load(project, harness, assumed=after.assumed), after.consent).bundles()
+
+
+def _of_this_project(harness: Harness, project: Project, after: Outlook) -> list[ComponentTarget]:
+    """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
+    if not harness.description.own_events:
+        return []
+    carrier = harness.carrier()
+    everywhere = _bundles(harness, Project.at(places.home()), [Scope.USER], after)
+    targets = [ComponentTarget(harness, Site(), carrier.layout(Site(), everywhere, []))]
     if not project.personal:
-        here = _bundles(harness, Project.at(project.root), SCOPES)
+        here = _bundles(harness, Project.at(project.root), SCOPES, after)
         site = Site(project.root)
+        only_here = [bundle for bundle in here if bundle not in everywhere]
         off = [bundle for bundle in everywhere if bundle not in here]
-        planned.append(
-            ComponentTarget(harness, site, carrier.layout(site, [each for each in here if each not in everywhere], off))
-        )
-    return planned
+        targets.append(ComponentTarget(harness, site, carrier.layout(site, only_here, off)))
+    return targets
+
+
+def _orphans(harness: Harness, project: Project, after: Outlook) -> Iterator[ComponentTarget]:
+    """Without a bridge, the files of every other project go too."""
+    for name in files.names_in(_records_dir(harness)):
+        folder = files.lenient_json(f"{_records_dir(harness)}/{name}").get("project")
+        if not folder or folder == project.root:
+            continue
+        if not (os.path.isdir(folder) and has_bridge(harness, Project.at(folder), after=after)):
+            yield ComponentTarget(harness, Site(folder), harness.carrier().layout(Site(folder), [], []))
+
+
+def of_harness(harness: Harness, project: Project, after: Outlook = PRESENT) -> list[ComponentTarget]:
+    return [*_of_this_project(harness, project, after), *_orphans(harness, project, after)]
 
 
 def is_due(harness: Harness, project: Project) -> bool:
-    return os.path.isdir(places.plugins_dir()) and any(each.is_due() for each in plan(harness, project))
-
-
-def refresh(harness: Harness, project: Project) -> bool:
-    """Returns whether anything changed. Without a bridge, the files of every project go too."""
     if not os.path.isdir(places.plugins_dir()):
         return False
-    is_changed = False
-    refusals = []
-    for each in (*plan(harness, project), *_orphans(harness, project)):
-        try:
-            if each.is_due():
-                each.apply()
-                is_changed = True
-        except Refusal as refusal:
-            refusals.append(str(refusal))
-        each.keep_private()
-    if refusals:
-        raise Refusal(" ".join(dict.fromkeys(refusals)))
-    return is_changed
+    return any(target.is_due() for target in _of_this_project(harness, project, PRESENT))
 
 
-def _orphans(harness: Harness, project: Project) -> Iterator[ComponentTarget]:
-    carrier = harness.carrier() if harness.description.own_events else None
-    for name in files.names_in(_records_dir(harness)):
-        folder = files.lenient_json(f"{_records_dir(harness)}/{name}").get("project")
-        if not (carrier and folder) or folder == project.root:
-            continue
-        if not (os.path.isdir(folder) and has_bridge(harness, Project.at(folder))):
-            yield ComponentTarget(harness, Site(folder), carrier.layout(Site(folder), [], []))
+class Refreshed(NamedTuple):
+    harnesses: list[Harness]  # whose files have changed
+    notices: list[str]
+
+
+def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> Refreshed:
+    """A harness that cannot be written to does not keep the others from it."""
+    refreshed = Refreshed([], [])
+    if not os.path.isdir(places.plugins_dir()):
+        return refreshed
+    for harness in harnesses or registry.every():
+        refusals = []
+        is_changed = False
+        for target in of_harness(harness, project):
+            try:
+                if target.is_due():
+                    target.apply()
+                    is_changed = True
+            except Refusal as refusal:
+                refusals.append(str(refusal))
+            target.keep_private()
+        if refusals:
+            refreshed.notices.append(f"{' '.join(dict.fromkeys(refusals))} Then run: ompbridge sync")
+        elif is_changed:
+            refreshed.harnesses.append(harness)
+    return refreshed

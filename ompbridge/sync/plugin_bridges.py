@@ -39,7 +39,7 @@ def _marker(harness: Harness) -> str:
 
 def install(target: BridgeTarget) -> None:
     files.write_atomic(_marker(target.harness), os.fsencode(target.path), sync=False)
-    target.install()
+    target.apply()
 
 
 def keep(harness: Harness) -> None:
@@ -58,7 +58,7 @@ def idle(record: Record, project: Project) -> list[BridgeTarget]:
     agreed = files.lenient_json(places.consent_file())
     if told.has_been(told.RULES_ARE_ENFORCED) or any(map(agreed.get, ("plugins", "projects", "personal"))):
         return []  # which may be in any other folder
-    return [target for target in targets if target.presence() in _AS_WRITTEN and not _has_other_work(target)]
+    return [target.unwanted() for target in targets if target.presence() in _AS_WRITTEN and not _has_other_work(target)]
 
 
 def _is_for_plugins(target: BridgeTarget) -> bool:
@@ -75,5 +75,5 @@ def _has_other_work(target: BridgeTarget) -> bool:
 
 
 def uninstall(target: BridgeTarget) -> None:
-    target.uninstall()
+    target.apply()
     keep(target.harness)

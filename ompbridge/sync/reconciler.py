@@ -1,27 +1,43 @@
 """Applies a plan. Each step is atomic and can be repeated, so `sync` finishes what a killed command began."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from ompbridge.carry import consent
 from ompbridge.discovery import activations
 from ompbridge.discovery.activations import Place, Record
-from ompbridge.local import files, places
+from ompbridge.harnesses.base import Harness
+from ompbridge.local import places
 from ompbridge.plugins import data_folders, packages, store
 from ompbridge.plugins.fetcher import about
 from ompbridge.plugins.session import Session
-from ompbridge.sync import plugin_bridges
+from ompbridge.sync import component_target, file_changes, plugin_bridges
 from ompbridge.sync.claude_target import ClaudeTarget
-from ompbridge.sync.plan import Plan
+from ompbridge.sync.plan import ConsentPlan, Plan
 
 
-def apply(session: Session, plan: Plan) -> list[str]:
-    """Returns notices."""
-    notices: list[str] = []
+class Applied(NamedTuple):
+    regenerated: list[Harness]  # those whose generated files have changed
+    notices: list[str]
+
+
+def apply(session: Session, plan: Plan) -> Applied:
+    applied = Applied([], [])
     with about(", ".join(change.name for change in plan.changes if change.old != change.new) or "plugins"):
         if not plan.does_nothing:
-            notices += _fill_store(session, plan)
-            notices += _activate(session, plan)
+            notices = [*_fill_store(session, plan), *_activate(session, plan)]
+            refreshed = component_target.refresh(session.project)
+            applied = Applied(refreshed.harnesses, notices + refreshed.notices)
         _free_unused(plan.claude)
-    return notices
+    return applied
+
+
+def apply_consent(session: Session, plan: ConsentPlan) -> Applied:
+    if plan.consent != consent.load():
+        consent.save(plan.consent)
+    for target in plan.install:
+        target.apply()
+    return Applied(*component_target.refresh(session.project))
 
 
 def _fill_store(session: Session, plan: Plan) -> Iterator[str]:
@@ -40,8 +56,7 @@ def _activate(session: Session, plan: Plan) -> Iterator[str]:
     activations.save(
         place, before._replace(approved=record.approved, options=before.options | record.options, damage="")
     )
-    for path, text in plan.writes.items():
-        files.write_atomic(path, text.encode(), 0o644)
+    file_changes.apply(plan.documents)
     for change in plan.changes:
         if change.old != change.new:
             yield from data_folders.hand_over(place, change.old, change.new)

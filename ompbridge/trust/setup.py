@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ompbridge.contract import Json
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.scopes import Scope
+from ompbridge.discovery.assumed import NOTHING, Assumed
 from ompbridge.discovery.discover import Found, discover, read_sources
 from ompbridge.discovery.model import Claim, Problem, ProblemKind
 from ompbridge.discovery.reader import Reader
@@ -77,6 +78,7 @@ def load(
     last_good: dict[str, Json] | None = None,
     held: Container[str] = (),
     begun_with: Container[str] = (),
+    assumed: Assumed = NOTHING,
 ) -> Setup:
     """The `held` settings files count with their last good content, and plugins in the versions `begun_with`."""
     reader = Reader(project, last_good, held)
@@ -85,7 +87,7 @@ def load(
     own_config = config.load()
     record = store.load(project)
 
-    sources = read_sources(reader, own_config.claude_json_hooks, begun_with)
+    sources = read_sources(reader, own_config.claude_json_hooks, begun_with, assumed)
     claims = [(claim, _claim_subject(reader, claim)) for claim in sources.claims()]
     approved = {claim.id for claim, subject in claims if record.approves(subject.item)}
     found = discover(sources, approved, harness)

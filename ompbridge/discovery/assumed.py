@@ -1,0 +1,15 @@
+"""What a plan will have changed, so that discovery can tell what holds after it without anything being written."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ompbridge.contract import Json
+from ompbridge.discovery.activations import Place, Record
+
+
+class Assumed(NamedTuple):
+    records: Mapping[Place, Record] = {}
+    documents: Mapping[str, Json] = {}  # by their path
+
+
+NOTHING = Assumed()

@@ -1,0 +1,16 @@
+"""What will hold once some plans are applied. The generated files of the harnesses follow from it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ompbridge.carry.consent import Consent
+from ompbridge.discovery.assumed import NOTHING, Assumed
+
+
+class Outlook(NamedTuple):
+    assumed: Assumed = NOTHING
+    consent: Consent | None = None  # None for the stored one
+    user_bridges: Mapping[str, bool] = {}  # by harness, where it is installed or removed
+
+
+PRESENT = Outlook()

@@ -1,0 +1,172 @@
+"""What becomes of each plugin of a request, and of the record of its scope."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from ompbridge.discovery import parts
+from ompbridge.discovery.activations import CLAUDE, Activation, Record
+from ompbridge.local.descriptions import harness_names
+from ompbridge.local.errors import Refusal
+from ompbridge.local.project import Project
+from ompbridge.plugins import contents, lock, options, packages, provenance, store
+from ompbridge.plugins.contents import Contents
+from ompbridge.plugins.fetcher import about
+from ompbridge.plugins.goals import Goal
+from ompbridge.plugins.lock import Locked
+from ompbridge.plugins.options import Option
+from ompbridge.plugins.session import Session
+from ompbridge.plugins.sources import Kind
+from ompbridge.sync import claude_target
+
+RETIRED_DAYS = 14  # for which a replaced version stays, as in Claude Code
+
+
+class Choices(NamedTuple):
+    harnesses: Collection[str] = ()  # named by the user, so they count even if they are not on PATH
+    only_named: bool = False
+    sets_up: bool = True  # also for a plugin that is active already
+    options: Mapping[str, Mapping[str, str]] = {}  # by plugin, or under "" for any that has the key
+
+    def available(self, project: Project) -> list[str]:
+        every = (*harness_names(), CLAUDE)
+        return [
+            name for name in every if name in self.harnesses or (not self.only_named and project.find_program(name))
+        ]
+
+
+class Change(NamedTuple):
+    """One plugin of the goal's focus. It may also stay as it is."""
+
+    name: str
+    old: Activation | None
+    new: Activation | None = None
+    locked: Locked | None = None
+    files: str = ""  # where its files are now
+    contents: Contents | None = None  # read only where something may change
+    is_approved: bool = True
+    needs_packages: bool = False
+    doubt: str = ""  # what its block in the lock says that its source does not
+
+    @property
+    def is_staged(self) -> bool:
+        return self.new is not None and self.files != self.new.root
+
+    def options(self) -> dict[str, Option]:
+        return options.declared(self.contents) if self.contents else {}
+
+
+class Planner:
+    def __init__(self, session: Session, goal: Goal, choices: Choices, before: Record) -> None:
+        self.session = session
+        self.goal = goal
+        self.choices = choices
+        self.before = before
+        self.available = choices.available(session.project)
+        self.wished_for: dict[str, list[tuple[str, ...] | None]] = {}  # a dependency goes wherever a dependent does
+        for name, wish in goal.after.wishes.plugins.items():
+            for needed in lock.needed([name], goal.after.lock):
+                self.wished_for.setdefault(needed, []).append(wish.harnesses)
+
+    def change(self, name: str) -> Change:
+        old = self.before.active.get(name)
+        locked = self.goal.after.lock.get(name)
+        if locked is None:
+            return Change(name, old)
+        if locked.missing_entry:
+            locked = provenance.completed(self.session, self.goal.after.wishes, locked)
+        with about(name):
+            same = old if old and old.approval == locked.approval else None
+            if same is None:
+                self._hold_to_lists(locked)
+            doubt = self._doubt(locked)  # first, since only a catalogue may have the credentials for its files
+            root = self.session.files_of(locked)
+            held = None
+            if same is None or self.choices.options or not locked.hash:
+                held = contents.read(root, locked.entry)
+                same = _activation(locked, held)
+            new = self._placed(same, locked, old)
+        is_approved = self.before.approves(name, locked.approval)
+        return Change(name, old, new, locked, root, held, is_approved, packages.are_due(new, root), doubt)
+
+    def _doubt(self, locked: Locked) -> str:
+        after = self.goal.after
+        is_as_read = self.goal.before.lock.get(locked.name) == locked  # otherwise it has just been resolved
+        if not is_as_read or provenance.is_vouched_for(self.before, after.lock, locked.name):
+            return ""
+        try:
+            return provenance.fault(self.session, after.wishes, after.lock, locked.name)
+        except Refusal:
+            return f"{locked.origin.shown} could not be read, so its block in the lock was not checked against that"
+
+    def _hold_to_lists(self, locked: Locked) -> None:
+        """A lock could name an allowed marketplace beside any source at all."""
+        marketplaces = self.session.marketplaces
+        marketplaces.refuse_if_forbidden(locked.listed_at)
+        if not self.session.lists.binds or locked.is_in_origin:
+            return
+        catalogue = marketplaces.catalogue(locked.marketplace, locked.origin, locked.name)
+        if (
+            locked.origin.kind is not Kind.LINK
+            and catalogue.source_of(catalogue.entry(locked.name)).address != locked.source.address
+        ):
+            raise Refusal(
+                f"{locked.marketplace} does not list it from {locked.source.shown}. Run: ompbridge update {locked.name}"
+            )
+
+    def _placed(self, activation: Activation, locked: Locked, old: Activation | None) -> Activation:
+        origin = locked.listed_at.as_claude()
+        new = activation._replace(
+            marketplace=locked.marketplace, origin=origin, pin=locked.pin, harnesses=self._harnesses(locked.name, old)
+        )
+        is_offered = CLAUDE in self.available and (self.choices.sets_up or not old)
+        return new._replace(in_claude=claude_target.takes(new, old, is_offered, self.session.lists))
+
+    def _harnesses(self, name: str, old: Activation | None) -> Sequence[str] | None:
+        if old and not self.choices.sets_up:
+            return old.harnesses
+        every = {*harness_names(), CLAUDE}
+        chosen = set().union(*(every if each is None else each for each in self.wished_for.get(name, [None])))
+        if self.choices.only_named:
+            chosen &= {each for each in every if each in self.choices.harnesses or (old and old.serves(each))}
+        return None if chosen == every else sorted(chosen)
+
+
+def _activation(locked: Locked, held: Contents) -> Activation:
+    root = store.root_of(locked.name, locked.hash) if locked.hash else locked.source.address
+    return Activation(
+        locked.name,
+        locked.marketplace,
+        root,
+        locked.hash,
+        locked.entry,
+        {},
+        held.version or locked.version,
+        declared=held.declared if locked.hash else {},
+        left_out=parts.unpicked_skills(held.root, locked.entry),
+    )
+
+
+def next_record(before: Record, goal: Goal, changes: list[Change], choices: Choices) -> Record:
+    active, values = dict(before.active), dict(before.options)
+    approved = {name: known for name, known in before.approved.items() if name not in goal.forgotten}
+    retired = [each for each in before.retired if time.time() - each.retired_at < RETIRED_DAYS * 86400]
+    for change in changes:
+        old, new = change.old, change.new
+        if old and not (new and new.approval == old.approval):
+            retired.append(old._replace(retired_at=time.time()))
+        if new is None:
+            active.pop(change.name, None)
+            continue
+        active[new.name] = new
+        approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), new.approval]))
+        if change.contents:
+            given = {**choices.options.get("", {}), **choices.options.get(new.name, {})}
+            with about(new.name):
+                values[new.options_key] = options.settled(change.options(), before.options_of(new), given)
+    current = {each.approval for each in active.values()}
+    retired = [each for each in retired if each.name in approved and each.approval not in current]
+    values = {key: each for key, each in values.items() if any(each) and key.partition("@")[0] in approved}
+    return before._replace(
+        active=dict(sorted(active.items())), retired=retired, approved=approved, options=values, damage=""
+    )
