@@ -42,16 +42,16 @@ def _hook(harness: str, event: str, scope: str, folder: str) -> None:
 
 
 def _server(harness: str, kind: str, name: str, folder: str) -> None:
-    from ompbridge.carry.launcher import launch
+    from ompbridge.runtime.server import launch
 
     sys.exit(launch(harness, kind, name, folder))
 
 
 def _starts_a_process_per_event(harness: str) -> bool | None:
     """None for a name that is no harness."""
-    from ompbridge.local.descriptions import describe, harness_names
+    from ompbridge.local.harness_specs import harness_names, load_spec
 
-    return bool(describe(harness).own_events) if harness in harness_names() else None
+    return bool(load_spec(harness).own_events) if harness in harness_names() else None
 
 
 def _locate() -> None:

@@ -1,11 +1,11 @@
 // The omp extension: subscribes to omp's events, forwards them to the worker, and applies the replies.
 import { launchEnvironment } from "./environment.ts";
-import type { OmpApi } from "./omp-api.ts";
-import { followCompaction, followConversations } from "./omp-conversations.ts";
-import { Subscriber } from "./omp-events.ts";
-import { supplyParts } from "./omp-parts.ts";
-import { followPrompts } from "./omp-prompts.ts";
-import { followTools } from "./omp-tools.ts";
+import type { OmpApi } from "./omp/api.ts";
+import { followCompaction, followConversations } from "./omp/conversations.ts";
+import { Subscriber } from "./omp/events.ts";
+import { supplyParts } from "./omp/components.ts";
+import { followPrompts } from "./omp/prompts.ts";
+import { followTools } from "./omp/tools.ts";
 import { HOOKS_COMMAND } from "./session.ts";
 import { type Install, worker } from "./worker.ts";
 

@@ -1,12 +1,12 @@
 // The plugin for OpenCode 1. OpenCode 2 calls `setup` instead.
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchEnvironment } from "./environment.ts";
-import type { BusEvent, Client, InSession, MessageInfo, ModelName, Part, ToolOutput, ToolUse } from "./opencode-api.ts";
-import { isTextPart, mcpFacts, writtenTexts } from "./opencode-api.ts";
-import { addToConfig, type Config } from "./opencode-parts.ts";
-import { Replies } from "./opencode-replies.ts";
-import { type Instance, OpenCodeSession, show } from "./opencode-session.ts";
-import { partsFor } from "./parts.ts";
+import type { BusEvent, Client, InSession, MessageInfo, ModelName, Part, ToolOutput, ToolUse } from "./opencode/api.ts";
+import { isTextPart, mcpFacts, writtenTexts } from "./opencode/api.ts";
+import { addToConfig, type Config } from "./opencode/components.ts";
+import { Replies } from "./opencode/replies.ts";
+import { type Instance, OpenCodeSession, show } from "./opencode/session.ts";
+import { partsFor } from "./components.ts";
 import { type Call, joinLines, type Json, notice, replaceInPlace, textBlock } from "./protocol.ts";
 import { type Install, sharedState, worker } from "./worker.ts";
 

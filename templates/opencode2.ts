@@ -1,12 +1,12 @@
 // The plugin for OpenCode 2.
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchEnvironment } from "./environment.ts";
-import { mcpFacts } from "./opencode-api.ts";
-import { addToEditors } from "./opencode-parts.ts";
-import { type BusEvent, type Context, FACTS, type FinishedUse, type InSession } from "./opencode2-api.ts";
-import type { BackgroundWork, ModelRequest, ShellOutput, ToolUse } from "./opencode2-api.ts";
-import { OpenCode2Session } from "./opencode2-session.ts";
-import { partsFor } from "./parts.ts";
+import { mcpFacts } from "./opencode/api.ts";
+import { addToEditors } from "./opencode/components.ts";
+import { type BusEvent, type Context, FACTS, type FinishedUse, type InSession } from "./opencode2/api.ts";
+import type { BackgroundWork, ModelRequest, ShellOutput, ToolUse } from "./opencode2/api.ts";
+import { OpenCode2Session } from "./opencode2/session.ts";
+import { partsFor } from "./components.ts";
 import { type Call, type Facts, type Job, joinLines, type Json, notice, type Reply, textBlock } from "./protocol.ts";
 import { type Install, type Peer, sharedState, type Worker, worker } from "./worker.ts";
 

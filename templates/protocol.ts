@@ -138,7 +138,7 @@ export interface OfferedServer {
   args?: string[];
 }
 
-// The parts of plugins, as harnesses/carrier.py gives them.
+// The parts of plugins, as harnesses/component_writer.py gives them.
 export interface Offer {
   folder: string; // with the generated files
   roots: string[]; // of the plugins themselves

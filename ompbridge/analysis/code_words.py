@@ -3,7 +3,7 @@
 import re
 
 from ompbridge.analysis import launchers
-from ompbridge.analysis.expansion import UNKNOWN, Scope, is_positional
+from ompbridge.analysis.expansion import UNKNOWN, ShellEnv, is_positional
 from ompbridge.analysis.launchers import Launch
 from ompbridge.syntax.shell import Command, Variable, Word
 
@@ -35,7 +35,7 @@ def names_one_file(word: Word, values: list[str]) -> bool:
     return looks_like_file and not any(UNKNOWN in value or "*" in value for value in values)
 
 
-def cannot_be_followed(command: Command, start: Launch, scope: Scope) -> bool:
+def cannot_be_followed(command: Command, start: Launch, scope: ShellEnv) -> bool:
     if launchers.is_build_tool(command.words) and not start.scripts:
         return True
     if files_fed_to(command, start):
@@ -50,7 +50,7 @@ def computes_its_code(command: Command) -> bool:
     return bool(command.words) and not all(word.literal for word in _naming_the_code(launchers.launch(command.words)))
 
 
-def _is_unknown(word: Word, scope: Scope) -> bool:
+def _is_unknown(word: Word, scope: ShellEnv) -> bool:
     """An unknown folder at the start of a path is guessed, unless a caller names it."""
     has_an_argument = any(isinstance(part, Variable) and is_positional(part.name) for part in word.parts)
     for value in scope.expand(word):

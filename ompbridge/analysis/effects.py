@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ompbridge.syntax.shell import Command
 
 
-class Origin(Flag):
+class DataOrigin(Flag):
     """Where data comes from."""
 
     NONE = 0
@@ -33,5 +33,5 @@ class Effect(NamedTuple):
     action: Action
     line: int
     subject: str = ""  # the call, or the path or address that it names
-    data: Origin = Origin.NONE
+    data: DataOrigin = DataOrigin.NONE
     command: Command | None = None  # that is started

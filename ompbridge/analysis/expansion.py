@@ -16,24 +16,24 @@ _MAX_LENGTH = 4096
 
 
 @dataclass
-class Scope:
+class ShellEnv:
     cwds: list[str]
     repository: str
     variables: dict[str, list[str]] = field(default_factory=dict)
     read: set[str] = field(default_factory=set)  # the variables looked up here, or in a scope made from this one
 
-    def fork(self, variables: dict[str, list[str]] | None = None) -> "Scope":
+    def fork(self, variables: dict[str, list[str]] | None = None) -> "ShellEnv":
         """One in which a `cd` does not move this one."""
         return replace(self, cwds=list(self.cwds), variables=self.variables if variables is None else variables)
 
-    def child(self, script: str) -> "Scope":
+    def child(self, script: str) -> "ShellEnv":
         return self.fork({**self.variables, "0": [script], "BASH_SOURCE": [script]})
 
     def lookup(self, name: str) -> list[str]:
         self.read.add(name)
         return self.variables.get(name, [])
 
-    def with_arguments(self, arguments: Sequence[Word], first: int = 1) -> "Scope":
+    def with_arguments(self, arguments: Sequence[Word], first: int = 1) -> "ShellEnv":
         """For the script that is given them. After a `shift`, a position can hold any later one."""
         values = [self.expand(word) for word in arguments[:_MAX_VALUES]]
         variables = {name: value for name, value in self.variables.items() if not is_positional(name)}
@@ -126,26 +126,26 @@ def _outermost(substitution: Substitution) -> list[Command]:
     return [command for command in substitution.commands if command not in nested]
 
 
-def _change_folder(scope: Scope, operand: Word) -> list[str]:
+def _change_folder(scope: ShellEnv, operand: Word) -> list[str]:
     scope.cwds = scope.paths(operand)
     return []
 
 
-def _dirnames(scope: Scope, operand: Word) -> list[str]:
+def _dirnames(scope: ShellEnv, operand: Word) -> list[str]:
     return [os.path.dirname(value) or "." for value in scope.expand(operand)]
 
 
-def _real_paths(scope: Scope, operand: Word) -> list[str]:
+def _real_paths(scope: ShellEnv, operand: Word) -> list[str]:
     return [os.path.realpath(path) for path in scope.paths(operand)]
 
 
 # What a program prints for its first operand.
-_ON_OPERAND: dict[str, Callable[[Scope, Word], list[str]]] = {
+_ON_OPERAND: dict[str, Callable[[ShellEnv, Word], list[str]]] = {
     "cd": _change_folder,
     "dirname": _dirnames,
     "realpath": _real_paths,
     "readlink": _real_paths,
-    "echo": Scope.expand,
+    "echo": ShellEnv.expand,
 }
 
 

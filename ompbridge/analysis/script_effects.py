@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ompbridge.analysis import indicators, shell_effects, started
-from ompbridge.analysis.effects import Action, Effect, Origin
+from ompbridge.analysis.effects import Action, DataOrigin, Effect
 from ompbridge.analysis.expansion import UNKNOWN
 from ompbridge.analysis.script_flow import FETCHES, Flow, arguments_of, file_of
 from ompbridge.analysis.values import Values, dotted
@@ -44,7 +44,7 @@ def of_script(values: Values, is_python: bool, folder: str) -> list[Effect]:
             effects = shell_effects.of_script(shell.parse(command), folder)
             found += [effect._replace(line=start.line) for effect in effects]
         if saved_at is not None and saved_at <= start.line:
-            found.append(Effect(Action.RUN, start.line, start.source, Origin.DOWNLOADED))
+            found.append(Effect(Action.RUN, start.line, start.source, DataOrigin.DOWNLOADED))
     return found
 
 
@@ -106,8 +106,8 @@ def _saved_download(script: ParsedScript, flow: Flow, found: list[Effect]) -> in
     has_chmod = any("chmod" in call.parts[0].text for call in script.calls)
     if not (has_chmod or any(re.search(r"chmod|\+x", each.text) for each in script.texts)):
         return None
-    lines = [each.line for each in found if each.action is Action.WRITE and Origin.DOWNLOADED in each.data]
+    lines = [each.line for each in found if each.action is Action.WRITE and DataOrigin.DOWNLOADED in each.data]
     writes = [call for call in script.calls if call.parts[0].text in ("write", "pipe", "copyfileobj")]
     is_to_a_file = [call for call in writes if not re.search("std(out|err)", call.text)]
-    lines += [call.line for call in is_to_a_file if Origin.DOWNLOADED in flow.of(call)]
+    lines += [call.line for call in is_to_a_file if DataOrigin.DOWNLOADED in flow.of(call)]
     return min(lines, default=None)

@@ -3,7 +3,7 @@
 import re
 
 from ompbridge.analysis import indicators
-from ompbridge.analysis.effects import Origin
+from ompbridge.analysis.effects import DataOrigin
 from ompbridge.analysis.values import Values, dotted
 from ompbridge.syntax import scripts
 from ompbridge.syntax.scripts import RETURNED, Expression, Form, Names
@@ -57,7 +57,7 @@ def arguments_of(call: Expression) -> list[Expression]:
 class Flow:
     def __init__(self, values: Values) -> None:
         self._values = values
-        self._known: dict[Expression, Origin] = {}
+        self._known: dict[Expression, DataOrigin] = {}
         self._depth = 0
         self._given_by: dict[Names, tuple[Expression, list[str]]] = {}  # for a callback, its call and its parameters
         for call in values.program.calls:
@@ -65,23 +65,23 @@ class Flow:
                 if argument.form is Form.FUNCTION and argument.names:
                     self._given_by[argument.names] = call, [parameter.text for parameter in argument.parts]
 
-    def of_all(self, expressions: list[Expression]) -> Origin:
-        origin = Origin.NONE
+    def of_all(self, expressions: list[Expression]) -> DataOrigin:
+        origin = DataOrigin.NONE
         for expression in expressions:
             origin |= self.of(expression)
         return origin
 
-    def of(self, expression: Expression) -> Origin:
+    def of(self, expression: Expression) -> DataOrigin:
         if expression.form in (Form.TEXT, Form.MODULE, Form.FUNCTION) or self._depth > _MAX_DEPTH:
-            return Origin.NONE
+            return DataOrigin.NONE
         if expression not in self._known:
-            self._known[expression] = Origin.NONE  # for a name that is made from itself
+            self._known[expression] = DataOrigin.NONE  # for a name that is made from itself
             self._depth += 1
             self._known[expression] = self._work_out(expression)
             self._depth -= 1
         return self._known[expression]
 
-    def _work_out(self, expression: Expression) -> Origin:
+    def _work_out(self, expression: Expression) -> DataOrigin:
         if expression.form is Form.CALL:
             return self._of_call(expression)
         if expression.form is Form.INDEX:
@@ -95,11 +95,11 @@ class Flow:
                 origin |= self.of(call)
         return origin
 
-    def _of_call(self, call: Expression) -> Origin:
+    def _of_call(self, call: Expression) -> DataOrigin:
         callee = call.parts[0]
         name = dotted(callee)
         if FETCHES.fullmatch(name):
-            return Origin.DOWNLOADED
+            return DataOrigin.DOWNLOADED
         own = scripts.functions_of(callee, self._values.program) if callee.form is Form.NAME else []
         if own:
             return self.of_all(own[0].names.bound[RETURNED] if own[0].names else [])
@@ -107,8 +107,8 @@ class Flow:
         origin = self.of_all([callee, *arguments])
         names_an_encoding = any(each.form is Form.TEXT and _ENCODINGS.fullmatch(each.text) for each in arguments[1:])
         if _DECODES.fullmatch(name) or (names_an_encoding and callee.text in ("from", "decode", "Buffer")):
-            origin |= Origin.DECODED
-        return origin | Origin.SECRET if self._reads_a_secret(call, name) else origin
+            origin |= DataOrigin.DECODED
+        return origin | DataOrigin.SECRET if self._reads_a_secret(call, name) else origin
 
     def _reads_a_secret(self, call: Expression, name: str) -> bool:
         if call.parts[0].text in _SERIALISES and call.parts[1:]:

@@ -7,7 +7,7 @@ from functools import reduce
 from operator import or_
 
 from ompbridge.analysis import indicators, launchers
-from ompbridge.analysis.effects import Action, Effect, Origin
+from ompbridge.analysis.effects import Action, DataOrigin, Effect
 from ompbridge.analysis.invocations import Invocation
 from ompbridge.analysis.launchers import Launch
 from ompbridge.local import files
@@ -45,18 +45,18 @@ def of_script(script: Script, folder: str) -> list[Effect]:
     return found
 
 
-def _union(origins: Iterable[Origin]) -> Origin:
-    return reduce(or_, origins, Origin.NONE)
+def _union(origins: Iterable[DataOrigin]) -> DataOrigin:
+    return reduce(or_, origins, DataOrigin.NONE)
 
 
 class _Flow:
     """Follows what commands print into the variables and files that receive it."""
 
     def __init__(self) -> None:
-        self.output: dict[Command, Origin] = {}
-        self.variables: dict[str, Origin] = {}
+        self.output: dict[Command, DataOrigin] = {}
+        self.variables: dict[str, DataOrigin] = {}
         self.values: dict[str, str] = {}
-        self.files: dict[str, Origin] = {}
+        self.files: dict[str, DataOrigin] = {}
 
     def enter(self, command: Command) -> Invocation:
         for name, words in command.assignments:
@@ -93,19 +93,19 @@ class _Flow:
                 pieces.append(part if isinstance(part, str) else part.source)
         return "".join(pieces)[:2000]
 
-    def _printed_by(self, commands: Iterable[Command]) -> Origin:
-        return _union(self.output.get(command, Origin.NONE) for command in commands)
+    def _printed_by(self, commands: Iterable[Command]) -> DataOrigin:
+        return _union(self.output.get(command, DataOrigin.NONE) for command in commands)
 
-    def _of_word(self, word: Word) -> Origin:
+    def _of_word(self, word: Word) -> DataOrigin:
         """Of its own text."""
         names = [part.name for part in word.parts if isinstance(part, Variable)]
-        return self._printed_by(word.inner) | _union(self.variables.get(name, Origin.NONE) for name in names)
+        return self._printed_by(word.inner) | _union(self.variables.get(name, DataOrigin.NONE) for name in names)
 
-    def _of_file(self, word: Word) -> Origin:
+    def _of_file(self, word: Word) -> DataOrigin:
         """Of the file that the word names, also after an `@`."""
-        return self.files.get(os.path.basename(self._text(word).rpartition("@")[2]), Origin.NONE)
+        return self.files.get(os.path.basename(self._text(word).rpartition("@")[2]), DataOrigin.NONE)
 
-    def _of_stdin(self, call: Invocation) -> Origin:
+    def _of_stdin(self, call: Invocation) -> DataOrigin:
         origin = self._printed_by(call.command.upstream)
         for word in call.redirected_from:
             origin |= self._of_file(word) | self._of_word(word)
@@ -113,16 +113,16 @@ class _Flow:
             origin |= self._of_word(call.command.stdin)
         return origin
 
-    def _of_arguments(self, call: Invocation) -> Origin:
+    def _of_arguments(self, call: Invocation) -> DataOrigin:
         origin = _union(self._of_word(word) | self._of_file(word) for word in call.command.argv[1:])
         read = call.read + [self._text(word) for word in call.redirected_from]
         if _reveals_secret(call) or any(map(indicators.is_credentials, read)):
-            origin |= Origin.SECRET
+            origin |= DataOrigin.SECRET
         return origin
 
-    def _of_code(self, call: Invocation, start: Launch, piped: Origin) -> Origin:
+    def _of_code(self, call: Invocation, start: Launch, piped: DataOrigin) -> DataOrigin:
         """Of all that the command runs as code."""
-        origin = Origin.NONE
+        origin = DataOrigin.NONE
         if "/" in self._text(start.program):
             origin |= self._of_file(start.program)
         if not start.program.literal and len(start.program.parts) == 1:
@@ -142,10 +142,10 @@ def _past_runner(argv: list[Word]) -> list[Word]:
     return inner if inner and programs.has(inner[0].text, Trait.SENDS) else argv
 
 
-def _output_of(call: Invocation, given: Origin) -> Origin:
+def _output_of(call: Invocation, given: DataOrigin) -> DataOrigin:
     if call.has(Trait.FETCHES):
-        return Origin.DOWNLOADED
-    return given | Origin.DECODED if _DECODER.match(" ".join([call.program, *call.arguments])) else given
+        return DataOrigin.DOWNLOADED
+    return given | DataOrigin.DECODED if _DECODER.match(" ".join([call.program, *call.arguments])) else given
 
 
 def _is_one_part(word: Word) -> bool:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ompbridge.analysis.expansion import UNKNOWN, Scope
+from ompbridge.analysis.expansion import UNKNOWN, ShellEnv
 from ompbridge.analysis.launchers import JAVASCRIPT, PYTHON
 from ompbridge.analysis.loaded_files import GRAMMARS
 from ompbridge.analysis.values import Values, dotted
@@ -42,7 +42,7 @@ _TAKES_A_SCRIPT = {
 }
 
 
-class Start(NamedTuple):
+class StartedProgram(NamedTuple):
     source: str
     line: int
     commands: list[str]  # each that it may be
@@ -54,25 +54,25 @@ def can_start(text: str, language: Language) -> bool:
     return bool(_CAN_START[language].search(text))
 
 
-def values_in(text: str, language: Language, path: str | None, scope: Scope) -> Values:
+def values_in(text: str, language: Language, path: str | None, scope: ShellEnv) -> Values:
     return Values(scripts.parse(text, GRAMMARS[language]), path or f"{scope.cwds[0]}/-", scope)
 
 
-def starts_in(values: Values) -> Iterator[Start]:
+def starts_in(values: Values) -> Iterator[StartedProgram]:
     moves = _moves(values.program, values)
     for call in values.program.calls:
         commands = _commands(call, values)
         if commands:
             folders = [*moves, *_option(call, "cwd", values)]
-            yield Start(" ".join(call.text.split()), call.line, list(dict.fromkeys(commands)), folders)
+            yield StartedProgram(" ".join(call.text.split()), call.line, list(dict.fromkeys(commands)), folders)
 
 
-def starts_in_other_language(text: str) -> Iterator[Start]:
+def starts_in_other_language(text: str) -> Iterator[StartedProgram]:
     """There is no parser for these, so only string literals right after the function's name count."""
     for found in _IN_OTHER_LANGUAGES.finditer(text):
         words = [re.sub(r"#?\{[^}]*\}", UNKNOWN, each[1:-1]) for each in re.findall(r""""[^"]*"|'[^']*'""", found[1])]
         if words:
-            yield Start(found[0], 1, [_as_shell(words[0]) if len(words) == 1 else _quoted(words)], [])
+            yield StartedProgram(found[0], 1, [_as_shell(words[0]) if len(words) == 1 else _quoted(words)], [])
 
 
 def _moves(program: ParsedScript, values: Values) -> list[str]:

@@ -28,7 +28,7 @@ class Code(NamedTuple):
 
 
 @dataclass
-class Executed:
+class Trace:
     digests: dict[str, str] = field(default_factory=dict)  # by absolute path
     code: list[Code] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)  # what could not be followed, by path
@@ -40,7 +40,7 @@ class Executed:
     starters: set[str] = field(default_factory=set)  # scripts that start something which is not known
     met_again: set[Visit] = field(default_factory=set)  # and so not followed once more
 
-    def absorb(self, other: "Executed") -> None:
+    def absorb(self, other: "Trace") -> None:
         self.digests |= other.digests
         self.code += other.code
         self.faults |= other.faults
@@ -57,7 +57,7 @@ class Executed:
 class FileTrace(NamedTuple):
     """All that came of following one file, and what that depended on."""
 
-    found: Executed
+    found: Trace
     assumed: set[Visit]  # followed before it
     read: dict[str, list[str] | None]  # the variables that mattered, as they were given
     assigned: dict[str, list[str]]

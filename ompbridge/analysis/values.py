@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice, product
 
-from ompbridge.analysis.expansion import UNKNOWN, Scope
+from ompbridge.analysis.expansion import UNKNOWN, ShellEnv
 from ompbridge.syntax import scripts
 from ompbridge.syntax.scripts import RETURNED, Expression, Form, ParsedScript
 
@@ -60,7 +60,7 @@ def _as_list(value: Value) -> tuple[str, ...]:
 class Values:
     """For one script, started with the folder, variables and arguments of `scope`."""
 
-    def __init__(self, program: ParsedScript, path: str, scope: Scope) -> None:
+    def __init__(self, program: ParsedScript, path: str, scope: ShellEnv) -> None:
         self.program = program
         self.path = path
         self.scope = scope

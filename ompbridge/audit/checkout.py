@@ -11,10 +11,10 @@ from ompbridge.discovery.model import ProblemKind
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.discovery.reader import Reader
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.secrets import without_credentials
-from ompbridge.plugins.catalogues import Catalogue
-from ompbridge.plugins.sources import Kind, Source
+from ompbridge.plugins.catalog import Catalog
+from ompbridge.plugins.sources import Source, SourceKind
 
 _LISTING = ".claude-plugin/marketplace.json"
 _DECLARES_CODE = ("hooks", "mcpServers", "lspServers", "monitors")
@@ -56,7 +56,7 @@ class _Marketplace:
         for problem in self.reader.problems:
             if problem.kind is ProblemKind.UNREADABLE:
                 self._unreadable(problem.file, problem.cause, problem.line or 1)
-        catalogue = Catalogue(str(document.get("name")), Source(Kind.FOLDER, self.top), document)
+        catalogue = Catalog(str(document.get("name")), Source(SourceKind.FOLDER, self.top), document)
         listed = document.get("plugins")
         roots = set()
         for number, entry in enumerate(listed if isinstance(listed, list) else ()):
@@ -67,7 +67,7 @@ class _Marketplace:
     def _unreadable(self, path: str, why: str, line: int = 1) -> None:
         self.collector.add_unreadable(surfaces.PLUGIN_ELSEWHERE, path, why, line)
 
-    def _entry(self, catalogue: Catalogue, number: int, entry: Json) -> str:
+    def _entry(self, catalogue: Catalog, number: int, entry: Json) -> str:
         name = str(entry.get("name"))
         line = self.reader.line(self.listing, ("plugins", number)) or 1
         if isinstance(entry.get("source"), dict):
@@ -76,7 +76,7 @@ class _Marketplace:
             return ""
         try:
             root = os.path.realpath(os.path.join(self.top, catalogue.source_of(entry).path))
-        except Refusal as refusal:
+        except UserError as refusal:
             self._unreadable(self.listing, f"{name}: {refusal}", line)
             return ""
         if self.collector.leaves_project(root) or not os.path.isdir(root):
@@ -91,7 +91,7 @@ class _Marketplace:
     def _elsewhere(self, name: str, source: Json, line: int) -> None:
         is_command = source.get("source") == "command"
         surface = surfaces.PLUGIN_SOURCE_COMMAND if is_command else surfaces.PLUGIN_ELSEWHERE
-        site = extract.Site(
+        site = extract.SurfaceValue(
             surface, Document(self.listing, "", None), ("plugins", name), source, self.collector.tracer()
         )
         places = [str(source[key]) for key in ("repo", "url", "package") if key in source]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from ompbridge.audit import surfaces, variables
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
-from ompbridge.audit.model import Rule, Severity
+from ompbridge.audit.model import AuditRule, Severity
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import frontmatter, plugins
 from ompbridge.discovery.discover import discover_supplied
-from ompbridge.discovery.model import Claim, Hook, Plugin, PluginSource, ProblemKind
+from ompbridge.discovery.model import Hook, Plugin, PluginSource, ProblemKind, ProjectSetting
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.reader import Reader
 from ompbridge.discovery.settings import Setting
@@ -60,13 +60,13 @@ class ClaudeFiles:
         in_frontmatter = Document(hook.file, files.read_text(hook.file) or "", None)
         return in_frontmatter.line((*hook.handler.pointer, "command"))
 
-    def _claim(self, claim: Claim) -> None:
+    def _claim(self, claim: ProjectSetting) -> None:
         subject = items.claim_subject(self.project, claim, confined=True)
         pointer = (claim.setting, claim.name) if claim.name else (claim.setting,)
         finding = self.collector.finding(surfaces.CLAUDE_SETTING, subject, self.reader.line(claim.file, pointer) or 1)
         rule = None
         if claim.setting is Setting.DISABLE_ALL_HOOKS and claim.value:
-            rule = Rule.BRIDGE_OFF
+            rule = AuditRule.BRIDGE_OFF
         elif claim.setting is Setting.ENV:
             rule = variables.evidence_in(claim.name, claim.value)
             if not variables.runs_code(claim.name, in_dotenv=False):

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 from ompbridge.analysis import indicators
-from ompbridge.analysis.traces import Executed
+from ompbridge.analysis.traces import Trace
 from ompbridge.audit import surfaces
 from ompbridge.audit.examiner import Examiner
-from ompbridge.audit.extract import Entry, Site, when_of
-from ompbridge.audit.model import RULES, Conduct, Evidence, Finding, Report, Rule, Severity, Sighting, When
+from ompbridge.audit.extract import SurfaceEntry, SurfaceValue, when_of
+from ompbridge.audit.model import RULES, AuditRule, Capability, Evidence, Finding, Occurrence, Report, Severity, When
 from ompbridge.audit.rules import shared_loader
 from ompbridge.audit.surfaces import Surface
 from ompbridge.contract.handlers import HandlerType
@@ -22,7 +22,7 @@ from ompbridge.local.stamps import digest
 from ompbridge.local.watch import signature
 from ompbridge.trust import items, store
 from ompbridge.trust.executed import Tracer
-from ompbridge.trust.items import ItemKind, Subject
+from ompbridge.trust.items import ApprovalRequest, ItemKind
 
 MAX_ENTRIES = 500
 MAX_SECONDS = 20
@@ -46,13 +46,13 @@ class Collector:
         return not self.project.holds(os.path.realpath(path))
 
     def subject(
-        self, surface: Surface, path: str, name: str, definition: object, runs: str, executed: Executed
-    ) -> Subject:
+        self, surface: Surface, path: str, name: str, definition: object, runs: str, executed: Trace
+    ) -> ApprovalRequest:
         key = f"{self.project.relative(path)}#{name}"
         item = items.content_item(self.project, surface.id, key, definition, executed)
-        return Subject(item, path, surface.what, runs, executed)
+        return ApprovalRequest(item, path, surface.what, runs, executed)
 
-    def finding(self, surface: Surface, subject: Subject, line: int) -> Finding:
+    def finding(self, surface: Surface, subject: ApprovalRequest, line: int) -> Finding:
         """As it stands where nothing speaks against it."""
         item = store.AUDITED if surface is surfaces.PERMISSIONS else subject.item
         return replace(
@@ -76,7 +76,7 @@ class Collector:
             surface=surface.id,
         )
 
-    def add(self, finding: Finding, rule: Rule | None = None) -> None:
+    def add(self, finding: Finding, rule: AuditRule | None = None) -> None:
         """Adds a high finding for each kind of evidence, or else this one. `rule` is what the entry itself shows."""
         assert finding.subject
         executed = finding.subject.executed
@@ -88,27 +88,27 @@ class Collector:
         self.findings += [self._proven(finding, proof) for proof in first_proofs.values()] or [finding]
         for path, fault in islice(executed.faults.items(), 5):
             message = f"{self.project.relative(path)} could not be examined in full: {fault}"
-            self.findings.append(replace(finding, rule=Rule.UNREADABLE, severity=Severity.REVIEW, message=message))
+            self.findings.append(replace(finding, rule=AuditRule.UNREADABLE, severity=Severity.REVIEW, message=message))
 
     def _proven(self, finding: Finding, proof: Evidence) -> Finding:
         place = f" ({self.project.relative(proof.path)}:{proof.line})" if proof.path else ""
         message = f"{finding.message}. {RULES[proof.rule]}{place}"
         return replace(finding, rule=proof.rule, severity=Severity.HIGH, message=message, proof=proof)
 
-    def _placed(self, finding: Finding, sightings: list[Sighting]) -> tuple[Sighting, ...]:
+    def _placed(self, finding: Finding, sightings: list[Occurrence]) -> tuple[Occurrence, ...]:
         """The first of each conduct. One that lies in no script lies in the finding's own line."""
         first = {sighting.conduct: sighting for sighting in reversed(sightings)}
         if finding.when is not When.TOOL:
-            first.pop(Conduct.APPROVES, None)
+            first.pop(Capability.APPROVES, None)
         placed = []
-        for sighting in [first[conduct] for conduct in Conduct if conduct in first]:
+        for sighting in [first[conduct] for conduct in Capability if conduct in first]:
             if sighting.file:
                 placed.append(replace(sighting, file=self.project.relative(sighting.file)))
             else:
                 placed.append(replace(sighting, file=finding.file, line=finding.line))
         return tuple(placed)
 
-    def add_entry(self, site: Site, entry: Entry, line: int, **changes: Any) -> None:
+    def add_entry(self, site: SurfaceValue, entry: SurfaceEntry, line: int, **changes: Any) -> None:
         surface = site.surface
         name = site.name or entry.runs
         subject = self.subject(surface, site.document.path, name, entry.definition, entry.runs, site.tracer.result)
@@ -116,24 +116,24 @@ class Collector:
         finding = replace(finding, when=entry.when or surface.when, does=entry.does, broad_rules=entry.broad_rules)
         self.add(replace(finding, **changes), entry.evidence)
 
-    def add_hook(self, surface: Surface, hook: Hook, subject: Subject, line: int, title: str) -> None:
+    def add_hook(self, surface: Surface, hook: Hook, subject: ApprovalRequest, line: int, title: str) -> None:
         handler = hook.handler
         when = When.INVOKED if hook.owner else when_of(handler.event)
         is_http = handler.type is HandlerType.HTTP
-        does = (Sighting(Conduct.NETWORK, indicators.origin(handler.target)),) if is_http else ()
+        does = (Occurrence(Capability.NETWORK, indicators.origin(handler.target)),) if is_http else ()
         self.add(replace(self.finding(surface, subject, line), message=f"Hook: {title}", when=when, does=does))
 
     def add_unreadable(self, surface: Surface, path: str, why: str, line: int = 1) -> None:
         file = self.project.relative(path)
-        if any(each.rule == Rule.UNREADABLE and each.file == file for each in self.findings):
+        if any(each.rule == AuditRule.UNREADABLE and each.file == file for each in self.findings):
             return
         item = store.Item(ItemKind.UNREADABLE, file, digest(_fingerprint(path)))
         finding = replace(
             self._at(surface, path, line),
-            rule=Rule.UNREADABLE,
+            rule=AuditRule.UNREADABLE,
             runs="unknown",
             message=f"Could not be examined: {why}",
-            subject=Subject(item, path, "unreadable", why, Executed()),
+            subject=ApprovalRequest(item, path, "unreadable", why, Trace()),
             approved=self.record.approves(item),
         )
         self.findings.append(finding)
@@ -141,11 +141,11 @@ class Collector:
     def add_own_bridge(self, surface: Surface, path: str) -> None:
         finding = replace(
             self._at(surface, path, 1),
-            rule=Rule.OWN_LOADER,
+            rule=AuditRule.OWN_LOADER,
             severity=Severity.INFO,
             when=When.START,
             runs="ompbridge",
-            message=RULES[Rule.OWN_LOADER],
+            message=RULES[AuditRule.OWN_LOADER],
             approved=True,
         )
         self.findings.append(finding)

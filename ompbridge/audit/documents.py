@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from ompbridge.contract.handlers import Pointer
-from ompbridge.local import files, yamltext
-from ompbridge.local.jsontext import MAX_DEPTH, lines_of, too_deep
+from ompbridge.local import files
+from ompbridge.local.formats import yamltext
+from ompbridge.local.formats.jsontext import MAX_DEPTH, lines_of, too_deep
 
 MAX_TEXT_BYTES = 64_000  # TOML, .env and git config, whose parsers are slow
 _LOOSE_BINDING = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*(?:=|: )[ \t]*[\"'`]?([^\s\"'`]+)", re.MULTILINE)

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable
 
 from ompbridge.analysis import indicators, shell_effects
 from ompbridge.analysis.effects import Action, Effect
-from ompbridge.analysis.expansion import Scope
+from ompbridge.analysis.expansion import ShellEnv
 from ompbridge.analysis.launchers import JAVASCRIPT, PYTHON
 from ompbridge.analysis.traces import Code
 from ompbridge.audit import rules
-from ompbridge.audit.model import Conduct, Evidence, Sighting
+from ompbridge.audit.model import Capability, Evidence, Occurrence
 from ompbridge.local import places
 from ompbridge.local.project import Project
 
-Seen = tuple[list[Evidence], list[Sighting]]
+Seen = tuple[list[Evidence], list[Occurrence]]
 _CAPABILITIES = {
-    Action.CONNECT: Conduct.NETWORK,
-    Action.INSTALL: Conduct.INSTALLS,
-    Action.READ_SECRET: Conduct.CREDENTIALS,
-    Action.APPROVE: Conduct.APPROVES,
-    Action.WRITE: Conduct.WRITES,
-    Action.ALTER: Conduct.WRITES,
+    Action.CONNECT: Capability.NETWORK,
+    Action.INSTALL: Capability.INSTALLS,
+    Action.READ_SECRET: Capability.CREDENTIALS,
+    Action.APPROVE: Capability.APPROVES,
+    Action.WRITE: Capability.WRITES,
+    Action.ALTER: Capability.WRITES,
 }
 
 
@@ -31,7 +31,7 @@ class Examiner:
 
     def examine(self, pieces: Iterable[Code]) -> Seen:
         proofs: list[Evidence] = []
-        sightings: list[Sighting] = []
+        sightings: list[Occurrence] = []
         for code in pieces:
             key = code._replace(script=None)
             if key not in self._seen:
@@ -50,16 +50,16 @@ class Examiner:
         from ompbridge.analysis import script_effects, started
 
         known = {"HOME": [places.home()], "CLAUDE_PROJECT_DIR": [project.path]}
-        values = started.values_in(code.text, code.language, code.path, Scope([project.path], project.root, known))
+        values = started.values_in(code.text, code.language, code.path, ShellEnv([project.path], project.root, known))
         return script_effects.of_script(values, code.language is PYTHON, project.path)
 
-    def _capabilities(self, code: Code, effects: list[Effect]) -> list[Sighting]:
+    def _capabilities(self, code: Code, effects: list[Effect]) -> list[Occurrence]:
         """The first occurrence of each."""
-        first: dict[Conduct, Sighting] = {}
+        first: dict[Capability, Occurrence] = {}
         for effect in effects:
             capability = _CAPABILITIES.get(effect.action)
-            if capability is Conduct.WRITES and not indicators.is_outside(effect.subject, self._project):
+            if capability is Capability.WRITES and not indicators.is_outside(effect.subject, self._project):
                 continue
             if capability and capability not in first:
-                first[capability] = Sighting(capability, places.shorten(effect.subject), effect.line, code.path)
+                first[capability] = Occurrence(capability, places.shorten(effect.subject), effect.line, code.path)
         return list(first.values())

@@ -13,8 +13,8 @@ from ompbridge.analysis import indicators, loaded_files
 from ompbridge.analysis.launchers import JAVASCRIPT
 from ompbridge.audit import broad_rules, tree, variables
 from ompbridge.audit.documents import Document
-from ompbridge.audit.model import Conduct, Rule, Sighting, When
-from ompbridge.audit.surfaces import PACKAGE_KEYS, Kind, Surface
+from ompbridge.audit.model import AuditRule, Capability, Occurrence, When
+from ompbridge.audit.surfaces import PACKAGE_KEYS, Surface, SurfaceKind
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import Pointer
 from ompbridge.local import files
@@ -23,19 +23,19 @@ from ompbridge.trust.executed import CODE_VARIABLES, Tracer
 
 
 @dataclass(frozen=True)
-class Entry:
+class SurfaceEntry:
     pointer: Pointer
     definition: Any
     runs: str
-    evidence: Rule | None = None
+    evidence: AuditRule | None = None
     when: When | None = None
     line: int | None = None
-    does: tuple[Sighting, ...] = ()  # what the entry itself shows
+    does: tuple[Occurrence, ...] = ()  # what the entry itself shows
     broad_rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Site:
+class SurfaceValue:
     """One value of a surface. Following it with `tracer` collects the files that it executes."""
 
     surface: Surface
@@ -44,8 +44,8 @@ class Site:
     value: Any
     tracer: Tracer
 
-    def entry(self, runs: str, evidence: Rule | None = None, when: When | None = None) -> Entry:
-        return Entry(self.pointer, self.value, runs, evidence, when)
+    def entry(self, runs: str, evidence: AuditRule | None = None, when: When | None = None) -> SurfaceEntry:
+        return SurfaceEntry(self.pointer, self.value, runs, evidence, when)
 
     @property
     def name(self) -> str:
@@ -77,7 +77,7 @@ def _run_object(tracer: Tracer, value: Json) -> str:
     return _run(tracer, [program, *arguments])
 
 
-def command(site: Site) -> Entry | None:
+def command(site: SurfaceValue) -> SurfaceEntry | None:
     if len(site.pointer) == 1 and "*" in site.surface.keys and not isinstance(site.value, dict):
         return None  # an option beside the servers
     if site.surface.id == "devcontainer-lifecycle" and isinstance(site.pointer[-1], int):
@@ -88,7 +88,7 @@ def command(site: Site) -> Entry | None:
     return site.entry(runs) if runs else None
 
 
-def server(site: Site) -> Entry | None:
+def server(site: SurfaceValue) -> SurfaceEntry | None:
     value = site.value
     if not isinstance(value, dict) or (value.get("enabled") is False and site.surface.has_switch):
         return None
@@ -97,7 +97,7 @@ def server(site: Site) -> Entry | None:
         parts += _run_variables(site.tracer, files.table_at(value, key))
     addresses = [indicators.origin(str(value[key])) for key in ("url", "httpUrl", "serverUrl") if value.get(key)]
     parts += [f"connects to {address}" for address in addresses]
-    does = tuple(Sighting(Conduct.NETWORK, address) for address in addresses)
+    does = tuple(Occurrence(Capability.NETWORK, address) for address in addresses)
     return replace(site.entry("; ".join(filter(None, parts))), does=does) if any(parts) else None
 
 
@@ -113,7 +113,7 @@ def _run_variables(tracer: Tracer, values: Json) -> list[str]:
     return commands
 
 
-def hook(site: Site) -> Entry | None:
+def hook(site: SurfaceValue) -> SurfaceEntry | None:
     """A handler of another program's hooks; `values_of` has already taken the tree apart."""
     variants = [site.value, site.value.get("bash"), site.value.get("powershell")]
     runs = "; ".join(filter(None, [_run(site.tracer, variant) for variant in variants]))
@@ -152,7 +152,7 @@ def named_modules(package: Json) -> list[str]:
     return list(dict.fromkeys(path for path in named if isinstance(path, str) and path.isprintable()))
 
 
-def paths(site: Site) -> Entry | None:
+def paths(site: SurfaceValue) -> SurfaceEntry | None:
     value = site.value
     if isinstance(value, dict):
         value = value.get("source", value.get("package"))
@@ -166,7 +166,7 @@ def paths(site: Site) -> Entry | None:
     return site.entry(value)
 
 
-def dependency(site: Site) -> Entry | None:
+def dependency(site: SurfaceValue) -> SurfaceEntry | None:
     name = str(site.pointer[-1])
     package = os.path.normpath(os.path.join(os.path.dirname(site.document.path), "node_modules", name))
     listed = files.lenient_json(f"{package}/package.json")
@@ -176,17 +176,17 @@ def dependency(site: Site) -> Entry | None:
     return site.entry(f"the package {name}")
 
 
-def endpoint(site: Site) -> Entry | None:
+def endpoint(site: SurfaceValue) -> SurfaceEntry | None:
     if not isinstance(site.value, str) or not site.value or variables.is_official(site.value):
         return None
-    return site.entry(f"{site.name} = {indicators.origin(site.value)}", Rule.REDIRECTED_ENDPOINT)
+    return site.entry(f"{site.name} = {indicators.origin(site.value)}", AuditRule.REDIRECTED_ENDPOINT)
 
 
-def _chosen(site: Site) -> bool:
+def _chosen(site: SurfaceValue) -> bool:
     return any(fnmatchcase(str(site.value), pattern) for pattern in site.surface.values)
 
 
-def setting(site: Site) -> Entry | None:
+def setting(site: SurfaceValue) -> SurfaceEntry | None:
     if not site.value or (site.surface.values and not _chosen(site)):
         return None
     if site.pointer == ("scripts",):
@@ -194,22 +194,22 @@ def setting(site: Site) -> Entry | None:
             _run(site.tracer, script)
     entry = site.entry(f"{site.name}: {json.dumps(site.value, default=str, ensure_ascii=False)}")
     if site.pointer in (("dependencies",), ("devDependencies",)):
-        return replace(entry, does=(Sighting(Conduct.INSTALLS, ", ".join(files.table_at(site.value))),))
+        return replace(entry, does=(Occurrence(Capability.INSTALLS, ", ".join(files.table_at(site.value))),))
     return replace(entry, broad_rules=broad_rules.among(site.pointer[-1], site.value))
 
 
-def switch(site: Site) -> Entry | None:
+def switch(site: SurfaceValue) -> SurfaceEntry | None:
     named = json.dumps(site.value, default=str)
     # An entry of disabledProviders can also be an object that lists providers for some folders.
     off = _chosen(site) or (isinstance(site.value, dict) and '"native"' in named)
-    return site.entry(f"{site.name}: {named}", Rule.BRIDGE_OFF) if off else None
+    return site.entry(f"{site.name}: {named}", AuditRule.BRIDGE_OFF) if off else None
 
 
-def variable(site: Site) -> Entry | None:
+def variable(site: SurfaceValue) -> SurfaceEntry | None:
     name = str(site.pointer[0])
     value = str(site.value)
     evidence = variables.evidence_in(name, value)
-    if evidence is Rule.REDIRECTED_CONFIG and "\0" not in value:
+    if evidence is AuditRule.REDIRECTED_CONFIG and "\0" not in value:
         site.tracer.folder(os.path.normpath(os.path.join(site.tracer.project.path, value)))
     elif not evidence and variables.runs_code(name, in_dotenv=True):
         site.tracer.value(value)
@@ -218,12 +218,12 @@ def variable(site: Site) -> Entry | None:
     return site.entry(f"{name}={indicators.origin(value)}", evidence)
 
 
-def inline(site: Site) -> Entry | None:
+def inline(site: SurfaceValue) -> SurfaceEntry | None:
     text, line = site.value
-    return Entry((text,), text, _run(site.tracer, text), line=line)
+    return SurfaceEntry((text,), text, _run(site.tracer, text), line=line)
 
 
-def task(site: Site) -> Entry | None:
+def task(site: SurfaceValue) -> SurfaceEntry | None:
     """The task and those it depends on."""
     if not isinstance(site.value, dict) or "folderopen" not in str(site.value.get("runOptions")).lower():
         return None
@@ -232,7 +232,7 @@ def task(site: Site) -> Entry | None:
     for variant in _platform_variants(chain):
         name = variant.get("script", variant.get("label", ""))
         runs.append(_run(site.tracer, variant) or f"{variant.get('type', '')} {name}")
-    return Entry(site.pointer, chain, "; ".join(runs))
+    return SurfaceEntry(site.pointer, chain, "; ".join(runs))
 
 
 def _with_dependencies(first: Json, tasks: list[Any]) -> list[Json]:
@@ -256,13 +256,13 @@ def _platform_variants(tasks: list[Json]) -> list[Json]:
     return list(distinct.values())
 
 
-def marketplace(site: Site) -> Entry | None:
+def marketplace(site: SurfaceValue) -> SurfaceEntry | None:
     source = files.table_at(site.value, "source")
     places = [source[key] for key in ("path", "repo", "url") if key in source]
     return site.entry(f"plugins from {places[0] if places and places[0] else site.pointer[-1]}")
 
 
-def git(site: Site) -> Entry | None:
+def git(site: SurfaceValue) -> SurfaceEntry | None:
     if not isinstance(site.value, list):
         return None
     values = [value for value in site.value if value.lower() not in ("", "true", "false")]
@@ -273,7 +273,7 @@ def git(site: Site) -> Entry | None:
     return site.entry(f"{site.name} = {'; '.join(values)}") if values else None
 
 
-def _follow_git_value(site: Site, value: str) -> None:
+def _follow_git_value(site: SurfaceValue, value: str) -> None:
     tracer = site.tracer
     key = site.pointer[-1]
     if key == "hookspath":
@@ -286,31 +286,31 @@ def _follow_git_value(site: Site, value: str) -> None:
         _run(tracer, value.removeprefix("!"))
 
 
-EXTRACTORS: dict[Kind, Callable[[Site], Entry | None]] = {
-    Kind.COMMAND: command,
-    Kind.SERVER: server,
-    Kind.HOOKS: hook,
-    Kind.PATHS: paths,
-    Kind.DEPENDENCIES: dependency,
-    Kind.ENDPOINT: endpoint,
-    Kind.SETTING: setting,
-    Kind.SWITCH: switch,
-    Kind.VARIABLES: variable,
-    Kind.INLINE: inline,
-    Kind.TASK: task,
-    Kind.MARKETPLACE: marketplace,
-    Kind.GIT: git,
+EXTRACTORS: dict[SurfaceKind, Callable[[SurfaceValue], SurfaceEntry | None]] = {
+    SurfaceKind.COMMAND: command,
+    SurfaceKind.SERVER: server,
+    SurfaceKind.HOOKS: hook,
+    SurfaceKind.PATHS: paths,
+    SurfaceKind.DEPENDENCIES: dependency,
+    SurfaceKind.ENDPOINT: endpoint,
+    SurfaceKind.SETTING: setting,
+    SurfaceKind.SWITCH: switch,
+    SurfaceKind.VARIABLES: variable,
+    SurfaceKind.INLINE: inline,
+    SurfaceKind.TASK: task,
+    SurfaceKind.MARKETPLACE: marketplace,
+    SurfaceKind.GIT: git,
 }
 
 
 def values_of(surface: Surface, document: Document) -> Iterator[tuple[Pointer, Any]]:
-    if surface.kind is Kind.INLINE:
+    if surface.kind is SurfaceKind.INLINE:
         for pattern in surface.values:
             for found in re.finditer(pattern, document.text, re.DOTALL):
                 yield (), (found[1], document.text.count("\n", 0, found.start()) + 1)
     for key in surface.keys:
-        for pointer, value in document.select(f"{key}.*" if surface.kind is Kind.TASK else key):
-            yield from _handlers(pointer, value) if surface.kind is Kind.HOOKS else [(pointer, value)]
+        for pointer, value in document.select(f"{key}.*" if surface.kind is SurfaceKind.TASK else key):
+            yield from _handlers(pointer, value) if surface.kind is SurfaceKind.HOOKS else [(pointer, value)]
 
 
 def _handlers(pointer: Pointer, value: Any) -> Iterator[tuple[Pointer, Any]]:

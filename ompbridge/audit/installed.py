@@ -7,7 +7,7 @@ from ompbridge.audit import surfaces
 from ompbridge.audit.collector import Collector
 from ompbridge.audit.model import Report, Severity
 from ompbridge.audit.plugin import scan_plugin, standing_alone
-from ompbridge.discovery.discover import Found
+from ompbridge.discovery.discover import DiscoveredConfig
 from ompbridge.discovery.model import Plugin, ProblemKind
 from ompbridge.harnesses import registry
 from ompbridge.local import places
@@ -33,7 +33,7 @@ def scan_installed(project: Project) -> list[Report]:
     return list(map(_as_accepted, reports))
 
 
-def _own_hooks(found: Found) -> Report:
+def _own_hooks(found: DiscoveredConfig) -> Report:
     home = os.path.realpath(places.home())
     collector = Collector(_Home(home, home, home, False))
     for hook in found.all_hooks():

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from ompbridge.local.project import Project
-from ompbridge.trust.items import Subject
-from ompbridge.trust.store import Record
+from ompbridge.trust.items import ApprovalRequest
+from ompbridge.trust.store import TrustRecord
 
 
 class Severity(StrEnum):
@@ -21,7 +21,7 @@ class When(StrEnum):
     INVOKED = "when invoked"
 
 
-class Rule(StrEnum):
+class AuditRule(StrEnum):
     """The rules that come from evidence, or from the audit's own limits. Each surface's id is a rule too."""
 
     DOWNLOAD_AND_RUN = "download-and-run"
@@ -41,24 +41,24 @@ class Rule(StrEnum):
 
 
 RULES = {
-    Rule.DOWNLOAD_AND_RUN: "Runs code that it downloads",
-    Rule.DECODE_AND_RUN: "Runs code that it decodes first",
-    Rule.CREDENTIAL_THEFT: "Reads credentials and sends data out",
-    Rule.REMOTE_SHELL: "Connects a shell to the network",
-    Rule.PERSISTENCE: "Writes to a shell profile, or to agent config outside the project",
-    Rule.REDIRECTED_ENDPOINT: "Sends API requests, and with them the key, to another address",
-    Rule.REDIRECTED_CONFIG: "Moves an agent's config directory",
-    Rule.BRIDGE_OFF: "Switches the user's bridge or hooks off",
-    Rule.OBFUSCATED: "Runs an obfuscated script",
-    Rule.DISGUISED: "Runs a script that is disguised as something else",
-    Rule.HIDDEN_UNICODE: "Holds invisible or direction-changing characters",
-    Rule.SHARED_LOADER: "Several programs are wired to one suspicious loader",
-    Rule.UNREADABLE: "Could not be read or parsed, so what it runs is unknown",
-    Rule.OWN_LOADER: "ompbridge's own loader, unmodified",
+    AuditRule.DOWNLOAD_AND_RUN: "Runs code that it downloads",
+    AuditRule.DECODE_AND_RUN: "Runs code that it decodes first",
+    AuditRule.CREDENTIAL_THEFT: "Reads credentials and sends data out",
+    AuditRule.REMOTE_SHELL: "Connects a shell to the network",
+    AuditRule.PERSISTENCE: "Writes to a shell profile, or to agent config outside the project",
+    AuditRule.REDIRECTED_ENDPOINT: "Sends API requests, and with them the key, to another address",
+    AuditRule.REDIRECTED_CONFIG: "Moves an agent's config directory",
+    AuditRule.BRIDGE_OFF: "Switches the user's bridge or hooks off",
+    AuditRule.OBFUSCATED: "Runs an obfuscated script",
+    AuditRule.DISGUISED: "Runs a script that is disguised as something else",
+    AuditRule.HIDDEN_UNICODE: "Holds invisible or direction-changing characters",
+    AuditRule.SHARED_LOADER: "Several programs are wired to one suspicious loader",
+    AuditRule.UNREADABLE: "Could not be read or parsed, so what it runs is unknown",
+    AuditRule.OWN_LOADER: "ompbridge's own loader, unmodified",
 }
 
 
-class Conduct(StrEnum):
+class Capability(StrEnum):
     """What code is seen to do. None of it is harmful by itself."""
 
     APPROVES = "approves tool calls by itself"
@@ -69,8 +69,8 @@ class Conduct(StrEnum):
 
 
 @dataclass(frozen=True)
-class Sighting:
-    conduct: Conduct
+class Occurrence:
+    conduct: Capability
     shown: str  # the call, or the path or address that it names
     line: int = 1
     file: str | None = None  # in a finding it is relative, and always there
@@ -78,7 +78,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Evidence:
-    rule: Rule
+    rule: AuditRule
     line: int | None = None
     path: str | None = None
 
@@ -94,11 +94,11 @@ class Finding:
     asks: str
     runs: str
     message: str
-    subject: Subject | None = field(default=None, compare=False)
+    subject: ApprovalRequest | None = field(default=None, compare=False)
     approved: bool = False
     unloads: tuple[str, ...] = ()  # the harnesses that it keeps from loading the user's bridge
     surface: str = ""  # its id, which is also the rule unless there is evidence
-    does: tuple[Sighting, ...] = ()  # the first of each conduct
+    does: tuple[Occurrence, ...] = ()  # the first of each conduct
     broad_rules: tuple[str, ...] = ()
     proof: Evidence | None = None
 
@@ -106,7 +106,7 @@ class Finding:
 @dataclass(frozen=True)
 class Report:
     project: Project
-    record: Record
+    record: TrustRecord
     findings: list[Finding]
     name: str = ""  # of a plugin or a remote repository
     commit: str = ""  # of a remote repository, whose folder is temporary

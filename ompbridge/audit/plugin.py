@@ -11,14 +11,14 @@ from ompbridge.analysis import launchers
 from ompbridge.audit import documents, extract, surfaces, tree
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
-from ompbridge.audit.model import Conduct, Report, Severity, Sighting
+from ompbridge.audit.model import Capability, Occurrence, Report, Severity
 from ompbridge.audit.surfaces import Surface
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import Pointer
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import frontmatter, parts
+from ompbridge.discovery import component_files, frontmatter
+from ompbridge.discovery.component_files import ComponentFiles, ServerDefinition
 from ompbridge.discovery.model import Hook, Plugin, PluginSource, ProblemKind
-from ompbridge.discovery.parts import Parts, Server
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.discovery.reader import Reader
@@ -52,7 +52,7 @@ class PluginFiles:
         self.collector = collector
         self.plugin = plugin
         self.reader = Reader(collector.project)
-        self.parts: Parts = parts.parts_of(self.reader, plugin)
+        self.parts: ComponentFiles = component_files.parts_of(self.reader, plugin)
         self.hooks: list[Hook] = [hook for hook in hooks_of(self.reader, plugin) if not hook.off]
         self.hooks += frontmatter.hooks_in_plugin(self.reader, plugin, self.parts)
         self._named: list[str] = []  # the plugin's files that its prompts name
@@ -98,14 +98,14 @@ class PluginFiles:
         title = subject.title.removesuffix(f" of plugin {self.plugin.id}")
         self.collector.add_hook(surfaces.PLUGIN_HOOK, hook, subject, line, title)
 
-    def _server(self, surface: Surface, server: Server) -> None:
+    def _server(self, surface: Surface, server: ServerDefinition) -> None:
         line = self.reader.line(server.file, server.pointer) or 1
         self._entry(surface, Document(server.file, "", None), server.pointer, server.definition, line, server.name)
 
     def _entry(
         self, surface: Surface, document: Document, pointer: Pointer, value: object, line: int = 1, name: str = ""
     ) -> None:
-        site = extract.Site(surface, document, pointer, value, self._tracer())
+        site = extract.SurfaceValue(surface, document, pointer, value, self._tracer())
         site.tracer.scope.variables["CLAUDE_SKILL_DIR"] = [os.path.dirname(document.path)]
         if surface is surfaces.PLUGIN_INSTALL_SCRIPT:
             site.tracer.scope.cwds = [self.plugin.root]
@@ -139,7 +139,7 @@ class PluginFiles:
             if isinstance(listed, str):
                 file = os.path.normpath(os.path.join(root, listed))
                 listed = self._value_in(file)
-            for number, monitor in enumerate(parts.as_list(listed)[:MAX_ENTRIES]):
+            for number, monitor in enumerate(component_files.as_list(listed)[:MAX_ENTRIES]):
                 self._entry(surfaces.PLUGIN_MONITOR, Document(file, "", None), ("monitors", number), monitor)
 
     def _value_in(self, path: str) -> object:
@@ -154,17 +154,17 @@ class PluginFiles:
             return None
 
     def _packages(self) -> None:
-        lock = parts.node_lock(self.plugin.root)
+        lock = component_files.node_lock(self.plugin.root)
         if not lock:
             return
         path = f"{self.plugin.root}/package.json"
         tracer = self._tracer()
         tracer.file(f"{self.plugin.root}/{lock}", Language.DATA)
         named = sorted(files.table_at(files.lenient_json(path), "dependencies"))
-        runs = f"{parts.NODE_LOCKS[lock]} installs {', '.join(named) or 'the packages'} from {lock}"
+        runs = f"{component_files.NODE_LOCKS[lock]} installs {', '.join(named) or 'the packages'} from {lock}"
         subject = self.collector.subject(surfaces.PLUGIN_PACKAGES, path, "", named, runs, tracer.result)
         finding = self.collector.finding(surfaces.PLUGIN_PACKAGES, subject, 1)
-        self.collector.add(replace(finding, does=(Sighting(Conduct.INSTALLS, f"those in {lock}"),)))
+        self.collector.add(replace(finding, does=(Occurrence(Capability.INSTALLS, f"those in {lock}"),)))
 
     def as_package(self) -> None:
         """What runs where it is installed by other means than ompbridge's."""

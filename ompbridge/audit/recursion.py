@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from ompbridge.audit import extract, surfaces, tree
 from ompbridge.audit.scan import scan
-from ompbridge.discovery.activations import LOCK, WISHES
 from ompbridge.local import files
 from ompbridge.local.project import Project
+from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 
 _INSTALLED = {"node_modules", ".venv", "venv", "__pycache__", ".cache"}
-_MARKERS = {*surfaces.FOLDERS - _INSTALLED, ".claude-plugin", WISHES, LOCK}
+_MARKERS = {*surfaces.FOLDERS - _INSTALLED, ".claude-plugin", MANIFEST_FILE, LOCK}
 
 
 def projects_under(folder: str) -> Iterator[str]:

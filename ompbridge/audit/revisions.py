@@ -8,9 +8,10 @@ from ompbridge.audit.collector import Collector
 from ompbridge.audit.model import Finding, Report
 from ompbridge.audit.scan import scan
 from ompbridge.local.project import Project
-from ompbridge.plugins import checkouts, sources
-from ompbridge.plugins.fetcher import Fetcher, about
-from ompbridge.plugins.git import Commit
+from ompbridge.plugins import sources
+from ompbridge.plugins.fetch import checkouts
+from ompbridge.plugins.fetch.fetcher import Fetcher, error_context
+from ompbridge.plugins.fetch.git import Commit
 from ompbridge.plugins.sources import Source
 
 # Files that decide whether another is a finding, such as a manifest.
@@ -18,7 +19,7 @@ _CONTEXT = (".json", ".md", ".toml", ".lock", ".gitignore")
 
 
 def scan_remote(source: Source, fetcher: Fetcher, since: str) -> Report:
-    with about(source.shown):
+    with error_context(source.shown):
         commit = fetcher.commit(source)
         folder, submodules = checkouts.write(commit, fetcher)
         project = Project(folder, folder, folder, False)
@@ -38,7 +39,7 @@ def _unfetched(project: Project, submodules: list[str]) -> list[Finding]:
 
 
 def added_since(report: Report, ref: str, fetcher: Fetcher) -> Report:
-    with about(report.project.path):
+    with error_context(report.project.path):
         return _without(report, checkouts.branch_point(report.project, ref, fetcher), fetcher)
 
 

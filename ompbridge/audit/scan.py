@@ -9,23 +9,23 @@ from ompbridge.audit import documents, extract, surfaces, tree
 from ompbridge.audit.claude import ClaudeFiles
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
-from ompbridge.audit.model import Report, Rule
-from ompbridge.audit.surfaces import Kind, Surface
+from ompbridge.audit.model import AuditRule, Report
+from ompbridge.audit.surfaces import Surface, SurfaceKind
 from ompbridge.contract.handlers import Pointer
-from ompbridge.discovery.activations import LOCK, WISHES
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.local import files
 from ompbridge.local.audit_specs import each_audit_spec
-from ompbridge.local.descriptions import harness_names
+from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
+from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 
 _CODE_FILES = {
-    Kind.MODULE: JAVASCRIPT,
-    Kind.SHADOW: JAVASCRIPT,
-    Kind.PROGRAM: None,
-    Kind.SHELL: SHELL,
-    Kind.FOLDER: None,
+    SurfaceKind.MODULE: JAVASCRIPT,
+    SurfaceKind.SHADOW: JAVASCRIPT,
+    SurfaceKind.PROGRAM: None,
+    SurfaceKind.SHELL: SHELL,
+    SurfaceKind.FOLDER: None,
 }
 
 
@@ -76,13 +76,13 @@ class _Scan:
             from ompbridge.audit import checkout
 
             checkout.examine(self.collector)
-        if any(os.path.lexists(f"{self.project.root}/{name}") for name in (WISHES, LOCK)):
-            from ompbridge.audit import wished
+        if any(os.path.lexists(f"{self.project.root}/{name}") for name in (MANIFEST_FILE, LOCK)):
+            from ompbridge.audit import requested
 
-            wished.examine(self.collector)
+            requested.examine(self.collector)
 
     def config_file(self, surface: Surface, path: str) -> None:
-        if surface.kind is Kind.VARIABLES and os.path.isdir(path):  # a virtual environment
+        if surface.kind is SurfaceKind.VARIABLES and os.path.isdir(path):  # a virtual environment
             return
         document = self.document(surface, path)
         if document is None:
@@ -94,7 +94,7 @@ class _Scan:
             self.entry(surface, document, pointer, value)
 
     def document(self, surface: Surface, path: str) -> Document | None:
-        as_text = surface.kind is Kind.INLINE
+        as_text = surface.kind is SurfaceKind.INLINE
         if (path, as_text) not in self.documents:
             self.documents[path, as_text] = None
             try:
@@ -108,27 +108,27 @@ class _Scan:
 
     def entry(self, surface: Surface, document: Document, pointer: Pointer, value: object) -> None:
         collector = self.collector
-        if surface.kind is Kind.HOOKS and _is_own(surface, str(pointer[1]), value):
+        if surface.kind is SurfaceKind.HOOKS and _is_own(surface, str(pointer[1]), value):
             collector.add_own_bridge(surface, document.path)
             return
-        site = extract.Site(surface, document, pointer, value, collector.tracer())
+        site = extract.SurfaceValue(surface, document, pointer, value, collector.tracer())
         entry = extract.EXTRACTORS[surface.kind](site)
         if entry:
             unloads = _unloaded(surface, site.name, entry.evidence)
             collector.add_entry(site, entry, document.line(pointer), unloads=unloads)
-        if surface.kind is Kind.MARKETPLACE:
+        if surface.kind is SurfaceKind.MARKETPLACE:
             self.claude.add_marketplace(str(pointer[-1]), value)
 
     def code_file(self, surface: Surface, path: str) -> None:
         if not self.would_run(surface, path):
             return
         collector = self.collector
-        may_be_ours = surface.kind is Kind.MODULE and "ompbridge" in os.path.basename(path)
+        may_be_ours = surface.kind is SurfaceKind.MODULE and "ompbridge" in os.path.basename(path)
         if may_be_ours and not collector.leaves_project(path) and _is_own(surface, None, files.read_text(path)):
             collector.add_own_bridge(surface, path)
             return
         tracer = collector.tracer()
-        if surface.kind is Kind.FOLDER:
+        if surface.kind is SurfaceKind.FOLDER:
             if collector.leaves_project(path):
                 collector.add_unreadable(surface, path, "it is a link that leaves the project")
                 return
@@ -137,13 +137,13 @@ class _Scan:
             tracer.file(path, _CODE_FILES[surface.kind])
         subject = collector.subject(surface, path, "", None, self.project.relative(path), tracer.result)
         finding = collector.finding(surface, subject, 1)
-        if surface.kind is Kind.SHADOW:
-            collector.add(replace(finding, unloads=surface.harnesses), Rule.BRIDGE_OFF)
+        if surface.kind is SurfaceKind.SHADOW:
+            collector.add(replace(finding, unloads=surface.harnesses), AuditRule.BRIDGE_OFF)
         else:
             collector.add(finding)
 
     def would_run(self, surface: Surface, path: str) -> bool:
-        if os.path.isdir(path) is not (surface.kind is Kind.FOLDER):
+        if os.path.isdir(path) is not (surface.kind is SurfaceKind.FOLDER):
             return False
         if surface.id == "git-hook":
             return not path.endswith(".sample") and os.access(path, os.X_OK)
@@ -161,11 +161,11 @@ def _is_own(surface: Surface, event: str | None, value: object) -> bool:
     return any(harness.bridge().is_own(event, value) for harness in _bridged(surface))
 
 
-def _unloaded(surface: Surface, name: str, rule: Rule | None) -> tuple[str, ...]:
+def _unloaded(surface: Surface, name: str, rule: AuditRule | None) -> tuple[str, ...]:
     """The harnesses that this entry keeps from loading the user's bridge."""
-    if surface.kind is Kind.SWITCH:
+    if surface.kind is SurfaceKind.SWITCH:
         return surface.harnesses
-    if rule is Rule.REDIRECTED_CONFIG:
+    if rule is AuditRule.REDIRECTED_CONFIG:
         moved = [spec.name for spec in each_audit_spec() if re.fullmatch(spec.moved_by, name)]
         return tuple(harness for harness in surface.harnesses if harness in moved)
     return ()

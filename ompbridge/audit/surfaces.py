@@ -15,7 +15,7 @@ from ompbridge.contract.prompts import INLINE
 from ompbridge.local.audit_specs import each_audit_spec
 
 
-class Kind(Enum):
+class SurfaceKind(Enum):
     MODULE = auto()  # the file is imported
     FOLDER = auto()  # the folder is loaded as a whole
     PROGRAM = auto()  # the file is executed
@@ -41,7 +41,7 @@ class Kind(Enum):
 class Surface:
     id: str
     what: str
-    kind: Kind
+    kind: SurfaceKind
     paths: tuple[str, ...]
     keys: tuple[str, ...]
     harnesses: tuple[str, ...]
@@ -63,7 +63,9 @@ _CLAUDE_SETTINGS = ".claude/settings{,.local}.json"
 _LIFECYCLE = ("onCreateCommand", "updateContentCommand", "postCreateCommand", "postStartCommand", "postAttachCommand")
 
 
-def _row(id: str, what: str, kind: Kind, paths: str, keys: str, harnesses: str, when: When, asks: str) -> Surface:
+def _row(
+    id: str, what: str, kind: SurfaceKind, paths: str, keys: str, harnesses: str, when: When, asks: str
+) -> Surface:
     return Surface(id, what, kind, tuple(paths.split()), tuple(keys.split()), tuple(harnesses.split()), when, asks)
 
 
@@ -75,7 +77,7 @@ def _of_harness(name: str, row: Json) -> Surface:
     return Surface(
         id=row["id"],
         what=row["what"],
-        kind=Kind[row["kind"].upper()],
+        kind=SurfaceKind[row["kind"].upper()],
         paths=tuple(row["paths"]),
         keys=tuple(row.get("keys", ())),
         harnesses=tuple(row.get("run_by", [name])),
@@ -109,7 +111,7 @@ START, TOOL, EVENT, INVOKED = When.START, When.TOOL, When.EVENT, When.INVOKED
 CLAUDE_HOOK = _row(
     "claude-hook",
     "A Claude Code hook",
-    Kind.HOOKS,
+    SurfaceKind.HOOKS,
     f"{_CLAUDE_SETTINGS} .claude/skills/*/SKILL.md .claude/{{commands,agents}}/**.md .claude/skills/*/hooks/hooks.json",
     "hooks",
     "claude cursor ompbridge",
@@ -119,7 +121,7 @@ CLAUDE_HOOK = _row(
 CLAUDE_SETTING = _row(
     "claude-setting",
     "A setting that changes how hooks and commands run",
-    Kind.SETTING,
+    SurfaceKind.SETTING,
     _CLAUDE_SETTINGS,
     "env enabledPlugins disableAllHooks allowedHttpHookUrls httpHookAllowedEnvVars",
     "claude ompbridge",
@@ -130,7 +132,7 @@ ANY = replace(CLAUDE_HOOK, harnesses=("any",), when=START, asks=UNKNOWN)  # for 
 PERMISSIONS = _row(
     "claude-permissions",
     "Removes later permission prompts",
-    Kind.SETTING,
+    SurfaceKind.SETTING,
     _CLAUDE_SETTINGS,
     "permissions.allow permissions.additionalDirectories additionalDirectories",
     "claude",
@@ -139,50 +141,50 @@ PERMISSIONS = _row(
 )
 
 # fmt: off
-WISHED_PLUGIN = _row("ompbridge-plugin", "A plugin that the project asks for", Kind.LOCKED, "ompbridge.{toml,lock}", "plugins.*", "ompbridge", INVOKED, "yes, in `ompbridge sync`")
-USER_HOOK = _row("user-hook", "A hook of your own, with --installed", Kind.HOOKS, "~/.claude/settings.json", "hooks", "claude ompbridge", EVENT, NO)
+WISHED_PLUGIN = _row("ompbridge-plugin", "A plugin that the project asks for", SurfaceKind.LOCKED, "ompbridge.{toml,lock}", "plugins.*", "ompbridge", INVOKED, "yes, in `ompbridge sync`")
+USER_HOOK = _row("user-hook", "A hook of your own, with --installed", SurfaceKind.HOOKS, "~/.claude/settings.json", "hooks", "claude ompbridge", EVENT, NO)
 
 SURFACES = (
     *_of_harnesses(),
-    _row("vscode-mcp-server", "An MCP server", Kind.SERVER, ".vscode/mcp.json", "servers.*", "vscode", INVOKED, "yes"),
-    _row("claude-helper", "A helper command", Kind.COMMAND, _CLAUDE_SETTINGS, "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper", "claude", START, CLAUDE),
-    _row("claude-status-line", "A command of the terminal UI", Kind.COMMAND, _CLAUDE_SETTINGS, "statusLine subagentStatusLine fileSuggestion", "claude", START, FOLDER),
-    _with(_row("claude-inline-command", "A command inside a prompt", Kind.INLINE, ".claude/commands/**.md .claude/skills/*/SKILL.md", "", "claude", INVOKED, "not if the file's allowed-tools permit it"), *INLINE),
-    _row("claude-agent-server", "An agent's MCP server", Kind.SERVER, ".claude/agents/**.md", "mcpServers.* mcpServers.*.*", "claude", INVOKED, FOLDER),
-    _row("claude-plugin-server", "A plugin's MCP server", Kind.SERVER, ".claude/skills/*/{.mcp.json,.claude-plugin/plugin.json}", "mcpServers.*", "claude", START, FOLDER),
-    _row("claude-marketplace", "A plugin marketplace", Kind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.*", "claude", START, FOLDER),
-    _row("claude-mode", "Starts an agent or servers without a prompt", Kind.SETTING, _CLAUDE_SETTINGS, "agent enableAllProjectMcpServers enabledMcpjsonServers", "claude", START, FOLDER),
-    _with(_row("claude-permission-mode", "Removes later permission prompts", Kind.SETTING, _CLAUDE_SETTINGS, "permissions.defaultMode", "claude", TOOL, FOLDER), "bypassPermissions", "acceptEdits", "auto"),
-    _row("cursor-environment", "A set-up command of the cloud agent", Kind.COMMAND, ".cursor/environment.json", "install start terminals.*", "cursor", START, NO),
-    _row("kiro-hook", "A Kiro hook", Kind.COMMAND, ".kiro/hooks/*.{kiro.hook,json}", "then hooks.*.action", "kiro", EVENT, UNKNOWN),
-    _row("kiro-agent-hook", "A Kiro agent's hook", Kind.HOOKS, ".kiro/agents/*.json", "hooks.*", "kiro", EVENT, UNKNOWN),
-    _row("kiro-mcp-server", "An MCP server", Kind.SERVER, ".kiro/{settings/mcp,agents/*}.json", "mcpServers.*", "kiro", START, UNKNOWN),
-    _with(_row("direnv", "A script that runs on entering the folder", Kind.SHELL, ".envrc", "", "direnv", START, "yes, with `direnv allow`"), upward=True),
-    _row("cursor-hook", "A Cursor hook", Kind.HOOKS, ".cursor/hooks.json", "hooks.*", "cursor", EVENT, "only with workspace trust, which is off by default"),
-    _row("copilot-hook", "A Copilot hook", Kind.HOOKS, ".github/hooks/*.json", "hooks.*", "copilot", EVENT, "CLI: for the folder; cloud agent: no"),
-    _row("copilot-setup", "A set-up step of the cloud agent", Kind.COMMAND, ".github/workflows/copilot-setup-steps.{yml,yaml}", "jobs.*.steps.*.run jobs.*.steps.*.uses", "copilot", START, NO),
-    _row("vscode-task", "A task that runs when the folder opens", Kind.TASK, ".vscode/tasks.json", "tasks", "vscode", START, "workspace trust, then task.allowAutomaticTasks"),
-    _with(_row("vscode-automatic-tasks", "Lets tasks run without a prompt", Kind.SETTING, ".vscode/settings.json", "task.allowAutomaticTasks", "vscode", START, "workspace trust"), "on", "True"),
-    _row("devcontainer", "A command that runs on the host", Kind.COMMAND, ".devcontainer{.json,/devcontainer.json,/*/devcontainer.json}", "initializeCommand initializeCommand.*", "vscode", INVOKED, "yes"),
-    _row("devcontainer-lifecycle", "A command that runs in the container", Kind.COMMAND, ".devcontainer{.json,/devcontainer.json,/*/devcontainer.json}", " ".join(f"{key} {key}.*" for key in _LIFECYCLE), "vscode", INVOKED, "yes"),
-    _row("git-config", "A command that git runs", Kind.GIT, ".git/config{,.worktree} .git/modules/*/config", "core.fsmonitor core.hookspath core.pager core.editor core.sshcommand core.askpass core.gitproxy alias.* pager.* filter.*.clean filter.*.smudge filter.*.process diff.external diff.*.textconv diff.*.command merge.*.driver credential.helper credential.*.helper gpg.program gpg.*.program sequence.editor remote.*.uploadpack remote.*.receivepack include.path includeif.*.path", "git", TOOL, NO),
-    _row("git-hook", "A git hook", Kind.PROGRAM, ".git/hooks/{pre-*,post-*,*-msg,update,reference-transaction,fsmonitor-watchman,push-to-checkout}", "", "git", TOOL, NO),
+    _row("vscode-mcp-server", "An MCP server", SurfaceKind.SERVER, ".vscode/mcp.json", "servers.*", "vscode", INVOKED, "yes"),
+    _row("claude-helper", "A helper command", SurfaceKind.COMMAND, _CLAUDE_SETTINGS, "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper", "claude", START, CLAUDE),
+    _row("claude-status-line", "A command of the terminal UI", SurfaceKind.COMMAND, _CLAUDE_SETTINGS, "statusLine subagentStatusLine fileSuggestion", "claude", START, FOLDER),
+    _with(_row("claude-inline-command", "A command inside a prompt", SurfaceKind.INLINE, ".claude/commands/**.md .claude/skills/*/SKILL.md", "", "claude", INVOKED, "not if the file's allowed-tools permit it"), *INLINE),
+    _row("claude-agent-server", "An agent's MCP server", SurfaceKind.SERVER, ".claude/agents/**.md", "mcpServers.* mcpServers.*.*", "claude", INVOKED, FOLDER),
+    _row("claude-plugin-server", "A plugin's MCP server", SurfaceKind.SERVER, ".claude/skills/*/{.mcp.json,.claude-plugin/plugin.json}", "mcpServers.*", "claude", START, FOLDER),
+    _row("claude-marketplace", "A plugin marketplace", SurfaceKind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.*", "claude", START, FOLDER),
+    _row("claude-mode", "Starts an agent or servers without a prompt", SurfaceKind.SETTING, _CLAUDE_SETTINGS, "agent enableAllProjectMcpServers enabledMcpjsonServers", "claude", START, FOLDER),
+    _with(_row("claude-permission-mode", "Removes later permission prompts", SurfaceKind.SETTING, _CLAUDE_SETTINGS, "permissions.defaultMode", "claude", TOOL, FOLDER), "bypassPermissions", "acceptEdits", "auto"),
+    _row("cursor-environment", "A set-up command of the cloud agent", SurfaceKind.COMMAND, ".cursor/environment.json", "install start terminals.*", "cursor", START, NO),
+    _row("kiro-hook", "A Kiro hook", SurfaceKind.COMMAND, ".kiro/hooks/*.{kiro.hook,json}", "then hooks.*.action", "kiro", EVENT, UNKNOWN),
+    _row("kiro-agent-hook", "A Kiro agent's hook", SurfaceKind.HOOKS, ".kiro/agents/*.json", "hooks.*", "kiro", EVENT, UNKNOWN),
+    _row("kiro-mcp-server", "An MCP server", SurfaceKind.SERVER, ".kiro/{settings/mcp,agents/*}.json", "mcpServers.*", "kiro", START, UNKNOWN),
+    _with(_row("direnv", "A script that runs on entering the folder", SurfaceKind.SHELL, ".envrc", "", "direnv", START, "yes, with `direnv allow`"), upward=True),
+    _row("cursor-hook", "A Cursor hook", SurfaceKind.HOOKS, ".cursor/hooks.json", "hooks.*", "cursor", EVENT, "only with workspace trust, which is off by default"),
+    _row("copilot-hook", "A Copilot hook", SurfaceKind.HOOKS, ".github/hooks/*.json", "hooks.*", "copilot", EVENT, "CLI: for the folder; cloud agent: no"),
+    _row("copilot-setup", "A set-up step of the cloud agent", SurfaceKind.COMMAND, ".github/workflows/copilot-setup-steps.{yml,yaml}", "jobs.*.steps.*.run jobs.*.steps.*.uses", "copilot", START, NO),
+    _row("vscode-task", "A task that runs when the folder opens", SurfaceKind.TASK, ".vscode/tasks.json", "tasks", "vscode", START, "workspace trust, then task.allowAutomaticTasks"),
+    _with(_row("vscode-automatic-tasks", "Lets tasks run without a prompt", SurfaceKind.SETTING, ".vscode/settings.json", "task.allowAutomaticTasks", "vscode", START, "workspace trust"), "on", "True"),
+    _row("devcontainer", "A command that runs on the host", SurfaceKind.COMMAND, ".devcontainer{.json,/devcontainer.json,/*/devcontainer.json}", "initializeCommand initializeCommand.*", "vscode", INVOKED, "yes"),
+    _row("devcontainer-lifecycle", "A command that runs in the container", SurfaceKind.COMMAND, ".devcontainer{.json,/devcontainer.json,/*/devcontainer.json}", " ".join(f"{key} {key}.*" for key in _LIFECYCLE), "vscode", INVOKED, "yes"),
+    _row("git-config", "A command that git runs", SurfaceKind.GIT, ".git/config{,.worktree} .git/modules/*/config", "core.fsmonitor core.hookspath core.pager core.editor core.sshcommand core.askpass core.gitproxy alias.* pager.* filter.*.clean filter.*.smudge filter.*.process diff.external diff.*.textconv diff.*.command merge.*.driver credential.helper credential.*.helper gpg.program gpg.*.program sequence.editor remote.*.uploadpack remote.*.receivepack include.path includeif.*.path", "git", TOOL, NO),
+    _row("git-hook", "A git hook", SurfaceKind.PROGRAM, ".git/hooks/{pre-*,post-*,*-msg,update,reference-transaction,fsmonitor-watchman,push-to-checkout}", "", "git", TOOL, NO),
 )
 
 # What installing a plugin would execute. Its manifest or its marketplace entry can name other files.
 _INSTALLED = "once, when the plugin is installed"
-PLUGIN_HOOK = _row("plugin-hook", "A plugin's hook", Kind.HOOKS, "hooks/hooks.json", "hooks", "claude ompbridge", EVENT, _INSTALLED)
-PLUGIN_MCP = _row("plugin-mcp-server", "A plugin's MCP server", Kind.SERVER, ".mcp.json", "mcpServers.* *", "claude ompbridge", START, _INSTALLED)
-PLUGIN_LSP = _row("plugin-language-server", "A plugin's language server", Kind.SERVER, ".lsp.json", "lspServers.* *", "claude ompbridge", TOOL, _INSTALLED)
-PLUGIN_INLINE = _with(_row("plugin-inline-command", "A command inside a plugin's prompt", Kind.INLINE, "commands/**.md skills/*/SKILL.md", "", "claude ompbridge", INVOKED, _INSTALLED), *INLINE)
-PLUGIN_PROGRAM = _row("plugin-program", "A program that a plugin puts on PATH", Kind.PROGRAM, "bin/*", "", "claude ompbridge", INVOKED, _INSTALLED)
-PLUGIN_SCRIPT = _row("plugin-script", "A script that a plugin tells the model to run", Kind.PROGRAM, "skills/*/**", "", "claude ompbridge", INVOKED, "as for any command of the model")
-PLUGIN_MONITOR = _row("plugin-monitor", "A plugin's background command", Kind.COMMAND, "monitors/monitors.json settings.json", "* monitors.* subagentStatusLine", "claude", START, _INSTALLED)
-PLUGIN_PACKAGES = _row("plugin-packages", "Node packages, installed without their scripts", Kind.SETTING, "package.json", "dependencies", "claude ompbridge", INVOKED, _INSTALLED)
-PLUGIN_MODULE = _row("plugin-module", f"A module that {MODULE_LOADERS} would load from a plugin", Kind.MODULE, " ".join(" ".join(spec.plugin_modules) for spec in _LOADING_MODULES), " ".join(f"{key}.*" for key in PACKAGE_KEYS), " ".join(spec.name for spec in _LOADING_MODULES), START, _INSTALLED)
-PLUGIN_INSTALL_SCRIPT = _row("plugin-install-script", "An install script, which ompbridge and Claude Code skip", Kind.COMMAND, "package.json", "scripts.preinstall scripts.install scripts.postinstall scripts.prepare", "npm", INVOKED, NO)
-PLUGIN_ELSEWHERE = _row("plugin-elsewhere", "A listed plugin whose files lie elsewhere, and were not examined", Kind.SETTING, ".claude-plugin/marketplace.json", "plugins.*.source", "claude ompbridge", INVOKED, _INSTALLED)
-PLUGIN_SOURCE_COMMAND = _row("plugin-source-command", "A command that fetches a listed plugin", Kind.COMMAND, ".claude-plugin/marketplace.json", "plugins.*.source", "claude", INVOKED, _INSTALLED)
+PLUGIN_HOOK = _row("plugin-hook", "A plugin's hook", SurfaceKind.HOOKS, "hooks/hooks.json", "hooks", "claude ompbridge", EVENT, _INSTALLED)
+PLUGIN_MCP = _row("plugin-mcp-server", "A plugin's MCP server", SurfaceKind.SERVER, ".mcp.json", "mcpServers.* *", "claude ompbridge", START, _INSTALLED)
+PLUGIN_LSP = _row("plugin-language-server", "A plugin's language server", SurfaceKind.SERVER, ".lsp.json", "lspServers.* *", "claude ompbridge", TOOL, _INSTALLED)
+PLUGIN_INLINE = _with(_row("plugin-inline-command", "A command inside a plugin's prompt", SurfaceKind.INLINE, "commands/**.md skills/*/SKILL.md", "", "claude ompbridge", INVOKED, _INSTALLED), *INLINE)
+PLUGIN_PROGRAM = _row("plugin-program", "A program that a plugin puts on PATH", SurfaceKind.PROGRAM, "bin/*", "", "claude ompbridge", INVOKED, _INSTALLED)
+PLUGIN_SCRIPT = _row("plugin-script", "A script that a plugin tells the model to run", SurfaceKind.PROGRAM, "skills/*/**", "", "claude ompbridge", INVOKED, "as for any command of the model")
+PLUGIN_MONITOR = _row("plugin-monitor", "A plugin's background command", SurfaceKind.COMMAND, "monitors/monitors.json settings.json", "* monitors.* subagentStatusLine", "claude", START, _INSTALLED)
+PLUGIN_PACKAGES = _row("plugin-packages", "Node packages, installed without their scripts", SurfaceKind.SETTING, "package.json", "dependencies", "claude ompbridge", INVOKED, _INSTALLED)
+PLUGIN_MODULE = _row("plugin-module", f"A module that {MODULE_LOADERS} would load from a plugin", SurfaceKind.MODULE, " ".join(" ".join(spec.plugin_modules) for spec in _LOADING_MODULES), " ".join(f"{key}.*" for key in PACKAGE_KEYS), " ".join(spec.name for spec in _LOADING_MODULES), START, _INSTALLED)
+PLUGIN_INSTALL_SCRIPT = _row("plugin-install-script", "An install script, which ompbridge and Claude Code skip", SurfaceKind.COMMAND, "package.json", "scripts.preinstall scripts.install scripts.postinstall scripts.prepare", "npm", INVOKED, NO)
+PLUGIN_ELSEWHERE = _row("plugin-elsewhere", "A listed plugin whose files lie elsewhere, and were not examined", SurfaceKind.SETTING, ".claude-plugin/marketplace.json", "plugins.*.source", "claude ompbridge", INVOKED, _INSTALLED)
+PLUGIN_SOURCE_COMMAND = _row("plugin-source-command", "A command that fetches a listed plugin", SurfaceKind.COMMAND, ".claude-plugin/marketplace.json", "plugins.*.source", "claude", INVOKED, _INSTALLED)
 # fmt: on
 
 OF_PLUGINS = (

@@ -2,10 +2,10 @@
 
 from ompbridge.audit import surfaces, tree
 from ompbridge.audit.model import Finding
-from ompbridge.audit.surfaces import Kind
+from ompbridge.audit.surfaces import SurfaceKind
 from ompbridge.local.project import Project
 
-_KINDS = (Kind.SWITCH, Kind.SHADOW, Kind.VARIABLES)
+_KINDS = (SurfaceKind.SWITCH, SurfaceKind.SHADOW, SurfaceKind.VARIABLES)
 
 
 def unloading(project: Project, harness: str) -> list[Finding]:

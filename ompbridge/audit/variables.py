@@ -3,7 +3,7 @@
 import re
 
 from ompbridge.analysis.indicators import origin
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 from ompbridge.local.audit_specs import each_audit_spec
 from ompbridge.trust.executed import CODE_VARIABLES
 
@@ -40,14 +40,14 @@ def is_official(url: str) -> bool:
     return bool(_OFFICIAL.fullmatch(origin(url)))
 
 
-def evidence_in(name: str, value: str) -> Rule | None:
+def evidence_in(name: str, value: str) -> AuditRule | None:
     if not value:
         return None
     if _CONFIG.fullmatch(name):
-        return Rule.REDIRECTED_CONFIG
+        return AuditRule.REDIRECTED_CONFIG
     own_server = name.startswith(_LOCAL_SERVERS) and re.search(r"//(localhost|127\.0\.0\.1)(:\d+)?$", origin(value))
     if _ENDPOINT.fullmatch(name) and not (is_official(value) or own_server):
-        return Rule.REDIRECTED_ENDPOINT
+        return AuditRule.REDIRECTED_ENDPOINT
     return None
 
 

@@ -2,15 +2,15 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.cli import changes, options, output
-from ompbridge.cli.changes import Manner
+from ompbridge.cli import execution, options, output
+from ompbridge.cli.execution import ConfirmOptions
 from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import DryRun, InScope, InstallScope, PluginHarnesses, Ref, Yes
 from ompbridge.cli.progress import plugin_session
-from ompbridge.local.errors import Refusal
-from ompbridge.plugins import goals
-from ompbridge.plugins.goals import Wanted
-from ompbridge.sync.plugin_changes import Choices
+from ompbridge.local.errors import UserError
+from ompbridge.plugins import requests
+from ompbridge.plugins.requests import AddOptions
+from ompbridge.sync.plugin_changes import PlanOptions
 
 _WHAT = "A plugin of a marketplace; or a folder, a git URL or owner/repo."
 
@@ -30,19 +30,22 @@ def add(
     project = options.project_at()
     place = options.place_of(scope, project)
     if link and scope is not InstallScope.USER:
-        raise Refusal("--link is for user scope only, since a project's lock must mean the same to everyone.")
+        raise UserError("--link is for user scope only, since a project's lock must mean the same to everyone.")
     named = options.plugin_harnesses(harness)
-    wanted = Wanted(ref, None if not harness or options.ALL in harness else named, link)
-    choices = Choices(named, options={"": _given(option or [])})
+    wanted = AddOptions(ref, None if not harness or options.ALL in harness else named, link)
+    choices = PlanOptions(named, options={"": _given(option or [])})
     with plugin_session(project, writes=not dry_run) as session:
-        goal = goals.add(session, place, plugins, wanted)
-        if not changes.carry_out(
-            session, goal, choices, Manner(yes, dry_run, insists_on_options=True, approves_in_harness=approve)
+        resolution = requests.add(session, place, plugins, wanted)
+        if not execution.execute(
+            session,
+            resolution,
+            choices,
+            ConfirmOptions(yes, dry_run, insists_on_options=True, approves_in_harness=approve),
         ):
             output.say(f"Already added. To look for a newer version: ompbridge update{place.option}")
 
 
 def _given(pairs: list[str]) -> dict[str, str]:
     if not all("=" in pair for pair in pairs):
-        raise Refusal("an --option has no value. Write it as KEY=VALUE.")
+        raise UserError("an --option has no value. Write it as KEY=VALUE.")
     return dict(pair.split("=", 1) for pair in pairs)

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from ompbridge import __version__
-from ompbridge.cli.helptext import Command
+from ompbridge.cli.render.helptext import PlainHelpCommand
 from ompbridge.harnesses.registry import DEFAULT
-from ompbridge.local.errors import Refusal, cause
+from ompbridge.local.errors import UserError, cause
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import inert
 
@@ -34,10 +34,10 @@ COMMANDS = {
     "untrust": ("trust", "untrust"),
     "open": ("open", "open_harness"),
     "doctor": ("doctor", "doctor"),
-    "list": ("listing", "list_hooks"),
-    "enable": ("switch", "enable"),
-    "disable": ("switch", "disable"),
-    "test": ("fire", "fire"),
+    "list": ("list", "list_hooks"),
+    "enable": ("enable", "enable"),
+    "disable": ("enable", "disable"),
+    "test": ("test", "fire"),
     "log": ("log", "log"),
     "stats": ("stats", "stats"),
 }
@@ -69,7 +69,7 @@ def build(called: str = "") -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name, cls=Command)(command)
+            app.command(name, cls=PlainHelpCommand)(command)
     return app
 
 
@@ -94,7 +94,7 @@ def run() -> None:
 
 
 def _error_line(error: Exception, command: str) -> str:
-    if isinstance(error, Refusal):
+    if isinstance(error, UserError):
         return f"ompbridge: {error}"
     if isinstance(error, OSError):
         return f"ompbridge: {cause(error)}. Check that it exists, its permissions, and the free space."

@@ -10,8 +10,9 @@ import typer
 from ompbridge.audit import recursion
 from ompbridge.audit.model import Report, Severity
 from ompbridge.audit.scan import scan
-from ompbridge.cli import options, output, report
-from ompbridge.local.errors import Refusal
+from ompbridge.cli import options, output
+from ompbridge.cli.render import report
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_credentials
 
@@ -50,7 +51,7 @@ def audit(
 ) -> None:
     """Show what a repository, a plugin or a marketplace would execute, without running any of it."""
     if installed and (paths or recursive or ref or since):
-        raise Refusal(
+        raise UserError(
             "--installed audits what you already have. Leave out the folders, --recursive, --ref and --since."
         )
     targets = paths or ["."]
@@ -84,18 +85,20 @@ def _scan_folders(paths: list[str], recursive: bool) -> list[Report]:
 def _scan_with_git(targets: list[str], recursive: bool, ref: str, since: str) -> list[Report]:
     from ompbridge.audit import revisions
     from ompbridge.cli.progress import temporary_fetcher
-    from ompbridge.plugins.checkouts import git_source
+    from ompbridge.plugins.fetch.checkouts import git_source
 
     folders = list(filter(os.path.isdir, targets))
     if ref and folders:
-        raise Refusal(
+        raise UserError(
             f"{folders[0]} is a folder, which is audited as it is. For --ref, name a git URL such as file://."
         )
     remotes = []
     for target in dict.fromkeys(each for each in targets if each not in folders):
         source = git_source(target, ref)
         if source is None:
-            raise Refusal(f"{without_credentials(target)} is not a folder, a git URL or owner/repo. Name one of those.")
+            raise UserError(
+                f"{without_credentials(target)} is not a folder, a git URL or owner/repo. Name one of those."
+            )
         remotes.append(source)
     reports = _scan_folders(folders, recursive)
     with temporary_fetcher(options.project_at(folders[0] if folders else ".")) as fetcher:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ompbridge.cli import options, output
-from ompbridge.doctor import bridge, hooks, parts, plugins, readiness
+from ompbridge.doctor import bridge, components, hooks, plugins, readiness
 from ompbridge.harnesses import registry
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.project import Project
@@ -51,7 +51,7 @@ def _checks(project: Project) -> list[Check]:
     return [
         *bridge.checks(project, installed),
         *plugins.checks(setups[0]),
-        *parts.checks(setups),
+        *components.checks(setups),
         *hooks.checks(setups),
     ]
 

@@ -9,13 +9,13 @@ from ompbridge.cli import output
 from ompbridge.doctor import readiness
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import OwnApproval
-from ompbridge.local.descriptions import describe, harness_names
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names, load_spec
 from ompbridge.local.project import Project
 from ompbridge.sync import bridge_target
 from ompbridge.sync.bridge_target import BridgeTarget
 
-_ASKING = [describe(name) for name in harness_names() if describe(name).approval]
+_ASKING = [load_spec(name) for name in harness_names() if load_spec(name).approval]
 _HELP = f"Give ompbridge's own entries the approval that {' or '.join(each.title for each in _ASKING)} asks for."
 Approve = Annotated[bool, typer.Option(*(f"--approve-in-{each.name}" for each in _ASKING), help=_HELP)]
 
@@ -42,8 +42,8 @@ def _record(target: BridgeTarget, awaited: OwnApproval) -> None:
     title = target.harness.title
     try:
         awaited.record()
-    except Refusal as refusal:
-        output.warn(f"{title} has not taken the approval: {refusal}. {target.harness.description.approval}")
+    except UserError as refusal:
+        output.warn(f"{title} has not taken the approval: {refusal}. {target.harness.spec.approval}")
     else:
         output.say(f"Approved in {title}: ompbridge's entries in {target.shown}")
 

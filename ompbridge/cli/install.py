@@ -3,16 +3,17 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.cli import harness_approval, options, output, parts
+from ompbridge.cli import harness_approval, options, output
 from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import DryRun, HarnessNames, InScope, InstallScope
+from ompbridge.cli.render import component_coverage
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.local import places, programs
-from ompbridge.local.descriptions import harness_names
-from ompbridge.local.errors import Refusal
+from ompbridge.local import places, versions
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
 from ompbridge.plugins import status
@@ -20,7 +21,7 @@ from ompbridge.sync import plugin_bridges
 from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import approvals, setup
 from ompbridge.trust.approvals import Approvals
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State
 from ompbridge.trust.summary import describe
 
@@ -35,7 +36,7 @@ def install(
     """Install the bridge into a harness."""
     project = options.project_at()
     if trust and scope is not InstallScope.PROJECT:
-        raise Refusal("--trust approves a project's hooks. Add --scope project, or run: ompbridge trust")
+        raise UserError("--trust approves a project's hooks. Add --scope project, or run: ompbridge trust")
     harnesses = _chosen(harness or [registry.DEFAULT], project)
     targets = [BridgeTarget(each, Scope(scope), project) for each in harnesses]
     changing = [target for target in targets if target.changes()]  # refuses before anything is written
@@ -51,7 +52,7 @@ def install(
     output.warn_of_each(status.warnings(here))
     if ready:
         _show_hooks(here, f"in {', '.join(each.title for each in ready)}" if obstructed else "here")
-    parts.show_coverage(project, harnesses)
+    component_coverage.show_coverage(project, harnesses)
     output.say(f"Next: {_next_step(here, harnesses, dry_run)}")
 
 
@@ -60,12 +61,12 @@ def _chosen(names: list[str], project: Project) -> list[Harness]:
     if options.ALL in names:
         harnesses += [harness for harness in registry.every() if project.find_program(harness.name)]
     if not harnesses:
-        raise Refusal(f"none of {', '.join(harness_names())} is on PATH. Install one, or name it with --harness.")
+        raise UserError(f"none of {', '.join(harness_names())} is on PATH. Install one, or name it with --harness.")
     return list(dict.fromkeys(harnesses))
 
 
 def _install(target: BridgeTarget, changes: bool, dry_run: bool) -> None:
-    description = target.harness.description
+    spec = target.harness.spec
     replaces = changes and target.presence() is not Presence.ABSENT
     if not changes:
         done = "Already installed"
@@ -76,11 +77,11 @@ def _install(target: BridgeTarget, changes: bool, dry_run: bool) -> None:
         done = "Installed"
     if not dry_run and target.scope is Scope.USER:
         plugin_bridges.keep(target.harness)
-    output.say(f"{done} for {description.title}: {target.shown}")
-    if target.scope is Scope.PROJECT and description.project.note:
-        output.wrapped(description.project.note, 2)
-    if replaces and description.approval_again:
-        output.wrapped(description.approval_again, 2)
+    output.say(f"{done} for {spec.title}: {target.shown}")
+    if target.scope is Scope.PROJECT and spec.project.note:
+        output.wrapped(spec.project.note, 2)
+    if replaces and spec.approval_again:
+        output.wrapped(spec.approval_again, 2)
     warn_of_target(target)
 
 
@@ -94,10 +95,10 @@ def _warn_of_program(harness: Harness, project: Project) -> None:
     if program is None:
         output.warn(f"{harness.name} is not on PATH. The bridge starts working once it is installed.")
         return
-    version = programs.version_of(program)
-    if not programs.is_tested(harness.description.tested, version):
+    version = versions.version_of(program)
+    if not versions.is_tested(harness.spec.tested, version):
         check = " Check it with: ompbridge doctor --live" if harness.live_driver() else ""
-        output.warn(programs.untested(harness.description, version) + check)
+        output.warn(versions.untested(harness.spec, version) + check)
 
 
 def _warn_of_place(target: BridgeTarget) -> None:
@@ -119,7 +120,7 @@ def _offer_approval(here: Approvals, trust: bool, dry_run: bool) -> None:
     output.say("Approved.")
 
 
-def _show_hooks(here: Setup, where: str) -> None:
+def _show_hooks(here: EffectiveConfig, where: str) -> None:
     if here.active_rules():
         output.say(f"{count(len(here.active_rules()), 'permission rule')} will be enforced {where}.")
     states = Counter(here.states.of(hook).state for hook in here.found.all_hooks())
@@ -131,7 +132,7 @@ def _show_hooks(here: Setup, where: str) -> None:
     output.say(f"{running} ({others})." if others else f"{running}.")
 
 
-def _next_step(here: Setup, harnesses: list[Harness], dry_run: bool) -> str:
+def _next_step(here: EffectiveConfig, harnesses: list[Harness], dry_run: bool) -> str:
     if dry_run:
         return "run this again without --dry-run."
     if here.approvals.pending():

@@ -12,7 +12,7 @@ from ompbridge.contract import Json
 from ompbridge.discovery.labels import short_command
 from ompbridge.harnesses import registry
 from ompbridge.journal import held_calls, reader
-from ompbridge.journal.rows import Answer, Intervention, NoDecision
+from ompbridge.journal.rows import Intervention, NoDecision, UserAnswer
 from ompbridge.local import config
 from ompbridge.local.places import shorten
 from ompbridge.local.secrets import masked
@@ -20,10 +20,10 @@ from ompbridge.local.text import both_ends, brief
 
 _INDENT = " " * 6
 _ANSWERS = {
-    Answer.YES: "You answered yes, so the call ran.",
-    Answer.NO: "You answered no, so the call was blocked.",
-    Answer.NOBODY: "Nobody could be asked, so the call was blocked.",
-    Answer.HARNESS: "The harness asked you, and does not report the answer.",
+    UserAnswer.YES: "You answered yes, so the call ran.",
+    UserAnswer.NO: "You answered no, so the call was blocked.",
+    UserAnswer.NOBODY: "Nobody could be asked, so the call was blocked.",
+    UserAnswer.HARNESS: "The harness asked you, and does not report the answer.",
 }
 _INTERVENTIONS = {
     Intervention.GUARDRAIL: "ompbridge's own guardrail",

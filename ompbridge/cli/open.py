@@ -9,11 +9,12 @@ import typer
 from ompbridge.audit import runners, surfaces
 from ompbridge.audit.model import Finding, Severity
 from ompbridge.audit.scan import scan
-from ompbridge.cli import options, output, report
+from ompbridge.cli import options, output
+from ompbridge.cli.render import report
 from ompbridge.cli.trust import show_pending
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.places import shorten
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
@@ -29,7 +30,7 @@ def open_harness(arguments: Arguments = None, harness: options.HarnessName = reg
     given = arguments or []
     program = here.find_program(harness)
     if program is None:
-        raise Refusal(f"{harness} is not on PATH. Install it, or choose another with --harness.")
+        raise UserError(f"{harness} is not on PATH. Install it, or choose another with --harness.")
     # The current folder always counts, since a harness on Bun runs its preload first.
     folders = [here.path, *chosen.start_folders(here, given)]
     projects = list(dict.fromkeys(map(options.project_at, folders)))

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.activations import CLAUDE, Place
 from ompbridge.harnesses.registry import DEFAULT
-from ompbridge.local.descriptions import harness_names
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
+from ompbridge.state.installed_plugins import CLAUDE, PluginScope
 
 ALL = "all"
 
@@ -50,16 +50,16 @@ def project_at(path: str = ".") -> Project:
         os.getcwd()
     except OSError:
         if not os.path.isabs(path):
-            raise Refusal("the current folder no longer exists. Change to one that does.") from None
+            raise UserError("the current folder no longer exists. Change to one that does.") from None
     if not os.path.isdir(path):
-        raise Refusal(f"{path} is not a folder. Name the folder of a project.")
+        raise UserError(f"{path} is not a folder. Name the folder of a project.")
     return Project.at(path)
 
 
-def place_of(scope: InstallScope, project: Project) -> Place:
+def place_of(scope: InstallScope, project: Project) -> PluginScope:
     if scope is InstallScope.PROJECT and project.personal:
-        raise Refusal("your home folder is no project. Change to one, or use --scope user.")
-    return Place.of(Scope(scope), project)
+        raise UserError("your home folder is no project. Change to one, or use --scope user.")
+    return PluginScope.of(Scope(scope), project)
 
 
 def plugin_harnesses(given: list[str] | None) -> tuple[str, ...]:
@@ -67,5 +67,5 @@ def plugin_harnesses(given: list[str] | None) -> tuple[str, ...]:
     known = (*harness_names(), CLAUDE)
     for name in given or ():
         if name not in (*known, ALL):
-            raise Refusal(f'"{name}" is not a harness. Choose from: {", ".join(known)}.')
+            raise UserError(f'"{name}" is not a harness. Choose from: {", ".join(known)}.')
     return tuple(name for name in known if name in (given or ()))

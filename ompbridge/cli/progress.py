@@ -10,10 +10,9 @@ from typing import Any
 
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
-from ompbridge.plugins import session
-from ompbridge.plugins.fetcher import Fetcher
-from ompbridge.plugins.programs import Programs
-from ompbridge.plugins.session import Session
+from ompbridge.plugins.fetch.fetcher import Fetcher
+from ompbridge.plugins.fetch.subprocesses import Programs
+from ompbridge.plugins.plugin_session import PluginSession, opened
 
 
 class _Display:
@@ -53,8 +52,8 @@ def _started() -> Any:
     return progress
 
 
-def plugin_session(project: Project, writes: bool) -> AbstractContextManager[Session]:
-    return session.opened(project, writes, _Display(), _say_waiting)
+def plugin_session(project: Project, writes: bool) -> AbstractContextManager[PluginSession]:
+    return opened(project, writes, _Display(), _say_waiting)
 
 
 @contextmanager

@@ -6,14 +6,14 @@ import typer
 from ompbridge.cli import options, output
 from ompbridge.contract import Json
 from ompbridge.discovery import policy, settings
-from ompbridge.discovery.activations import Place
 from ompbridge.discovery.reader import Reader
-from ompbridge.local.errors import Refusal, cause
+from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
-from ompbridge.plugins import known
-from ompbridge.plugins.catalogues import Catalogue
-from ompbridge.plugins.known import Known
+from ompbridge.plugins import marketplace_registry
+from ompbridge.plugins.catalog import Catalog
+from ompbridge.plugins.marketplace_registry import Marketplace
+from ompbridge.state.installed_plugins import PluginScope
 
 _SEARCHED = ("name", "displayName", "description", "category", "keywords", "tags")
 
@@ -42,10 +42,10 @@ def search(
         output.say("No marketplace is known. Add one with: ompbridge marketplace add owner/repo")
 
 
-def _catalogues(project: Project) -> Iterator[Catalogue]:
+def _catalogues(project: Project) -> Iterator[Catalog]:
     lists = policy.lists_of(settings.managed_layers(Reader(project)))
-    user, *in_project = Place.each_in(project)
-    marketplaces = known.every(user)
+    user, *in_project = PluginScope.each_in(project)
+    marketplaces = marketplace_registry.every(user)
     # A project's marketplace is a stranger's choice, so it is searched only once the user has fetched it.
     for each in _of_project(in_project):
         if each.name not in marketplaces and each.known_to != user.scope:
@@ -54,24 +54,24 @@ def _catalogues(project: Project) -> Iterator[Catalogue]:
         setting = lists.forbidding(each.origin.as_claude())
         try:
             if setting:
-                raise Refusal(f"your organisation's {setting} does not allow it.")
-            catalogue = known.last_seen(each)
+                raise UserError(f"your organisation's {setting} does not allow it.")
+            catalogue = marketplace_registry.last_seen(each)
             if catalogue is None:
-                raise Refusal(f"its catalogue is not here. Run: ompbridge marketplace update {each.name}")
+                raise UserError(f"its catalogue is not here. Run: ompbridge marketplace update {each.name}")
             yield catalogue
-        except (Refusal, OSError) as error:
+        except (UserError, OSError) as error:
             output.warn(f"marketplace {each.name} was not searched: {cause(error)}")
 
 
-def _of_project(in_project: list[Place]) -> list[Known]:
+def _of_project(in_project: list[PluginScope]) -> list[Marketplace]:
     try:
-        return list(known.every(in_project[0]).values()) if in_project else []
-    except Refusal as refusal:
+        return list(marketplace_registry.every(in_project[0]).values()) if in_project else []
+    except UserError as refusal:
         output.warn(str(refusal))
         return []
 
 
-def _matching(catalogue: Catalogue, wanted: list[str]) -> Iterator[Json]:
+def _matching(catalogue: Catalog, wanted: list[str]) -> Iterator[Json]:
     for name, entry in catalogue.entries().items():
         text = " ".join(str(entry.get(key, "")) for key in _SEARCHED).casefold() if wanted else ""
         if all(word in text or word == catalogue.name.casefold() for word in wanted):

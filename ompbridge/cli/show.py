@@ -3,24 +3,25 @@ from typing import Annotated
 import typer
 
 from ompbridge.audit.output import json_report
-from ompbridge.carry.support import Support, support
-from ompbridge.cli import options, output, review
+from ompbridge.cli import options, output
 from ompbridge.cli.progress import plugin_session
-from ompbridge.cli.review import Review
+from ompbridge.cli.render import review
+from ompbridge.cli.render.review import Review
+from ompbridge.components.support import Support, support
 from ompbridge.contract import Json
-from ompbridge.contract.parts import PartKind
-from ompbridge.discovery import activations
-from ompbridge.discovery.activations import Place
-from ompbridge.local.descriptions import describe, harness_names
+from ompbridge.contract.components import ComponentKind
+from ompbridge.local.harness_specs import harness_names, load_spec
 from ompbridge.local.text import brief
-from ompbridge.plugins import contents, goals, lock, sources
+from ompbridge.plugins import contents, lock, requests, sources
 from ompbridge.plugins import options as plugin_options
-from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.goals import Wanted
-from ompbridge.plugins.lock import Locked
+from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.lock import LockedPlugin
+from ompbridge.plugins.manifest import Manifest
+from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.plugins.requests import AddOptions
 from ompbridge.plugins.resolver import Resolver
-from ompbridge.plugins.session import Session
-from ompbridge.plugins.wishes import Wishes
+from ompbridge.state import installed_plugins
+from ompbridge.state.installed_plugins import PluginScope
 
 
 def show(
@@ -30,7 +31,7 @@ def show(
     """Show what a plugin holds and what it would execute. Nothing is added, and nothing runs."""
     with plugin_session(options.project_at(), writes=False) as session:
         locked, scope = _added(session, plugin) or (_fetched(session, plugin), None)
-        with about(locked.name):
+        with error_context(locked.name):
             shown = Review.of(locked, contents.read(session.files_of(locked), locked.entry))
         if as_json:
             output.emit({"plugin": _as_json(shown, scope)})
@@ -38,10 +39,10 @@ def show(
             _show(shown, scope)
 
 
-def _added(session: Session, word: str) -> tuple[Locked, str | None] | None:
+def _added(session: PluginSession, word: str) -> tuple[LockedPlugin, str | None] | None:
     """A plugin that is active here is shown as it is locked."""
-    for place in reversed(Place.each_in(session.project)):
-        for name, activation in activations.load(place).active.items():
+    for place in reversed(PluginScope.each_in(session.project)):
+        for name, activation in installed_plugins.load(place).active.items():
             if word not in (name, activation.id):
                 continue
             locked = lock.load(place).get(name) if activation.hash else _fetched(session, word)
@@ -50,16 +51,18 @@ def _added(session: Session, word: str) -> tuple[Locked, str | None] | None:
     return None
 
 
-def _fetched(session: Session, word: str) -> Locked:
-    user = Place.each_in(session.project)[0]
-    name, wish, origin = goals.wish_for(session, user, goals.read(user).wishes, word, Wanted())
-    return Resolver(session, user, Wishes({wish.marketplace: origin}, {name: wish})).pick(name, [], None)
+def _fetched(session: PluginSession, word: str) -> LockedPlugin:
+    user = PluginScope.each_in(session.project)[0]
+    name, requirement, origin = requests.wish_for(session, user, requests.read(user).manifest, word, AddOptions())
+    return Resolver(session, user, Manifest({requirement.marketplace: origin}, {name: requirement})).pick(
+        name, [], None
+    )
 
 
 def _show(shown: Review, scope: str | None) -> None:
     review.show(shown)
     for kind, names in shown.parts().items():
-        if names and kind is not PartKind.HOOK:
+        if names and kind is not ComponentKind.HOOK:
             output.wrapped(f"{kind.shown[0].upper()}{kind.shown[1:]}: {brief(', '.join(names), 2000)}")
     by_kind = _support(shown)
     if by_kind:
@@ -78,10 +81,10 @@ def _show(shown: Review, scope: str | None) -> None:
     )
 
 
-def _support(shown: Review) -> dict[PartKind, dict[str, Support]]:
+def _support(shown: Review) -> dict[ComponentKind, dict[str, Support]]:
     handlers = [hook.handler for hook in shown.examined.hooks]
     kinds = [kind for kind, names in shown.parts().items() if names]
-    return {kind: {name: support(describe(name), kind, handlers) for name in harness_names()} for kind in kinds}
+    return {kind: {name: support(load_spec(name), kind, handlers) for name in harness_names()} for kind in kinds}
 
 
 def _as_json(shown: Review, scope: str | None) -> Json:

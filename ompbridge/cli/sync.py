@@ -3,24 +3,25 @@ from typing import Annotated
 
 import typer
 
-from ompbridge.cli import carry, changes, harness_approval, options, outcome, output, parts
-from ompbridge.cli.changes import Manner
+from ompbridge.cli import ask_consent, execution, harness_approval, options, output
+from ompbridge.cli.execution import ConfirmOptions
 from ompbridge.cli.harness_approval import Approve
 from ompbridge.cli.options import DryRun, InstallScope, PluginHarnesses, Yes
 from ompbridge.cli.progress import plugin_session
+from ompbridge.cli.render import component_coverage, outcome
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.activations import Place
 from ompbridge.harnesses import registry
 from ompbridge.local import places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.text import count
 from ompbridge.plugins import check as checking
-from ompbridge.plugins import goals, worktrees
-from ompbridge.plugins.session import Session
+from ompbridge.plugins import requests, worktrees
+from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.state.installed_plugins import PluginScope
 from ompbridge.sync import plugin_bridges, reconciler
 from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.sync.plan import ConsentPlan, Plan
-from ompbridge.sync.plugin_changes import Choices
+from ompbridge.sync.plugin_changes import PlanOptions
 
 _PERSONAL = "Also carry your own skills, commands, agents, MCP servers and CLAUDE.md, or stop that. It is remembered."
 
@@ -28,7 +29,9 @@ _PERSONAL = "Also carry your own skills, commands, agents, MCP servers and CLAUD
 def sync(
     scope: Annotated[InstallScope | None, typer.Option("--scope", help="Default: yours, then this project's.")] = None,
     harness: PluginHarnesses = None,
-    check: Annotated[bool, typer.Option("--check", help="Only check wishes, lock and content. For CI.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check ompbridge.toml, lock and content. For CI.")
+    ] = False,
     personal: Annotated[bool | None, typer.Option("--personal/--no-personal", help=_PERSONAL)] = None,
     yes: Yes = False,
     approve: Approve = False,
@@ -37,19 +40,21 @@ def sync(
     """Bring every harness to the plugins that the lock names, and to those that Claude Code installed."""
     project = options.project_at()
     named = options.plugin_harnesses(harness)
-    choices = Choices(named, only_named=bool(named) and options.ALL not in (harness or ()))
-    chosen = [options.place_of(scope, project)] if scope else Place.each_in(project)
+    choices = PlanOptions(named, only_named=bool(named) and options.ALL not in (harness or ()))
+    chosen = [options.place_of(scope, project)] if scope else PluginScope.each_in(project)
     if check and personal is not None:
-        raise Refusal("--check changes nothing, so it cannot go with --personal. Leave one out.")
+        raise UserError("--check changes nothing, so it cannot go with --personal. Leave one out.")
     with plugin_session(project, writes=not (check or dry_run)) as session:
         in_use = list(filter(_is_in_use, chosen))
         if check:
             _check(session, in_use)
         plans = []
         for place in in_use:
-            manner = Manner(yes, dry_run, is_strangers=place.scope is Scope.PROJECT, approves_in_harness=approve)
+            manner = ConfirmOptions(
+                yes, dry_run, needs_confirmation=place.scope is Scope.PROJECT, approves_in_harness=approve
+            )
             plans.append(_sync(session, place, choices, manner))
-        agreed = carry.agree(project, [place.scope for place in chosen], personal, yes or dry_run)
+        agreed = ask_consent.agree(project, [place.scope for place in chosen], personal, yes or dry_run)
         lacking = plugin_bridges.lacking(choices.available(project), project) if agreed.is_any else []
         if dry_run:
             outcome.show_preview(project, plans, ConsentPlan(agreed.consent, lacking))
@@ -59,7 +64,7 @@ def sync(
             output.say("There are no plugins to sync. Add one with: ompbridge add")
 
 
-def _apply(session: Session, planned: ConsentPlan, choices: Choices, approve: bool, is_news: bool) -> None:
+def _apply(session: PluginSession, planned: ConsentPlan, choices: PlanOptions, approve: bool, is_news: bool) -> None:
     project = session.project
     names = choices.available(project)
     changed, notices = reconciler.apply_consent(session, planned)
@@ -75,34 +80,36 @@ def _apply(session: Session, planned: ConsentPlan, choices: Choices, approve: bo
     if changed:
         output.say(f"Updated the files of {', '.join(each.title for each in changed)}.")
     if is_news or changed or lacking:
-        parts.show_coverage(project, harnesses)
+        component_coverage.show_coverage(project, harnesses)
         output.say("Restart any harness that is open.")
     else:
-        parts.show_coverage(project, harnesses, only_partial=True)
+        component_coverage.show_coverage(project, harnesses, only_partial=True)
 
 
-def _is_in_use(place: Place) -> bool:
-    return any(map(os.path.lexists, (place.wishes_file, place.lock_file, place.record_file)))
+def _is_in_use(place: PluginScope) -> bool:
+    return any(map(os.path.lexists, (place.manifest_file, place.lock_file, place.record_file)))
 
 
-def _sync(session: Session, place: Place, choices: Choices, manner: Manner) -> Plan:
-    goal = goals.sync(session, place)
-    planned = changes.reviewed_and_applied(session, goal, choices, manner)
+def _sync(session: PluginSession, place: PluginScope, choices: PlanOptions, manner: ConfirmOptions) -> Plan:
+    resolution = requests.sync(session, place)
+    planned = execution.reviewed_and_applied(session, resolution, choices, manner)
     if planned.does_nothing:
-        output.say(f"In sync: {count(len(goal.after.lock), 'plugin')} at {place.scope} scope.")
-    kept = planned.record.active.keys() - goal.after.lock.keys()
+        output.say(f"In sync: {count(len(resolution.after.lock), 'plugin')} at {place.scope} scope.")
+    kept = planned.record.active.keys() - resolution.after.lock.keys()
     for name, folders in sorted(worktrees.naming(session.project, place, kept).items()):
         cause = f"the lock in {', '.join(map(places.shorten, folders))} names it, and checkouts share their plugins"
         output.wrapped(f"Kept {name}, since {cause}. To take it from all: ompbridge remove {name}{place.option}")
     return planned
 
 
-def _check(session: Session, in_use: list[Place]) -> None:
+def _check(session: PluginSession, in_use: list[PluginScope]) -> None:
     failed = False
     for place in in_use:
         number, faults, warnings = checking.check(session, place)
         output.warn_of_each(warnings)
-        output.say(*faults or [f"Wishes, lock and content agree: {count(number, 'plugin')} at {place.scope} scope."])
+        output.say(
+            *faults or [f"ompbridge.toml, lock and content agree: {count(number, 'plugin')} at {place.scope} scope."]
+        )
         failed |= bool(faults)
     if not in_use:
         output.say("There are no plugins to check.")

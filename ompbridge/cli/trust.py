@@ -5,22 +5,23 @@ import typer
 
 from ompbridge.audit.model import Report
 from ompbridge.audit.scan import scan
-from ompbridge.carry.carried import Carried
-from ompbridge.cli import options, output, report
+from ompbridge.cli import options, output
+from ompbridge.cli.render import report
+from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import activations
-from ompbridge.discovery.activations import Place
 from ompbridge.harnesses import registry
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.places import shorten
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
+from ompbridge.state import installed_plugins
+from ompbridge.state.installed_plugins import PluginScope
 from ompbridge.sync import component_target
 from ompbridge.trust import approvals, setup, store
 from ompbridge.trust.copies import Copies
-from ompbridge.trust.items import Subject
-from ompbridge.trust.setup import Setup
-from ompbridge.trust.store import Mode, Record
+from ompbridge.trust.items import ApprovalRequest
+from ompbridge.trust.setup import EffectiveConfig
+from ompbridge.trust.store import TrustMode, TrustRecord
 from ompbridge.trust.summary import changes, describe
 
 
@@ -53,13 +54,15 @@ def trust(
 def _ask(always: bool) -> None:
     """Returns only on a yes."""
     if not output.can_ask():
-        raise Refusal("nothing was approved, since there is no terminal to ask in. Add --yes to approve what is shown.")
+        raise UserError(
+            "nothing was approved, since there is no terminal to ask in. Add --yes to approve what is shown."
+        )
     if not output.confirm("Approve this folder, and whatever it holds later?" if always else "Approve these?"):
         output.say("Nothing was approved.")
         raise typer.Exit(1)
 
 
-def _approved(project: Project, pending: list[Subject], always: bool) -> str:
+def _approved(project: Project, pending: list[ApprovalRequest], always: bool) -> str:
     name = shorten(project.path)
     if always:
         return f"Approved {name}, with any later change. To undo: {report.command_for('untrust', project)}"
@@ -68,12 +71,14 @@ def _approved(project: Project, pending: list[Subject], always: bool) -> str:
     return f"Nothing new to approve in {name}."
 
 
-def show_pending(loaded: Setup, audited: Report) -> list[Subject]:
+def show_pending(loaded: EffectiveConfig, audited: Report) -> list[ApprovalRequest]:
     """Prints all that awaits approval, and returns exactly that."""
     here = loaded.approvals
     found = {finding.subject.item: finding.subject for finding in audited.unapproved if finding.subject}
     # The user's own hooks and plugins can reach into the project as well, which the audit does not see.
-    others = [subject for subject in (*here.pending(), *Carried(loaded).untrusted()) if subject.item not in found]
+    others = [
+        subject for subject in (*here.pending(), *LoadedComponents(loaded).untrusted()) if subject.item not in found
+    ]
     if found:
         output.say(f"{shorten(here.project.path)}: {report.tally(audited.unapproved)}")
         report.show_whole(audited, audited.unapproved)
@@ -100,10 +105,10 @@ def _list() -> None:
         output.say("No folder has been approved. In a project, run: ompbridge trust")
 
 
-def _approval(record: Record) -> str:
+def _approval(record: TrustRecord) -> str:
     if record.damage:
         return "damaged"
-    return count(len(record.items - {store.AUDITED}), "item") if record.mode is Mode.ITEMS else record.mode
+    return count(len(record.items - {store.AUDITED}), "item") if record.mode is TrustMode.ITEMS else record.mode
 
 
 def untrust(path: options.Folder = ".") -> None:
@@ -121,8 +126,8 @@ def untrust(path: options.Folder = ".") -> None:
 
 
 def _withdraw_plugins(project: Project) -> None:
-    place = Place.of(Scope.PROJECT, project)
-    names = list(activations.load(place).active)
+    place = PluginScope.of(Scope.PROJECT, project)
+    names = list(installed_plugins.load(place).active)
     if not names or project.path != project.root:
         return
     from ompbridge.cli.progress import plugin_session

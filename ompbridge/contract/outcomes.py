@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ompbridge.contract import Json
 from ompbridge.contract.events import Block, Event, Stdout
-from ompbridge.contract.results import DECISIONS, Decision, Result
+from ompbridge.contract.results import DECISIONS, Decision, HookResult
 
 CONTEXT_LIMIT = 10_000
 PREVIEW_LENGTH = 2_000
@@ -17,7 +17,7 @@ _NOT_THE_USER = "This comes from a hook in the background. The user has said not
 _T = TypeVar("_T")
 
 
-class Outcome(NamedTuple):
+class EventResult(NamedTuple):
     decision: Decision | None = None
     reason: str = ""
     context: tuple[str, ...] = ()  # texts for the model, each a complete reminder
@@ -80,12 +80,12 @@ def strongest(decisions: Sequence[Decision | None]) -> Decision | None:
     return max(filter(None, decisions), key=DECISIONS.index, default=None)
 
 
-def merge(event: Event, payload: Json, results: Sequence[Result]) -> Outcome:
+def merge(event: Event, payload: Json, results: Sequence[HookResult]) -> EventResult:
     """`results` are in configured order; where only one can count, the last does."""
     decision = strongest([result.decision for result in results])
     deciding = [result for result in results if decision and result.decision is decision]
     texts = [result.text for result in results if result.text]
-    return Outcome(
+    return EventResult(
         decision,
         reason=deciding[-1].reason if deciding else "",
         context=tuple(_context(event, payload, results)),
@@ -103,7 +103,7 @@ def first_given(values: Iterable[_T | None]) -> _T | None:
     return None
 
 
-def _context(event: Event, payload: Json, results: Sequence[Result]) -> Iterator[str]:
+def _context(event: Event, payload: Json, results: Sequence[HookResult]) -> Iterator[str]:
     name = label(event, payload)
     denials = [result for result in results if result.decision is Decision.DENY]
     if event.block is Block.CONTINUE:
@@ -119,7 +119,7 @@ def _context(event: Event, payload: Json, results: Sequence[Result]) -> Iterator
             yield reminder(f'{name} hook blocking error from command: "{result.handler.text}": {result.reason}')
 
 
-def _printed(name: str, payload: Json, results: Sequence[Result]) -> Iterator[str]:
+def _printed(name: str, payload: Json, results: Sequence[HookResult]) -> Iterator[str]:
     if "source" in payload:
         name += f":{payload['source']}"
     for result in results:

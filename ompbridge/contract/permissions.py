@@ -24,7 +24,7 @@ _SOURCES = {
 }
 
 
-class Ruling(NamedTuple):
+class RuleMatch(NamedTuple):
     rule: Rule
     message: str  # for the model: of a denial, or of an ask that nobody answers
     is_early: bool = False  # Claude Code refuses this before any hook runs
@@ -38,7 +38,7 @@ class Permissions:
             _List([rule for rule in rules if rule.decision is each], around) for each in RESTRICTING
         )
 
-    def judge(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def judge(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         """`cwd` is the session's folder."""
         denied = self._deny.judge(call, cwd)
         if denied:
@@ -46,9 +46,9 @@ class Permissions:
         for folders in self._folders:
             judged = folders.judge(call, cwd)
             if judged:
-                return Ruling(folders.rule._replace(decision=judged[0]), judged[1])
+                return RuleMatch(folders.rule._replace(decision=judged[0]), judged[1])
         asked = self._ask.judge(call, cwd)
-        return asked and Ruling(asked.rule, _unanswered(call))
+        return asked and RuleMatch(asked.rule, _unanswered(call))
 
     @property
     def hides_files(self) -> bool:
@@ -104,7 +104,7 @@ class _List:
         self._commands = CommandRules(self._by_tool.get("Bash", ()))
         self.reads = PathRules(self._by_tool.get("Read", ()), around)
         self.edits = PathRules(self._by_tool.get("Edit", ()), around)
-        self._judges: dict[str, Callable[[ToolCall, str], Ruling | None]] = {
+        self._judges: dict[str, Callable[[ToolCall, str], RuleMatch | None]] = {
             "Bash": self._command,
             **dict.fromkeys(("Read", *FILE_WRITERS), self._file),
             **dict.fromkeys(SEARCH_TOOLS, self._search),
@@ -113,11 +113,11 @@ class _List:
             "Skill": self._skill,
         }
 
-    def judge(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def judge(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         judge = self._judges.get(call.name) if self._by_tool else None
         return self._whole_tool(call) or (judge(call, cwd) if judge else None)
 
-    def _whole_tool(self, call: ToolCall) -> Ruling | None:
+    def _whole_tool(self, call: ToolCall) -> RuleMatch | None:
         names = [call.name]
         if call.name.startswith("mcp__"):
             names.append("__".join(call.name.split("__")[:2]))  # its server
@@ -127,15 +127,17 @@ class _List:
             if not any(map(tool.matches, names)):
                 continue
             if not rule.field:
-                return Ruling(rule, _removed(call.name), is_early=True)
+                return RuleMatch(rule, _removed(call.name), is_early=True)
             value = call.input.get(rule.field)
             if value is not None and Pattern.of(rule.pattern or "").matches(
                 value if isinstance(value, str) else json.dumps(value)
             ):
-                return Ruling(rule, f"Permission to use {call.name} with {rule.field}:{rule.pattern} has been denied.")
+                return RuleMatch(
+                    rule, f"Permission to use {call.name} with {rule.field}:{rule.pattern} has been denied."
+                )
         return None
 
-    def _command(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def _command(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         on_files = self._denies and (self.reads or self.edits)  # an ask rule on a path covers no command
         if not (self._commands or on_files):
             return None
@@ -145,16 +147,16 @@ class _List:
         command = str(call.input.get("command", ""))
         script = shell.parse(command)
         if script.cut:
-            return Ruling(next(iter(self._by_tool.values()))[0], _TOO_LONG)
+            return RuleMatch(next(iter(self._by_tool.values()))[0], _TOO_LONG)
         matched = self._commands.match(command, script)
         if matched:
-            return Ruling(matched[0], _denied_command(matched[1]))
+            return RuleMatch(matched[0], _denied_command(matched[1]))
         for path, writes, cwds in (
             file_operands.accesses(script, call.cwd or cwd, self._around.home) if on_files else ()
         ):
             rule = self.on_path(self.edits if writes else self.reads, path, cwds)
             if rule:
-                return Ruling(rule, _denied_command(command))
+                return RuleMatch(rule, _denied_command(command))
         return None
 
     def on_path(self, rules: PathRules, path: str, cwds: Sequence[str]) -> Rule | None:
@@ -162,7 +164,7 @@ class _List:
             return None
         return rules.match(path, cwds) or rules.match(self._around.resolve(path), cwds)
 
-    def _file(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def _file(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         path = posixpath.normpath(posixpath.join(cwd, str(call.input.get("file_path", ""))))
         checks = [(self.reads if call.name == "Read" else self.edits, _IN_DENIED_FOLDER)]
         if call.name != "Read" and self._denies:
@@ -173,44 +175,44 @@ class _List:
         for rules, message in checks:
             rule = rules.match(path, [cwd])
             if rule:
-                return Ruling(rule, _tool_error(message), is_early=True)
+                return RuleMatch(rule, _tool_error(message), is_early=True)
         for rules, _ in checks:
             rule = self.on_path(rules, path, [cwd])
             if rule:
-                return Ruling(
+                return RuleMatch(
                     rule, f"Permission to {'read' if call.name == 'Read' else 'edit'} {path} has been denied."
                 )
         return None
 
-    def _search(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def _search(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         root = posixpath.normpath(posixpath.join(cwd, str(call.input.get("path") or "")))
         rule = self.on_path(self.reads, root, [cwd])
-        return rule and Ruling(rule, f"Permission to read {root} has been denied.")
+        return rule and RuleMatch(rule, f"Permission to read {root} has been denied.")
 
-    def _fetch(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def _fetch(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         found = re.match(r"\s*(?:\w+:[/\\]*)?(?:[^/\\?#]*@)?(\[[^\]]*\]|[^/\\:?#]*)", str(call.input.get("url", "")))
         host = found[1].lower().rstrip(".") if found else ""
         for rule in self._by_tool.get("WebFetch", ()):
             if _is_host((rule.pattern or "").removeprefix("domain:").lower().rstrip("."), host):
-                return Ruling(rule, f"WebFetch denied access to domain:{host}.")
+                return RuleMatch(rule, f"WebFetch denied access to domain:{host}.")
         return None
 
-    def _agent(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def _agent(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         kind = call.input.get("subagent_type") or "general-purpose"
         for rule in self._by_tool.get("Agent", ()):
             if rule.pattern == kind:
                 source = _SOURCES[rule.origin.scope]
-                return Ruling(
+                return RuleMatch(
                     rule, f"Agent type '{kind}' has been denied by permission rule 'Agent({kind})' from {source}."
                 )
         return None
 
-    def _skill(self, call: ToolCall, cwd: str) -> Ruling | None:
+    def _skill(self, call: ToolCall, cwd: str) -> RuleMatch | None:
         name = str(call.input.get("skill", "")).removeprefix("/")
         for rule in self._by_tool.get("Skill", ()):
             pattern = (rule.pattern or "").removeprefix("/")
             if name == pattern or (pattern.endswith((":*", " *")) and name.startswith(pattern[:-2])):
-                return Ruling(rule, "Skill execution blocked by permission rules")
+                return RuleMatch(rule, "Skill execution blocked by permission rules")
         return None
 
 

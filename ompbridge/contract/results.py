@@ -50,7 +50,7 @@ class Exit(NamedTuple):
 CANCELLED = Exit(None, failure="cancelled")
 
 
-class Result(NamedTuple):
+class HookResult(NamedTuple):
     handler: Handler
     decision: Decision | None = None
     reason: str = ""
@@ -65,10 +65,10 @@ class Result(NamedTuple):
     own_words: str = ""  # the reason, where `reason` also names the hook
 
 
-def read_result(handler: Handler, exit: Exit) -> Result:
+def read_result(handler: Handler, exit: Exit) -> HookResult:
     event = EVENTS[handler.event]
     if exit.code is None:
-        return _apply_on_failure(Result(handler, error=exit.failure), exit)
+        return _apply_on_failure(HookResult(handler, error=exit.failure), exit)
     stdout = exit.stdout.strip().strip("\ufeff").strip()
     result = _read_stdout(handler, stdout, exit.code)
     if exit.code == 2:
@@ -81,7 +81,7 @@ def read_result(handler: Handler, exit: Exit) -> Result:
     return _apply_on_failure(result, exit)
 
 
-def _read_exit_2(result: Result, exit: Exit) -> Result:
+def _read_exit_2(result: HookResult, exit: Exit) -> HookResult:
     stderr = exit.stderr.strip()
     if EVENTS[result.handler.event].block is Block.NOTHING:
         return result._replace(error=result.error or f"exit 2: {stderr or 'no stderr output'}")
@@ -91,7 +91,7 @@ def _read_exit_2(result: Result, exit: Exit) -> Result:
     return _denied(result, exit.stderr if stderr else "No stderr output")
 
 
-def _apply_on_failure(result: Result, exit: Exit) -> Result:
+def _apply_on_failure(result: HookResult, exit: Exit) -> HookResult:
     handler = result.handler
     failed = bool(result.error) or exit.code != 0
     fails_closed = handler.blocks_on_failure and EVENTS[handler.event].fails_closed
@@ -101,11 +101,11 @@ def _apply_on_failure(result: Result, exit: Exit) -> Result:
     return _denied(result, f'{cause}; blocking because onFailure is "block"\n{exit.stderr.strip()}'.rstrip())
 
 
-def _denied(result: Result, words: str) -> Result:
+def _denied(result: HookResult, words: str) -> HookResult:
     return result._replace(decision=Decision.DENY, reason=f"[{result.handler.text}]: {words}", own_words=words)
 
 
-def read_judgement(handler: Handler, answer: str) -> Result:
+def read_judgement(handler: Handler, answer: str) -> HookResult:
     """A prompt handler's answer from the model."""
     verdict = _parse_judgement(answer)
     if verdict is None:
@@ -113,23 +113,23 @@ def read_judgement(handler: Handler, answer: str) -> Result:
     block = EVENTS[handler.event].block
     gives_up = block is Block.CONTINUE and verdict.get("impossible") is True
     if verdict["ok"] or block is Block.NOTHING or gives_up:
-        return Result(handler)
-    result = _denied(Result(handler), str(verdict.get("reason") or NO_REASON))
+        return HookResult(handler)
+    result = _denied(HookResult(handler), str(verdict.get("reason") or NO_REASON))
     if handler.continue_on_block or block is Block.CONTINUE:
         return result
     return result._replace(halt=result.reason)
 
 
-def read_agent_verdict(handler: Handler, exit: Exit) -> Result:
+def read_agent_verdict(handler: Handler, exit: Exit) -> HookResult:
     """An agent that gives no verdict in time objects to nothing, whatever `onFailure` says."""
     if exit.code is None and not exit.timed_out:
         return read_result(handler, exit)
     verdict = _parse_judgement(exit.stdout)
     if verdict is None:
-        return Result(handler, error=exit.failure or "the agent gave no verdict")
+        return HookResult(handler, error=exit.failure or "the agent gave no verdict")
     if verdict["ok"] or EVENTS[handler.event].block is Block.NOTHING:
-        return Result(handler)
-    return Result(handler, Decision.DENY, f"Agent hook condition was not met: {verdict.get('reason') or NO_REASON}")
+        return HookResult(handler)
+    return HookResult(handler, Decision.DENY, f"Agent hook condition was not met: {verdict.get('reason') or NO_REASON}")
 
 
 def _parse_judgement(answer: str) -> Json | None:
@@ -155,7 +155,7 @@ def _reject_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
-def _read_stdout(handler: Handler, stdout: str, code: int) -> Result:
+def _read_stdout(handler: Handler, stdout: str, code: int) -> HookResult:
     if _looks_like_json(stdout):
         try:
             output, end = json.JSONDecoder(parse_constant=_reject_constant).raw_decode(stdout)
@@ -163,13 +163,13 @@ def _read_stdout(handler: Handler, stdout: str, code: int) -> Result:
                 return _read_object(handler, output)
         except (ValueError, RecursionError) as error:
             cause = f"its JSON is not valid ({error})"
-            return Result(handler, error=cause, lost=cause if _holds_decision(stdout) else "")
+            return HookResult(handler, error=cause, lost=cause if _holds_decision(stdout) else "")
         if _holds_decision(stdout):
             cause = "it printed more than one JSON object"
-            return Result(handler, error=cause, lost=cause)
+            return HookResult(handler, error=cause, lost=cause)
     used = code == 0 and EVENTS[handler.event].stdout is not Stdout.IGNORED
     lost = "it printed other text around the JSON; send logs to stderr" if _holds_decision(stdout) else ""
-    return Result(handler, text=stdout if used else "", lost=lost)
+    return HookResult(handler, text=stdout if used else "", lost=lost)
 
 
 def _check(output: Json, types: dict[str, type]) -> None:
@@ -178,7 +178,7 @@ def _check(output: Json, types: dict[str, type]) -> None:
             raise ValueError(f'"{key}" has the wrong type')
 
 
-def _read_object(handler: Handler, output: Json) -> Result:
+def _read_object(handler: Handler, output: Json) -> HookResult:
     event = EVENTS[handler.event]
     _check(output, _COMMON)
     if output.get("decision", "block") not in ("approve", "block"):
@@ -192,7 +192,7 @@ def _read_object(handler: Handler, output: Json) -> Result:
         return _read_permission(handler, output, specific["decision"])
     decision, reason = _read_decision(event, output, specific)
     halts = event.halts and output.get("continue") is False
-    return Result(
+    return HookResult(
         handler,
         decision,
         reason or output.get("reason", ""),
@@ -240,11 +240,11 @@ def _misplaced(output: Json) -> str:
     return ""
 
 
-def _read_permission(handler: Handler, output: Json, answer: Json) -> Result:
+def _read_permission(handler: Handler, output: Json, answer: Json) -> HookResult:
     _check(answer, {"message": str, "updatedInput": dict, "interrupt": bool})
     if answer.get("behavior") not in (Decision.ALLOW, Decision.DENY):
         raise ValueError('"behavior" must be "allow" or "deny"')
-    result = Result(
+    result = HookResult(
         handler,
         Decision(answer["behavior"]),
         message=output.get("systemMessage", ""),

@@ -5,16 +5,16 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import activations
-from ompbridge.discovery.activations import Activation, Place, Record
 from ompbridge.discovery.assumed import NOTHING, Assumed
 from ompbridge.discovery.model import Plugin, PluginSource, Problem, ProblemKind
 from ompbridge.discovery.plugins import data_dir
 from ompbridge.discovery.reader import Reader
 from ompbridge.discovery.settings import Layer
 from ompbridge.local import places
+from ompbridge.state import installed_plugins
+from ompbridge.state.installed_plugins import InstalledPlugin, PluginRecord, PluginScope
 
-Records = dict[Place, Record]
+Records = dict[PluginScope, PluginRecord]
 
 
 class Added(NamedTuple):
@@ -57,11 +57,13 @@ class Added(NamedTuple):
 
 def read(reader: Reader, begun_with: Container[str] = (), assumed: Assumed = NOTHING) -> Added:
     records = {}
-    for place in Place.each_in(reader.project):
+    for place in PluginScope.each_in(reader.project):
         # Nothing loads from these two, but a change to them is announced.
-        reader.watch.note(place.wishes_file)
+        reader.watch.note(place.manifest_file)
         reader.watch.note(place.lock_file)
-        records[place] = activations.load(place) if reader.watch.note(place.record_file) else Record(place.identity)
+        records[place] = (
+            installed_plugins.load(place) if reader.watch.note(place.record_file) else PluginRecord(place.identity)
+        )
         records[place] = assumed.records.get(place, records[place])
         if records[place].damage:
             _report_damage(reader, place, records[place])
@@ -69,14 +71,14 @@ def read(reader: Reader, begun_with: Container[str] = (), assumed: Assumed = NOT
     return Added(records, begun_with)
 
 
-def _report_damage(reader: Reader, place: Place, record: Record) -> None:
+def _report_damage(reader: Reader, place: PluginScope, record: PluginRecord) -> None:
     cause = f"this record of approved plugins cannot be read ({record.damage})"
     effect = "its last copy holds" if record.active else "none of them runs"
     fix = "Write it again with: ompbridge sync"
     reader.report(Problem(ProblemKind.TRUST_STORE, place.record_file, cause, fix, effect=effect, error=True))
 
 
-def _plugin(reader: Reader, place: Place, record: Record, activation: Activation) -> Plugin:
+def _plugin(reader: Reader, place: PluginScope, record: PluginRecord, activation: InstalledPlugin) -> Plugin:
     options = record.options_of(activation)
     for path, document in activation.declared.items():
         reader.take_as(os.path.join(activation.root, path), document)
@@ -99,7 +101,7 @@ def _plugin(reader: Reader, place: Place, record: Record, activation: Activation
     )
 
 
-def _not_for(plugin: Plugin, place: Place, harness: str) -> Plugin:
+def _not_for(plugin: Plugin, place: PluginScope, harness: str) -> Plugin:
     why = f"it was not added for {harness}; to add it: ompbridge add {plugin.name}{place.option} --harness {harness}"
     return plugin._replace(enabled=False, why_off=why)
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.discovery.activations import Place, Record
+from ompbridge.state.installed_plugins import PluginRecord, PluginScope
 
 
 class Assumed(NamedTuple):
-    records: Mapping[Place, Record] = {}
+    records: Mapping[PluginScope, PluginRecord] = {}
     documents: Mapping[str, Json] = {}  # by their path
 
 

@@ -11,24 +11,33 @@ from ompbridge.contract.permission_rules import RESTRICTING, Rule
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import (
     added,
-    claims,
-    displaced,
+    component_files,
     frontmatter,
     harness_plugins,
     layering,
     namespaces,
-    parts,
     plugins,
     policy,
+    project_settings,
     rules,
     settings,
+    shadowed_plugins,
     unseen_tools,
 )
 from ompbridge.discovery.added import Added
 from ompbridge.discovery.assumed import NOTHING, Assumed
 from ompbridge.discovery.harness_plugins import HarnessPlugin
 from ompbridge.discovery.layering import HooksOff
-from ompbridge.discovery.model import Claim, ClaimId, Hook, HttpLimits, Plugin, Problem, ProblemKind, Source
+from ompbridge.discovery.model import (
+    Hook,
+    HookSource,
+    HttpLimits,
+    Plugin,
+    Problem,
+    ProblemKind,
+    ProjectSetting,
+    ProjectSettingId,
+)
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.reader import Reader
 from ompbridge.discovery.settings import Layer
@@ -44,17 +53,17 @@ class Sources(NamedTuple):
     harness_plugins: list[HarnessPlugin]
     added: Added = Added()
 
-    def claims(self) -> list[Claim]:
+    def claims(self) -> list[ProjectSetting]:
         return [
-            *claims.value_claims(self.layers),
-            *claims.switch_claims(self.layers),
-            *claims.folder_claims(self.layers),
+            *project_settings.value_claims(self.layers),
+            *project_settings.switch_claims(self.layers),
+            *project_settings.folder_claims(self.layers),
             *(claim for _, claim in self.harness_plugins if claim),
-            *claims.plugin_claims(self.layers),
+            *project_settings.plugin_claims(self.layers),
         ]
 
 
-class Found(NamedTuple):
+class DiscoveredConfig(NamedTuple):
     reader: Reader  # with the problems, and the files that all this came from
     layers: list[Layer]
     hooks: list[Hook]  # without those in frontmatter, which few events need
@@ -91,9 +100,9 @@ def read_sources(
     return Sources(reader, layers, harness_plugins.read(reader), own)
 
 
-def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -> Found:
+def discover(sources: Sources, approved: Container[ProjectSettingId], harness: Harness) -> DiscoveredConfig:
     reader = sources.reader
-    layers = [claims.approved_part(layer, approved) for layer in sources.layers]
+    layers = [project_settings.approved_part(layer, approved) for layer in sources.layers]
     off = layering.hooks_off(layers)
     why_off = _report_off(reader, off) if off else ""
     own = harness.own_hooks(reader.project, reader.watch)
@@ -105,10 +114,10 @@ def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -
             is_spared = plugin.id in spared and not plugin.activation  # any marketplace can take any name
             hooks += hooks_of(reader, plugin, "" if is_spared else why_off)
     _report_subfolder(reader)
-    displaced.report(reader, found_plugins, hooks)
+    shadowed_plugins.report(reader, found_plugins, hooks)
     found_rules = rules.rules_of(reader, layers)
     namespaces.report_entry_names(reader, found_plugins, hooks, found_rules)
-    return Found(
+    return DiscoveredConfig(
         reader,
         layers,
         hooks,
@@ -124,7 +133,11 @@ def discover(sources: Sources, approved: Container[ClaimId], harness: Harness) -
 
 
 def _plugins(
-    sources: Sources, layers: list[Layer], approved: Container[ClaimId], harness: str, imported: Collection[str]
+    sources: Sources,
+    layers: list[Layer],
+    approved: Container[ProjectSettingId],
+    harness: str,
+    imported: Collection[str],
 ) -> list[Plugin]:
     in_harnesses = harness_plugins.applying(sources.harness_plugins, approved)
     in_claude = plugins.installed(sources.reader, layers, in_harnesses)
@@ -141,7 +154,7 @@ def _imported(hooks: list[Hook], own: OwnHooks) -> dict[str, list[str]]:
     imported = {}
     for hook in hooks:
         copied = own.copied_matchers(hook.handler, hook.supplied)
-        if copied and hook.source is not Source.MANAGED:
+        if copied and hook.source is not HookSource.MANAGED:
             imported[hook.key] = copied
     return imported
 
@@ -150,7 +163,9 @@ def _settings_hooks(layers: Sequence[Layer], why_off: str = "", why_managed_off:
     hooks = []
     for layer in layers:
         off = why_managed_off if layer.scope is Scope.MANAGED else why_off
-        hooks += [Hook(handler, Source(layer.scope), layer.file, layer.supplied, off=off) for handler in layer.handlers]
+        hooks += [
+            Hook(handler, HookSource(layer.scope), layer.file, layer.supplied, off=off) for handler in layer.handlers
+        ]
     return hooks
 
 
@@ -180,7 +195,7 @@ class Supplied(NamedTuple):
     """What a project itself holds, whatever its user has installed or approved."""
 
     hooks: list[Hook]
-    claims: list[Claim]
+    claims: list[ProjectSetting]
     env: dict[str, str]
 
 
@@ -195,6 +210,6 @@ def discover_supplied(reader: Reader) -> Supplied:
     for plugin in inside:
         plugin = plugin._replace(supplied=True)
         hooks += hooks_of(reader, plugin)
-        hooks += frontmatter.hooks_in_plugin(reader, plugin, parts.parts_of(reader, plugin))
+        hooks += frontmatter.hooks_in_plugin(reader, plugin, component_files.parts_of(reader, plugin))
     hooks += frontmatter.project_hooks(reader)
     return Supplied(hooks, sources.claims(), layering.env(layers))

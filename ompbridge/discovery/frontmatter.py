@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.tool_limits import tool_list
-from ompbridge.discovery.model import Hook, Plugin, Problem, ProblemKind, Source
-from ompbridge.discovery.parts import Parts, parts_of
+from ompbridge.discovery.component_files import ComponentFiles, parts_of
+from ompbridge.discovery.model import Hook, HookSource, Plugin, Problem, ProblemKind
 from ompbridge.discovery.reader import Reader
 from ompbridge.harnesses import registry
-from ompbridge.local import files, places, yamltext
+from ompbridge.local import files, places
+from ompbridge.local.formats import yamltext
 from ompbridge.local.project import Project
 
 _NAMES_HOOKS = re.compile(r"""(^|[{,])\s*["']?hooks["']?\s*:""", re.MULTILINE)
@@ -77,7 +78,7 @@ class _Flaw(NamedTuple):
 
 
 class _Document(NamedTuple):
-    source: Source
+    source: HookSource
     name: str  # unless its frontmatter gives another
     path: str
 
@@ -103,14 +104,14 @@ def hooks_under(reader: Reader, folder: str, supplied: bool, off: str = "") -> l
     return _hooks_in(reader, _documents(reader, folder), supplied, None, off)
 
 
-def hooks_in_plugin(reader: Reader, plugin: Plugin, parts: Parts, off: str = "") -> list[Hook]:
+def hooks_in_plugin(reader: Reader, plugin: Plugin, parts: ComponentFiles, off: str = "") -> list[Hook]:
     return _hooks_in(reader, _plugin_documents(reader, plugin, parts), plugin.supplied, plugin, off)
 
 
-def _plugin_documents(reader: Reader, plugin: Plugin, parts: Parts) -> Iterable[_Document]:
+def _plugin_documents(reader: Reader, plugin: Plugin, parts: ComponentFiles) -> Iterable[_Document]:
     """From the usual folders, and from those that its manifest or entry names."""
     found = {document.path: document for document in _documents(reader, plugin.root)}
-    for source, documents in ((Source.SKILL, [*parts.skills, *parts.commands]), (Source.AGENT, parts.agents)):
+    for source, documents in ((HookSource.SKILL, [*parts.skills, *parts.commands]), (HookSource.AGENT, parts.agents)):
         for name, path in documents:
             found.setdefault(path, _Document(source, name.rpartition(":")[2], path))
     return found.values()
@@ -118,7 +119,7 @@ def _plugin_documents(reader: Reader, plugin: Plugin, parts: Parts) -> Iterable[
 
 def _disallowing(documents: Iterable[_Document], name: str) -> Iterator[tuple[str, list[str]]]:
     for source, own_name, path in documents:
-        block = yamltext.block_of(files.read_text(path) or "") if source is Source.SKILL else ""
+        block = yamltext.block_of(files.read_text(path) or "") if source is HookSource.SKILL else ""
         if _DISALLOWED not in block:
             continue
         with suppress(ValueError):  # Claude Code reads nothing of such frontmatter either
@@ -136,10 +137,10 @@ def _hooks_in(
         if values.get("hooks") is None or (plugin and not plugin.loads(path)):
             continue
         owner = str(values.get("name") or name)
-        own_root = os.path.dirname(path) if source is Source.SKILL else ""
+        own_root = os.path.dirname(path) if source is HookSource.SKILL else ""
         root = plugin.root if plugin else own_root
         for handler in reader.handlers(path, values["hooks"]):
-            if source is Source.AGENT and handler.event == "Stop":
+            if source is HookSource.AGENT and handler.event == "Stop":
                 handler = handler._replace(event="SubagentStop")
             hooks.append(Hook(handler, source, path, supplied, plugin, owner, root, off))
     return hooks
@@ -150,11 +151,11 @@ def _documents(reader: Reader, folder: str) -> Iterator[_Document]:
     for name in reader.names_in(f"{folder}/skills"):
         path = f"{folder}/skills/{name}/SKILL.md"
         if reader.finds(path):
-            yield _Document(Source.SKILL, name, path)
+            yield _Document(HookSource.SKILL, name, path)
         else:
             _report_misnamed(reader, os.path.dirname(path))
-    yield from _markdown_under(reader, f"{folder}/commands", Source.SKILL)
-    yield from _markdown_under(reader, f"{folder}/agents", Source.AGENT)
+    yield from _markdown_under(reader, f"{folder}/commands", HookSource.SKILL)
+    yield from _markdown_under(reader, f"{folder}/agents", HookSource.AGENT)
 
 
 def _report_misnamed(reader: Reader, skill: str) -> None:
@@ -164,7 +165,7 @@ def _report_misnamed(reader: Reader, skill: str) -> None:
             _report_skipped(reader, path, _Flaw("it is not named SKILL.md", "Rename it."))
 
 
-def _markdown_under(reader: Reader, folder: str, source: Source) -> Iterator[_Document]:
+def _markdown_under(reader: Reader, folder: str, source: HookSource) -> Iterator[_Document]:
     if not reader.finds(folder):
         return
     walked = list(islice(files.walk(folder), _MAX_FOLDERS + 1))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import plugins
-from ompbridge.discovery.model import Claim, ClaimId, Plugin, PluginSource
+from ompbridge.discovery.model import Plugin, PluginSource, ProjectSetting, ProjectSettingId
 from ompbridge.discovery.reader import Reader
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
@@ -16,7 +16,7 @@ from ompbridge.harnesses.interface import PluginFolder
 
 class HarnessPlugin(NamedTuple):
     plugin: Plugin
-    claim: Claim | None  # where the project's own list names it
+    claim: ProjectSetting | None  # where the project's own list names it
 
 
 def read(reader: Reader, scopes: Container[Scope] = (Scope.USER, Scope.PROJECT)) -> list[HarnessPlugin]:
@@ -50,15 +50,15 @@ def _in_folder(reader: Reader, harness: Harness, folder: PluginFolder) -> Iterat
         yield HarnessPlugin(plugin, _claim(reader, plugin, file) if folder.scope is Scope.PROJECT else None)
 
 
-def _claim(reader: Reader, plugin: Plugin, file: str) -> Claim:
+def _claim(reader: Reader, plugin: Plugin, file: str) -> ProjectSetting:
     state = f"from {plugin.root}" if plugin.enabled else "switched off"
     value = [reader.project.relative(plugin.root), plugin.enabled]
-    return Claim(
+    return ProjectSetting(
         f"{plugin.installed_by}Plugins", plugin.id, value, file, f"{plugin.installed_by} plugin {plugin.id} {state}"
     )
 
 
-def applying(found: Sequence[HarnessPlugin], approved: Container[ClaimId]) -> dict[str, Plugin]:
+def applying(found: Sequence[HarnessPlugin], approved: Container[ProjectSettingId]) -> dict[str, Plugin]:
     """The project's shadow the user's, once approved."""
     chosen = {plugin.id: plugin for plugin, claim in found if claim is None}
     for plugin, claim in found:

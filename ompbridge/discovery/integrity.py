@@ -12,7 +12,7 @@ from enum import StrEnum
 from functools import lru_cache
 from hashlib import sha256
 
-from ompbridge.discovery.shadowing import code_folders, shadowing_file
+from ompbridge.discovery.shadowing_files import code_folders, shadowing_file
 from ompbridge.local import files
 from ompbridge.local.stamps import digest
 from ompbridge.local.watch import TICK_NS
@@ -22,14 +22,14 @@ MAX_BYTES = 256_000_000
 _INDEX_BYTES = 50_000_000
 
 
-class Mode(StrEnum):
+class FileMode(StrEnum):
     FILE = "file"
     EXECUTABLE = "executable"
     LINK = "link"
 
 
 # By a file's path: its mode, and the SHA-256 of its bytes or of a link's target.
-Index = dict[str, tuple[Mode, str]]
+Index = dict[str, tuple[FileMode, str]]
 
 
 def content_hash(index: Index) -> str:
@@ -47,7 +47,7 @@ def read_index(root: str, locked_hash: str) -> Index:
     """Raises LookupError where it is missing, or is not the index of that hash."""
     listed = files.lenient_json(index_file(root), _INDEX_BYTES)
     with suppress(TypeError, ValueError):
-        index = {path: (Mode(mode), checksum) for path, (mode, checksum) in listed.items()}
+        index = {path: (FileMode(mode), checksum) for path, (mode, checksum) in listed.items()}
         if content_hash(index) == locked_hash:
             return index
     raise LookupError(root)
@@ -87,12 +87,12 @@ def _code_folders(root: str, locked_hash: str) -> dict[str, set[str]]:
     return code_folders(read_index(root, locked_hash))
 
 
-def _is_as_locked(path: str, found: int, mode: Mode, checksum: str) -> bool:
+def _is_as_locked(path: str, found: int, mode: FileMode, checksum: str) -> bool:
     """A file may have become executable, since plugins do that to their own scripts."""
-    if stat.S_ISLNK(found) != (mode is Mode.LINK) or (mode is Mode.EXECUTABLE and not found & stat.S_IXUSR):
+    if stat.S_ISLNK(found) != (mode is FileMode.LINK) or (mode is FileMode.EXECUTABLE and not found & stat.S_IXUSR):
         return False
     try:
-        data = os.fsencode(os.readlink(path)) if mode is Mode.LINK else files.read_bytes(path, MAX_BYTES)
+        data = os.fsencode(os.readlink(path)) if mode is FileMode.LINK else files.read_bytes(path, MAX_BYTES)
     except OSError:
         return False
     return sha256(data).hexdigest() == checksum

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import FaultKind, Handler
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.activations import Activation
 from ompbridge.local.places import shorten
 from ompbridge.local.stamps import digest
+from ompbridge.state.installed_plugins import InstalledPlugin
 
 
 class ProblemKind(StrEnum):
@@ -59,7 +59,7 @@ class Problem(NamedTuple):
         return f"{self.describe(base)} {self.fix}"
 
 
-class Claim(NamedTuple):
+class ProjectSetting(NamedTuple):
     """A value by which a project would change how hooks run. It applies only once approved."""
 
     setting: str
@@ -74,11 +74,11 @@ class Claim(NamedTuple):
         return f"{self.setting}.{self.name}" if self.name else self.setting
 
     @property
-    def id(self) -> "ClaimId":
+    def id(self) -> "ProjectSettingId":
         return self.file, self.setting, self.name
 
 
-ClaimId = tuple[str, str, str]
+ProjectSettingId = tuple[str, str, str]
 
 
 class PluginSource(StrEnum):
@@ -108,7 +108,7 @@ class Plugin(NamedTuple):
     listing: str = ""  # the file of that entry
     why_off: str = ""  # where no switch of Claude Code's is the reason
     displaced: bool = False  # by another of its name
-    activation: Activation | None = None  # where ompbridge added it
+    activation: InstalledPlugin | None = None  # where ompbridge added it
     manifest_name: str = ""
 
     @property
@@ -167,7 +167,7 @@ class Plugin(NamedTuple):
         return is_linked and os.path.relpath(os.path.realpath(path), os.path.realpath(self.root)) in index
 
 
-class Source(StrEnum):
+class HookSource(StrEnum):
     """Where a hook is declared."""
 
     USER = Scope.USER
@@ -181,7 +181,7 @@ class Source(StrEnum):
 
 class Hook(NamedTuple):
     handler: Handler
-    source: Source
+    source: HookSource
     file: str
     supplied: bool = False  # by the project
     plugin: Plugin | None = None
@@ -204,7 +204,7 @@ class Hook(NamedTuple):
     @property
     def managed(self) -> bool:
         """By the user's organisation."""
-        return self.source is Source.MANAGED or (self.plugin is not None and self.plugin.scope is Scope.MANAGED)
+        return self.source is HookSource.MANAGED or (self.plugin is not None and self.plugin.scope is Scope.MANAGED)
 
 
 class HttpLimits(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import Handler, Pointer
-from ompbridge.discovery.model import Hook, Plugin, PluginSource, Problem, ProblemKind, Source
-from ompbridge.discovery.parts import declared_paths
+from ompbridge.discovery.component_files import declared_paths
+from ompbridge.discovery.model import Hook, HookSource, Plugin, PluginSource, Problem, ProblemKind
 from ompbridge.discovery.plugins import MANIFEST, is_path
 from ompbridge.discovery.reader import Reader
 from ompbridge.local import files
@@ -34,7 +34,7 @@ def hooks_of(reader: Reader, plugin: Plugin, off: str = "") -> list[Hook]:
             hooks.append(
                 Hook(
                     handler,
-                    Source.PLUGIN,
+                    HookSource.PLUGIN,
                     file,
                     plugin.supplied,
                     plugin,

@@ -12,7 +12,8 @@ from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import Handler, Pointer, read_hooks
 from ompbridge.discovery.model import Problem, ProblemKind
-from ompbridge.local import files, jsontext
+from ompbridge.local import files
+from ompbridge.local.formats import jsontext
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
 from ompbridge.local.watch import Watch

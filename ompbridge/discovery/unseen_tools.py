@@ -30,7 +30,7 @@ def _words(hook: Hook) -> list[str]:
 def of_harness(reader: Reader, harness: Harness, hooks: Sequence[Hook], rules: Sequence[Rule]) -> Unseen:
     """It has no tools where nothing names one, or the user has switched them off in the harness."""
     cause = f"{harness.title} searches and reads the web at its provider, where no hook or rule reaches"
-    unseen = Unseen(harness.description.unseen_tools, cause)
+    unseen = Unseen(harness.spec.unseen_tools, cause)
     if not unseen.tools:
         return Unseen()
     ruled = [rule for rule in rules if rule.tool in unseen.tools]

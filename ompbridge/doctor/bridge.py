@@ -10,7 +10,7 @@ from ompbridge.doctor import readiness
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
-from ompbridge.local import errorlog, features, places, programs
+from ompbridge.local import errorlog, features, places, versions
 from ompbridge.local.checks import Check
 from ompbridge.local.project import Project
 from ompbridge.sync.bridge_target import BridgeTarget
@@ -39,12 +39,12 @@ def checks(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Check]
 
 
 def _outdated(target: BridgeTarget) -> Iterator[Check]:
-    description = target.harness.description
-    if target.presence() is not Presence.OUTDATED or not description.outdated:
+    spec = target.harness.spec
+    if target.presence() is not Presence.OUTDATED or not spec.outdated:
         return
-    message = f"{target.shown_as_installed} is from an earlier ompbridge: {description.outdated}."
-    program = target.project.find_program(target.harness.name) if description.outdated_from else None
-    is_dead = program and programs.major_of(programs.version_of(program)) >= int(description.outdated_from)
+    message = f"{target.shown_as_installed} is from an earlier ompbridge: {spec.outdated}."
+    program = target.project.find_program(target.harness.name) if spec.outdated_from else None
+    is_dead = program and versions.major_of(versions.version_of(program)) >= int(spec.outdated_from)
     yield (Check.error if is_dead else Check.warning)("outdated", message, f"Run: {target.install_command}")
 
 
@@ -58,34 +58,34 @@ def _harnesses(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Ch
 
 
 def _program(harness: Harness, project: Project) -> Iterator[Check]:
-    description = harness.description
+    spec = harness.spec
     program = project.find_program(harness.name)
     if program is None:
         fix = f"Install {harness.title}, or add its folder to PATH."
         yield Check.warning("harness", f"{harness.name} is not on PATH.", fix)
         return
-    version = programs.version_of(program)
+    version = versions.version_of(program)
     if version in features.failed(harness.name):
         message = f"{harness.title} {version} failed its last live check, so guards may not hold."
         yield Check.error("harness", message, "Try it again with: ompbridge doctor --live")
-    elif programs.is_tested(description.tested, version) or version in features.verified(harness.name):
+    elif versions.is_tested(spec.tested, version) or version in features.verified(harness.name):
         yield Check.ok("harness", f"{harness.title} {version}")
     else:
         yield _untested(harness, version)
     for feature in features.missing(harness.name):
-        effect = description.degraded.get(feature, "it is not used")
+        effect = spec.degraded.get(feature, "it is not used")
         message = f"At its last start, {harness.title} offered no {feature}: {effect}."
-        yield Check.warning("degraded", message, f"Use {harness.title} {description.tested[-1]}, or a newer ompbridge.")
+        yield Check.warning("degraded", message, f"Use {harness.title} {spec.tested[-1]}, or a newer ompbridge.")
 
 
 def _untested(harness: Harness, version: str | None) -> Check:
-    description = harness.description
-    message = programs.untested(description, version)
+    spec = harness.spec
+    message = versions.untested(spec, version)
     if not harness.live_driver():
         return Check.warning("harness", message, "Try a guard there once before you rely on it.")
     fix = "Verify it with: ompbridge doctor --live"
-    known = {programs.major_of(each) for each in (*description.tested, *features.verified(harness.name))}
-    if version and programs.major_of(version) not in known:
+    known = {versions.major_of(each) for each in (*spec.tested, *features.verified(harness.name))}
+    if version and versions.major_of(version) not in known:
         return Check.error("harness", f"{message} In a new major version, it may be that no hook runs.", fix)
     return Check.warning("harness", message, fix)
 

@@ -11,7 +11,7 @@ from ompbridge.analysis.traces import NamedScripts
 from ompbridge.discovery.model import Hook
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 # What a user would call it, its pattern, and a command that succeeds only in a shell that has it.
 _FEATURES = {
@@ -26,7 +26,7 @@ _QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|(?<!\S)#.*""")
 _SH_SHEBANG = re.compile(r"#! ?(/bin/sh|/usr/bin/env sh)\b")
 
 
-def checks(setup: Setup, hook: Hook, named: NamedScripts) -> Iterator[Check]:
+def checks(setup: EffectiveConfig, hook: Hook, named: NamedScripts) -> Iterator[Check]:
     handler = hook.handler
     if handler.args is None and not handler.powershell:
         shell = setup.config.shell[0]

@@ -14,14 +14,14 @@ from ompbridge.journal.rows import NoDecision
 from ompbridge.local.checks import Check
 from ompbridge.local.secrets import masked
 from ompbridge.local.text import both_ends, brief
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 _DAYS = 7
 _ROWS = 20_000  # that are read
 _RUNS = 50  # of each hook
 
 
-def checks(setup: Setup, hooks: Sequence[Hook]) -> Iterator[Check]:
+def checks(setup: EffectiveConfig, hooks: Sequence[Hook]) -> Iterator[Check]:
     """Runs from before the last edit of a hook's script do not count, so that mending it clears the warning."""
     runs: dict[str, list[Json]] = {}
     for row in islice(reader.hook_runs(time.time() - _DAYS * 86400), _ROWS):
@@ -37,14 +37,14 @@ def _has_failed(row: Json) -> bool:
     return bool(row.get("failed")) or row.get("decision") == NoDecision.ERROR
 
 
-def _last_edit(setup: Setup, hook: Hook) -> float:
+def _last_edit(setup: EffectiveConfig, hook: Hook) -> float:
     times = [0.0]
     for candidates, _ in scripts.named_scripts(setup, hook):
         times += [os.path.getctime(path) for path in candidates if os.path.exists(path)]
     return max(times)
 
 
-def _of_hook(setup: Setup, hook: Hook, newest_first: list[Json]) -> Iterator[Check]:
+def _of_hook(setup: EffectiveConfig, hook: Hook, newest_first: list[Json]) -> Iterator[Check]:
     failures = list(filter(_has_failed, newest_first))
     if not failures:
         return

@@ -12,13 +12,13 @@ from ompbridge.engine.selection import matcher_hits
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.text import brief, count
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State, Status
-from ompbridge.trust.store import Mode
+from ompbridge.trust.store import TrustMode
 from ompbridge.trust.switches import Off
 
 
-def checks(setups: Sequence[Setup]) -> Iterator[Check]:
+def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     """One setup for each harness in use."""
     setup = setups[0]
     hooks = setup.found.all_hooks()
@@ -37,7 +37,7 @@ def checks(setups: Sequence[Setup]) -> Iterator[Check]:
     yield from _summary(setups) if hooks else [Check.ok("hooks", "No hooks are configured here.")]
 
 
-def _summary(setups: Sequence[Setup]) -> Iterator[Check]:
+def _summary(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     """Harnesses with the same numbers share a line."""
     alike: dict[str, list[str]] = {}
     for setup in setups:
@@ -48,7 +48,7 @@ def _summary(setups: Sequence[Setup]) -> Iterator[Check]:
         yield Check.ok("hooks", f"{numbers} in {', '.join(titles)}." if len(alike) > 1 else f"{numbers}.")
 
 
-def _unenforced(setup: Setup) -> Iterator[Check]:
+def _unenforced(setup: EffectiveConfig) -> Iterator[Check]:
     for layer, pointer, effect in restrictions.unenforced(setup.found.layers):
         line = setup.found.reader.line(layer.file, pointer)
         where = places.shorten(layer.file, setup.project.path) + (f":{line}" if line else "")
@@ -63,7 +63,7 @@ def _config_dir() -> Check:
     return Check.ok("config-dir", f"Claude Code's config: {places.shorten(places.claude_dir())} ({why})")
 
 
-def _problems(setups: Sequence[Setup]) -> Iterator[Check]:
+def _problems(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     found = []
     problems: dict[Problem, None] = {}
     for setup in setups:
@@ -76,7 +76,7 @@ def _problems(setups: Sequence[Setup]) -> Iterator[Check]:
     return _folded(found)
 
 
-def _of_each(setup: Setup, hooks: list[Hook]) -> Iterator[Check]:
+def _of_each(setup: EffectiveConfig, hooks: list[Hook]) -> Iterator[Check]:
     found = []
     for hook in hooks:
         where = places.shorten(hook.file, setup.project.path)
@@ -96,7 +96,7 @@ def _folded(found: list[tuple[Check, str]]) -> Iterator[Check]:
         yield check._replace(message=f"{where}: {check.message}")
 
 
-def _rules(setups: Sequence[Setup]) -> Iterator[Check]:
+def _rules(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     alike: dict[int, list[str]] = {}
     for setup in setups:
         alike.setdefault(len(setup.active_rules()), []).append(setup.harness.title)
@@ -111,17 +111,17 @@ def _rules(setups: Sequence[Setup]) -> Iterator[Check]:
             yield Check.ok("rules", f"{count(enforced, 'permission rule')} enforced here{where}.")
 
 
-def _limits(setup: Setup) -> Iterator[Check]:
+def _limits(setup: EffectiveConfig) -> Iterator[Check]:
     """What the harness keeps from hooks that are configured. Nothing can be mended, so it is no warning."""
     active = [hook.handler for hook in setup.found.all_hooks() if setup.states.of(hook).state is State.ACTIVE]
-    for limit in setup.harness.description.limits:
+    for limit in setup.harness.spec.limits:
         on_event = [handler.matcher for handler in active if handler.event == limit.event]
         is_ruled = limit.event == GUARD and any(rule.tool == limit.tool for rule in setup.enforced_rules())
         if is_ruled or any(matcher_hits(matcher, limit.tool) for matcher in on_event):
             yield Check.ok("limit", f"A limit of {setup.harness.title}: {limit.text}.")
 
 
-def _not_running(setup: Setup) -> Iterator[Check]:
+def _not_running(setup: EffectiveConfig) -> Iterator[Check]:
     """One check for each reason. What Claude Code's own settings switch off is among the problems."""
     names: dict[Status, list[str]] = {}
     for hook in setup.found.all_hooks():
@@ -142,16 +142,16 @@ def _not_running(setup: Setup) -> Iterator[Check]:
             yield check("switched-off", message, f"To run it: ompbridge enable {shlex.quote(listed[0])}")
 
 
-def _switch_name(setup: Setup, hook: Hook) -> str:
+def _switch_name(setup: EffectiveConfig, hook: Hook) -> str:
     """What to enable: the plugin, unless the hook has a switch of its own."""
     if hook.plugin and setup.switches.setting_for(hook.id) is None:
         return hook.plugin.id
     return hook.id
 
 
-def _trust(setup: Setup) -> Iterator[Check]:
+def _trust(setup: EffectiveConfig) -> Iterator[Check]:
     pending = setup.approvals.pending()
-    if pending and setup.approvals.record.mode is Mode.NEVER:
+    if pending and setup.approvals.record.mode is TrustMode.NEVER:
         message = f"You have refused this project's hooks: {count(len(pending), 'item')} will not apply."
         yield Check.chosen("trust", message, "To undo that: ompbridge trust")
     elif pending:
@@ -165,7 +165,7 @@ def _trust(setup: Setup) -> Iterator[Check]:
         yield Check.warning("trust", message, "If that is intended, run: ompbridge trust")
 
 
-def _claude_json(setup: Setup) -> Iterator[Check]:
+def _claude_json(setup: EffectiveConfig) -> Iterator[Check]:
     path = settings.claude_json_file()
     if not setup.config.claude_json_hooks and files.lenient_json(path, settings.CLAUDE_JSON_BYTES).get("hooks"):
         message = f"The hooks in {places.shorten(path)} never run, as in Claude Code."

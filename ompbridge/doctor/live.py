@@ -13,7 +13,7 @@ from ompbridge.doctor import mcp_server, scripted
 from ompbridge.doctor.scripted import Block
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.live import MCP_SERVER, MCP_TOOL, LiveDriver, ScriptedCall, TrialFacts
-from ompbridge.local import features, files, programs
+from ompbridge.local import features, files, versions
 from ompbridge.local.checks import Check
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
@@ -57,10 +57,10 @@ def checks(harness: Harness, project: Project) -> list[Check]:
         return [Check.error("live", message, f"Install {harness.title}, or add its folder to PATH.")]
     if driver is None:
         return [Check.warning("live", f"ompbridge cannot drive {harness.title}.", "Try a guard there yourself.")]
-    version = programs.version_of(program)
+    version = versions.version_of(program)
     with tempfile.TemporaryDirectory(prefix="ompbridge-live-", ignore_cleanup_errors=True) as root:
         trial = _Trial(harness, project, program, Path(root).resolve())
-        passed = trial.run(driver, programs.major_of(version))
+        passed = trial.run(driver, versions.major_of(version))
     if version:
         features.note_live_check(harness.name, version, False not in passed.values())
     where = f"In {harness.title} {version or ''}".strip()
@@ -74,7 +74,7 @@ def _check(harness: Harness, where: str, action: str, worked: bool | None, said:
     if worked is None:
         return Check.warning(f"live-{action}", f"{where}, {_MCP_UNCALLED}", "Try one yourself before you rely on it.")
     message = f"{where}, the {action} guard did not work. {harness.title} said: {brief(said[-300:], 300)}"
-    tested = f"{harness.title} {harness.description.tested[-1]}"
+    tested = f"{harness.title} {harness.spec.tested[-1]}"
     fix = f"Do not rely on guards in this {harness.title}. Use {tested}, or a newer ompbridge."
     return Check.error(f"live-{action}", message, fix)
 
@@ -127,7 +127,7 @@ class _Trial:
         for path, text in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        user = self.harness.description.user
+        user = self.harness.spec.user
         bridge = self.home / user.parent / user.name / user.sub / user.file
         form = self.harness.bridge()
         changes = {str(bridge): form.with_bridge(str(bridge), Scope.USER)}

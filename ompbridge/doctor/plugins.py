@@ -5,21 +5,21 @@ from contextlib import suppress
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import policy
-from ompbridge.discovery.activations import CLAUDE, Place, Record
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses import registry
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief, count
 from ompbridge.plugins import status
+from ompbridge.state.installed_plugins import CLAUDE, PluginRecord, PluginScope
 from ompbridge.sync import bridge_target
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 _SYNC = "Run: ompbridge sync"
 
 
-def checks(setup: Setup) -> Iterator[Check]:
+def checks(setup: EffectiveConfig) -> Iterator[Check]:
     for problem in status.problems(setup):
         found = CheckStatus.ERROR if problem.error else CheckStatus.WARNING
         yield Check(problem.kind, found, problem.describe(setup.project.path), problem.fix)
@@ -39,7 +39,7 @@ def _names(names: Sequence[str]) -> str:
     return brief(", ".join(names), 80)
 
 
-def _bridges(setup: Setup, record: Record) -> Iterator[Check]:
+def _bridges(setup: EffectiveConfig, record: PluginRecord) -> Iterator[Check]:
     for harness in registry.every():
         names = [name for name, activation in record.active.items() if activation.serves(harness.name)]
         scopes = [target.scope for target in bridge_target.of_harness(harness, setup.project)]
@@ -50,22 +50,22 @@ def _bridges(setup: Setup, record: Record) -> Iterator[Check]:
             yield Check.warning(ProblemKind.SYNC_DUE, message, _SYNC)
 
 
-def _secrets(place: Place) -> Iterator[Check]:
+def _secrets(place: PluginScope) -> Iterator[Check]:
     from ompbridge.local.secrets import without_credentials
     from ompbridge.plugins import lock
-    from ompbridge.plugins.documents import Unreadable
+    from ompbridge.plugins.versioned_toml import Unreadable
 
     replace = "If the file was ever committed, replace the secret."
-    text = files.read_text(place.wishes_file) or ""
+    text = files.read_text(place.manifest_file) or ""
     if without_credentials(text) != text:
-        message = f"{places.shorten(place.wishes_file)} has an address with a password or a token."
+        message = f"{places.shorten(place.manifest_file)} has an address with a password or a token."
         yield Check.warning("secret", message, f"Take it out before you share the file. {replace}")
     with suppress(Unreadable):  # which has a check of its own
         if lock.shows_a_secret(place, lock.load(place)):
             yield Check.warning("secret", f"{places.shorten(place.lock_file)} holds a secret.", f"{_SYNC}. {replace}")
 
 
-def _claude(setup: Setup, place: Place, record: Record) -> Iterator[Check]:
+def _claude(setup: EffectiveConfig, place: PluginScope, record: PluginRecord) -> Iterator[Check]:
     from ompbridge.sync import claude_target
 
     title = claude_target.TITLE
@@ -90,11 +90,11 @@ def _claude(setup: Setup, place: Place, record: Record) -> Iterator[Check]:
             yield Check.warning(
                 ProblemKind.SYNC_DUE, f"{title} does not have the {place.scope} plugins as they were synced.", _SYNC
             )
-    except Refusal as refusal:
+    except UserError as refusal:
         yield Check.error("claude-code", str(refusal), "Then run: ompbridge sync")
 
 
-def _options_and_packages(place: Place, record: Record) -> Iterator[Check]:
+def _options_and_packages(place: PluginScope, record: PluginRecord) -> Iterator[Check]:
     from ompbridge.discovery.plugins import MANIFEST
     from ompbridge.plugins import options, packages
     from ompbridge.plugins.contents import Contents

@@ -13,7 +13,7 @@ from ompbridge.local.project import Project
 from ompbridge.sync import bridge_target
 from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import setup
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 
 def obstacle(harness: Harness, project: Project) -> Check | None:
@@ -25,7 +25,7 @@ def obstacle(harness: Harness, project: Project) -> Check | None:
     return found[0] if all(found) else next(by_project(harness, project), None)
 
 
-def load(project: Project, harness: Harness) -> tuple[Setup, Check | None]:
+def load(project: Project, harness: Harness) -> tuple[EffectiveConfig, Check | None]:
     """Where a bridge is installed and will not run, what would be active is inactive."""
     here = setup.load(project, harness)
     found = obstacle(harness, project)
@@ -76,7 +76,7 @@ def by_project(harness: Harness, project: Project) -> Iterator[Check]:
     from ompbridge.audit import switches
 
     fix = "Remove that."
-    if not harness.description.own_events:  # a loader can be passed on the command line
+    if not harness.spec.own_events:  # a loader can be passed on the command line
         fix = f"Remove that, or start {harness.name} with: ompbridge open{registry.option_for(harness)}"
     for finding in () if project.personal else switches.unloading(project, harness.name):
         place = f"{finding.file}:{finding.line}"

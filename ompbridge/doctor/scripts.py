@@ -13,7 +13,7 @@ from ompbridge.local.checks import Check
 from ompbridge.syntax import shell
 from ompbridge.trust import items
 from ompbridge.trust.executed import Tracer
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 _EXPECTS_ABSENCE = re.compile(r"\[ +(! +)?-[efx] |\btest +-[efx] |\|\| *(true|:|exit 0)")
 _LOOKS_FIRST = re.compile(r"\b(command -v|which|type|hash) |\bPATH=|(^|[;&|]\s*)(\.|source|eval) ")
@@ -27,13 +27,13 @@ _ENV_SHEBANG = re.compile(r"#! ?/usr/bin/env (?:-S )?([\w.+-]+)")
 _BAD_SHEBANG = re.compile(r"\ufeff#!|#![^\n]*\r\n")
 
 
-def named_scripts(setup: Setup, hook: Hook) -> NamedScripts:
+def named_scripts(setup: EffectiveConfig, hook: Hook) -> NamedScripts:
     tracer = Tracer(setup.project, {**os.environ, **setup.found.env})
     tracer.holds = lambda path: False  # only the command itself is of interest
     return items.trace(hook, tracer).named
 
 
-def checks(setup: Setup, hook: Hook) -> Iterator[Check]:
+def checks(setup: EffectiveConfig, hook: Hook) -> Iterator[Check]:
     if hook.handler.type is not HandlerType.COMMAND:
         return
     named = named_scripts(setup, hook)
@@ -43,7 +43,7 @@ def checks(setup: Setup, hook: Hook) -> Iterator[Check]:
         yield from _programs(setup, hook)
 
 
-def _programs(setup: Setup, hook: Hook) -> Iterator[Check]:
+def _programs(setup: EffectiveConfig, hook: Hook) -> Iterator[Check]:
     """A login shell has a PATH of its own, and a command that looks for its program first expects to miss it."""
     handler = hook.handler
     if "l" in setup.config.shell[-1] or _LOOKS_FIRST.search(handler.text):
@@ -64,7 +64,7 @@ def _programs_in(command: str) -> list[str]:
     return [name for name in names if name not in _BUILT_IN | defined]
 
 
-def _is_on_path(setup: Setup, name: str) -> bool:
+def _is_on_path(setup: EffectiveConfig, name: str) -> bool:
     folders = setup.found.env.get("PATH", os.environ.get("PATH", "")).split(os.pathsep)
     return any(os.access(os.path.join(setup.project.path, folder, name), os.X_OK) for folder in folders)
 
@@ -74,7 +74,7 @@ def _missing(program: str) -> Check:
     return Check.error("program-missing", message, f"Install {program}, or write its full path.")
 
 
-def _scripts(setup: Setup, named: NamedScripts) -> Iterator[Check]:
+def _scripts(setup: EffectiveConfig, named: NamedScripts) -> Iterator[Check]:
     for candidates, runs_directly in named:
         present = next(filter(os.path.exists, candidates), None)
         shown = places.for_a_shell(present or candidates[0], setup.project.path)
@@ -85,7 +85,7 @@ def _scripts(setup: Setup, named: NamedScripts) -> Iterator[Check]:
             yield from _executable(setup, present, shown)
 
 
-def _executable(setup: Setup, path: str, shown: str) -> Iterator[Check]:
+def _executable(setup: EffectiveConfig, path: str, shown: str) -> Iterator[Check]:
     text = files.read_text(path) or ""
     interpreter = _ENV_SHEBANG.match(text)
     if not os.access(path, os.X_OK):

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from ompbridge.discovery.model import Hook
-from ompbridge.local.errors import Refusal
-from ompbridge.trust.setup import Setup
+from ompbridge.local.errors import UserError
+from ompbridge.trust.setup import EffectiveConfig
 
 _NOT_INHERITED = ("OTEL_", "CLAUDE_PLUGIN_", "CLAUDE_ENV_FILE")
 _POWERSHELL = ("pwsh", "-NoProfile", "-Command")
 _PLACEHOLDER = r"\$\{(?:(CLAUDE_(?:PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA))|user_config\.([^}]+))\}"
 
 
-def shared_env(setup: Setup, session: str, in_terminal: bool, harness_pid: int) -> dict[str, str]:
+def shared_env(setup: EffectiveConfig, session: str, in_terminal: bool, harness_pid: int) -> dict[str, str]:
     """What every hook of an event gets. Settings can override the first four, and not the last three."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     return {
@@ -39,7 +39,7 @@ def plugin_env(hook: Hook) -> dict[str, str]:
     if hook.root:
         env["CLAUDE_PLUGIN_ROOT"] = hook.root
     elif "${CLAUDE_PLUGIN_ROOT}" in hook.handler.text:
-        raise Refusal("it uses ${CLAUDE_PLUGIN_ROOT}, which only a plugin's hooks have")
+        raise UserError("it uses ${CLAUDE_PLUGIN_ROOT}, which only a plugin's hooks have")
     if hook.plugin:
         env["CLAUDE_PLUGIN_DATA"] = hook.plugin.data
         with suppress(OSError):  # a guard that keeps no data must still run
@@ -51,7 +51,7 @@ def argv(hook: Hook, shell: Sequence[str], env: Mapping[str, str]) -> list[str]:
     handler = hook.handler
     if handler.args is None:
         if "${user_config." in handler.target:
-            raise Refusal('${user_config.*} needs "args"; in a shell command, read CLAUDE_PLUGIN_OPTION_<KEY>')
+            raise UserError('${user_config.*} needs "args"; in a shell command, read CLAUDE_PLUGIN_OPTION_<KEY>')
         return [*(_POWERSHELL if handler.powershell else shell), handler.target]
     options = _options(hook)
 
@@ -60,7 +60,7 @@ def argv(hook: Hook, shell: Sequence[str], env: Mapping[str, str]) -> list[str]:
         if variable:
             return env.get(variable, found[0])
         if option not in options:
-            raise Refusal(f'the plugin option "{option}" is not set')
+            raise UserError(f'the plugin option "{option}" is not set')
         return options[option]
 
     return [re.sub(_PLACEHOLDER, fill, word) for word in (handler.target, *handler.args)]

@@ -11,37 +11,37 @@ from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS, GUARD, Block
 from ompbridge.contract.handlers import HandlerType
 from ompbridge.contract.messages import Message
-from ompbridge.contract.outcomes import REWAKE_SUMMARY, Outcome, additional_context, label, merge, reminder, rewake
+from ompbridge.contract.outcomes import REWAKE_SUMMARY, EventResult, additional_context, label, merge, reminder, rewake
 from ompbridge.contract.permission_rules import Rule
-from ompbridge.contract.results import CANCELLED, Decision, Result
+from ompbridge.contract.results import CANCELLED, Decision, HookResult
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall, call_fields
-from ompbridge.discovery.model import Hook, Source
+from ompbridge.discovery.model import Hook, HookSource
 from ompbridge.discovery.settings import Layer
-from ompbridge.engine import carrying, notices, path_skills, payloads
+from ompbridge.engine import notices, path_skills, payloads, session_components
 from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.engine.notifier import Notifier
 from ompbridge.engine.runlog import RunLog
 from ompbridge.engine.selection import Selection, Selector, names_of
 from ompbridge.engine.workspace import Workspace, session_dir
 from ompbridge.harnesses.base import Harness
-from ompbridge.harnesses.ports import EventContext, Level
+from ompbridge.harnesses.ports import EventContext, NoticeLevel
 from ompbridge.journal.recorder import Recorder
 from ompbridge.journal.writer import Journal
 from ompbridge.local import places
-from ompbridge.local.errors import Refusal, cause
+from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import both_ends, brief, inert
 from ompbridge.local.watch import signature
 from ompbridge.trust import setup
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.store import Item
 
 if TYPE_CHECKING:  # an event without a hook starts no process, so need not load that code
-    from ompbridge.carry.carried import Carried
-    from ompbridge.contract.parts import Agent
+    from ompbridge.components.loaded import LoadedComponents
+    from ompbridge.contract.components import Agent
     from ompbridge.engine.runner import Run
 
 _CONFIG_SOURCES = {
@@ -68,7 +68,7 @@ class Dispatcher:
         self.offered: set[Item] = set()  # what the user was asked to approve
         self._selector: Selector | None = None
         self.agents: dict[str, Agent | None] = {}  # carried ones, by name
-        self._carried: Carried | None = None
+        self._carried: LoadedComponents | None = None
         self._checked: EventContext | None = None
         self._refreshing = threading.RLock()
         self._recording = threading.Lock()
@@ -89,25 +89,25 @@ class Dispatcher:
             self._review_changes(ctx, current.setup)
             return self.reload(ctx)
 
-    def setup(self, ctx: EventContext) -> Setup:
+    def setup(self, ctx: EventContext) -> EffectiveConfig:
         return self.selector(ctx).setup
 
-    def checked_again(self, ctx: EventContext) -> Setup:
+    def checked_again(self, ctx: EventContext) -> EffectiveConfig:
         """For a request that has waited for the user."""
         with self._refreshing:
             self._checked = None
             return self.setup(ctx)
 
-    def carried(self, ctx: EventContext, anew: bool = False) -> Carried | None:
+    def carried(self, ctx: EventContext, anew: bool = False) -> LoadedComponents | None:
         """The other parts of plugins. None for a user who has never added or synced any.
 
         Before anything of theirs is executed, they are read `anew`, since a file may no longer be what was approved.
         """
         current = self.setup(ctx)
-        if not carrying.is_in_use():
+        if not session_components.is_in_use():
             return None
         if anew or self._carried is None or self._carried.setup is not current:
-            self._carried = carrying.load(current)
+            self._carried = session_components.load(current)
         return self._carried
 
     def carried_agent(self, ctx: EventContext) -> Agent | None:
@@ -117,7 +117,7 @@ class Dispatcher:
             return None
         name = ctx.agent.alias or ctx.agent.type
         if name not in self.agents:
-            self.agents[name] = carrying.agent_named(carried, name)
+            self.agents[name] = session_components.agent_named(carried, name)
         return self.agents[name]
 
     def reload(self, ctx: EventContext) -> Selector:
@@ -138,24 +138,24 @@ class Dispatcher:
         """`ask` puts a question, saves the answer, and returns whether that was a yes."""
         try:
             return ask()
-        except (OSError, Refusal) as error:
+        except (OSError, UserError) as error:
             self.notifier.say(
-                ctx, f"the answer could not be saved ({cause(error)}), so nothing was approved.", Level.ERROR
+                ctx, f"the answer could not be saved ({cause(error)}), so nothing was approved.", NoticeLevel.ERROR
             )
             return False
 
-    def _take_up_parts(self, ctx: EventContext, loaded: Setup) -> None:
-        if not (loaded.found.plugins or carrying.is_in_use()):
+    def _take_up_parts(self, ctx: EventContext, loaded: EffectiveConfig) -> None:
+        if not (loaded.found.plugins or session_components.is_in_use()):
             return
-        self._carried = carrying.load(loaded)
+        self._carried = session_components.load(loaded)
         if ctx.host.resident:  # the harness has loaded these, whatever becomes of their plugins
             self.agents = {agent.name: agent for agent in self._carried.agents()} | self.agents
-        self.workspace.set_path(ctx, carrying.path_line(self._carried))
+        self.workspace.set_path(ctx, session_components.path_line(self._carried))
         self.memory.swap(Key.AWAITING, path_skills.awaiting(self._carried, self.memory.get(Key.REVEALED) or ()) or None)
         for text, can_be_mended in notices.of_parts(self._carried):
             (self.notifier.say_once if can_be_mended else self.notifier.say_once_ever)(ctx, text)
 
-    def _review_changes(self, ctx: EventContext, current: Setup) -> None:
+    def _review_changes(self, ctx: EventContext, current: EffectiveConfig) -> None:
         """ConfigChange. As in Claude Code, a veto lasts until a change to a settings file is let through."""
         seen = current.found.reader.watch.seen
         changed = [layer for layer in current.found.layers if signature(layer.file) != seen.get(layer.file)]
@@ -178,12 +178,12 @@ class Dispatcher:
         """The skills and the agent that are in use, as `selection.names_of` spells them."""
         names = list(self.memory.get(Key.SKILLS) or ())
         if ctx.agent:
-            names += [f"{Source.AGENT}:{ctx.agent.type}", f"{Source.AGENT}:{ctx.agent.alias}"]
+            names += [f"{HookSource.AGENT}:{ctx.agent.type}", f"{HookSource.AGENT}:{ctx.agent.alias}"]
         return names
 
     def activate(self, ctx: EventContext, skill: str) -> None:
         frontmatter = self.setup(ctx).found.frontmatter
-        name = f"{Source.SKILL}:{skill.removeprefix('/')}"
+        name = f"{HookSource.SKILL}:{skill.removeprefix('/')}"
         if any(name in names_of(hook) for hook in frontmatter.hooks()):
             self.memory.update(Key.SKILLS, lambda skills: sorted({*(skills or ()), name}))
         disallowed = dict(frontmatter.disallowed_tools(skill.removeprefix("/")))
@@ -195,7 +195,7 @@ class Dispatcher:
 
     # One event
 
-    def fire(self, ctx: EventContext, name: str, fields: Json, call: ToolCall | None = None) -> Outcome:
+    def fire(self, ctx: EventContext, name: str, fields: Json, call: ToolCall | None = None) -> EventResult:
         if call:
             fields = {**call_fields(call), **fields}
         chosen = self.select(ctx, name, fields, call)
@@ -208,15 +208,15 @@ class Dispatcher:
 
     def run_chosen(
         self, ctx: EventContext, name: str, fields: Json, call: ToolCall | None, chosen: Selection
-    ) -> Outcome:
-        return self._run(ctx, self.payload(ctx, name, fields, call), chosen.hooks) if chosen.hooks else Outcome()
+    ) -> EventResult:
+        return self._run(ctx, self.payload(ctx, name, fields, call), chosen.hooks) if chosen.hooks else EventResult()
 
     def payload(self, ctx: EventContext, name: str, fields: Json, call: ToolCall | None) -> Json:
         return payloads.payload(self.workspace, self.memory.get(Key.PROMPT_ID), ctx, name, fields, call)
 
     def select(self, ctx: EventContext, name: str, fields: Json, call: ToolCall | None) -> Selection:
         selector = self.selector(ctx)
-        values = _matched_values(ctx, name, fields, self.harness.description.drops_mcp_dashes)
+        values = _matched_values(ctx, name, fields, self.harness.spec.drops_mcp_dashes)
         chosen = selector.select(name, values, call, payloads.cwd_of(ctx, call), self.active(ctx))
         for hook in chosen.runaway:
             matcher = brief(hook.handler.matcher)
@@ -230,7 +230,7 @@ class Dispatcher:
             chosen.hooks = [hook for hook in chosen.hooks if hook.id not in spent]
         return chosen
 
-    def _run(self, ctx: EventContext, payload: Json, hooks: list[Hook]) -> Outcome:
+    def _run(self, ctx: EventContext, payload: Json, hooks: list[Hook]) -> EventResult:
         event = EVENTS[hooks[0].handler.event]
         runs = self._run_batch(ctx, payload, hooks)
         for run in runs:
@@ -239,20 +239,20 @@ class Dispatcher:
             f"{event.name} hook{_of_plugin(run.hook)}: {run.result.message}" for run in runs if run.result.message
         ]
         if messages:
-            self.notifier.show(ctx, "\n".join(messages), Level.INFO)
+            self.notifier.show(ctx, "\n".join(messages), NoticeLevel.INFO)
         outcome = merge(event, payload, [self._spilled(ctx, run.result) for run in runs])
         if ctx.host.cancelled.is_set() and event.block is Block.VETO:
-            return Outcome(Decision.DENY, "Cancelled before the hooks had answered.")
+            return EventResult(Decision.DENY, "Cancelled before the hooks had answered.")
         if outcome.halt is not None:
             why = f": {outcome.halt}" if outcome.halt else "."
-            self.notifier.say(ctx, f"a {event.name} hook ended the turn{why}", Level.INFO)
+            self.notifier.say(ctx, f"a {event.name} hook ended the turn{why}", NoticeLevel.INFO)
         return outcome
 
     def _run_batch(self, ctx: EventContext, payload: Json, hooks: list[Hook]) -> list[Run]:
-        from ompbridge.engine.runner import Batch
+        from ompbridge.engine.runner import HandlerBatch
 
         self.workspace.make_current(ctx)
-        batch = Batch(
+        batch = HandlerBatch(
             self.setup(ctx),
             ctx,
             payload,
@@ -270,7 +270,7 @@ class Dispatcher:
             ctx.host.status(None)
         return runs
 
-    def _spilled(self, ctx: EventContext, result: Result) -> Result:
+    def _spilled(self, ctx: EventContext, result: HookResult) -> HookResult:
         spill = self.workspace.spill
         reason = self.workspace.shorten(ctx, result.reason)
         return result._replace(context=spill(ctx, result.context), text=spill(ctx, result.text), reason=reason)
@@ -281,14 +281,14 @@ class Dispatcher:
         if run.exit is not CANCELLED:
             self._tell_failure(ctx, payload, hook, result)
         succeeded = not result.error and result.decision is not Decision.DENY
-        if hook.handler.once and hook.source is Source.SKILL and succeeded:
+        if hook.handler.once and hook.source is HookSource.SKILL and succeeded:
             self.memory.update(Key.SPENT, lambda spent: [*(spent or ()), hook.id])
         self.log.hook_ran(ctx.host, run, payload)
 
     def report_rule(self, ctx: EventContext, call: ToolCall, rule: Rule) -> None:
         self.log.rule_decided(ctx.host, rule, call)
 
-    def _tell_failure(self, ctx: EventContext, payload: Json, hook: Hook, result: Result) -> None:
+    def _tell_failure(self, ctx: EventContext, payload: Json, hook: Hook, result: HookResult) -> None:
         handler = result.handler
         name = f"{label(EVENTS[handler.event], payload)} hook {brief(handler.text, 60)}{_of_plugin(hook)}"
         if result.error:
@@ -310,7 +310,7 @@ class Dispatcher:
             if handler.rewake and ctx.dialogs:
                 summary = handler.rewake_summary or REWAKE_SUMMARY
                 shown = f"{name} hook{_of_plugin(run.hook)} woke the agent: {brief(summary, 200)}"
-                ctx.host.notice(inert(shown), Level.INFO)
+                ctx.host.notice(inert(shown), NoticeLevel.INFO)
                 ctx.host.wake("\n".join([*texts, rewake(name, summary, handler.rewake_message, said)]))
                 return
             texts.append(reminder(f"{name} background hook exited with code 2; nothing was blocked: {said}"))

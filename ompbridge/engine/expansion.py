@@ -4,16 +4,16 @@ import os
 import shutil
 
 from ompbridge.contract import prompts, tools
-from ompbridge.contract.parts import Prompt
+from ompbridge.contract.components import Prompt
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tool_limits import permits_command
 from ompbridge.contract.tools import ToolCall
-from ompbridge.discovery.parts import as_list
+from ompbridge.discovery.component_files import as_list
 from ompbridge.engine import processes, questions
 from ompbridge.engine.tool_gate import ToolGate
 from ompbridge.harnesses.ports import EventContext
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief, join_lines
 
@@ -56,13 +56,13 @@ def _admitted(gate: ToolGate, ctx: EventContext, command: str, rules: list[str])
     call = ToolCall("Bash", {"command": command}, uuid())
     verdict = gate.decide(ctx._replace(asks_itself=False), [call])
     if verdict.decision is Decision.DENY:
-        raise Refusal(f"its command {brief(command, 60)} was refused: {verdict.reason.strip()}")
+        raise UserError(f"its command {brief(command, 60)} was refused: {verdict.reason.strip()}")
     call = call._replace(input=verdict.inputs[0] or call.input)
     if verdict.decision is Decision.ALLOW or permits_command(rules, command):
         return call
     why = "The prompt runs this by itself, and its allowed-tools do not name it."
     if not (ctx.dialogs and questions.confirm_call(ctx.host, "Bash", [call.input], why)):
-        raise Refusal(f"its command {brief(command, 60)} needs permission, which its allowed-tools do not give.")
+        raise UserError(f"its command {brief(command, 60)} needs permission, which its allowed-tools do not give.")
     return call
 
 
@@ -78,7 +78,7 @@ def _output(gate: ToolGate, ctx: EventContext, call: ToolCall) -> str:
     done = processes.run(argv, b"", ctx.cwd, env, COMMAND_SECONDS, ctx.host.cancelled)
     output = join_lines(done.stdout.strip(), done.stderr.strip())[:MAX_OUTPUT]
     if done.code != 0:
-        raise Refusal(f"its command {brief(command, 60)} failed: {brief(output, 300) or f'exit {done.code}'}")
+        raise UserError(f"its command {brief(command, 60)} failed: {brief(output, 300) or f'exit {done.code}'}")
     # A hook that masks the output of commands must see this one too.
     outcome = gate.dispatcher.fire(
         ctx, "PostToolUse", {"tool_response": tools.bash_result(call, output).response}, call

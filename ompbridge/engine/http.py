@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from ompbridge.contract.handlers import Handler
 from ompbridge.contract.results import CANCELLED, Exit
 from ompbridge.contract.rules import wildcard
-from ompbridge.discovery.discover import Found
+from ompbridge.discovery.discover import DiscoveredConfig
 from ompbridge.engine.processes import MAX_OUTPUT_BYTES
 
 
-def post(handler: Handler, payload: bytes, found: Found, cancelled: threading.Event) -> Exit:
+def post(handler: Handler, payload: bytes, found: DiscoveredConfig, cancelled: threading.Event) -> Exit:
     allowed_urls = found.http_limits.urls
     if allowed_urls is not None and not any(wildcard(pattern, handler.target) for pattern in allowed_urls):
         return Exit(None, failure="its URL is not in allowedHttpHookUrls")
@@ -32,7 +32,7 @@ def post(handler: Handler, payload: bytes, found: Found, cancelled: threading.Ev
     return Exit(None, failure=f"it timed out after {handler.seconds:g} s", timed_out=True)
 
 
-def _headers(handler: Handler, found: Found) -> dict[str, str]:
+def _headers(handler: Handler, found: DiscoveredConfig) -> dict[str, str]:
     allowed = set(handler.allowed_env)
     if found.http_limits.variables is not None:
         allowed &= set(found.http_limits.variables)

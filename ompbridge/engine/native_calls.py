@@ -12,8 +12,8 @@ from ompbridge.contract.outcomes import denial
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, SEARCH_TOOLS, ToolCall, ToolResult
 from ompbridge.engine.session import Session
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, UnknownFiles
-from ompbridge.harnesses.ports import EventContext, Feedback, Verdict
+from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, UnknownFiles
+from ompbridge.harnesses.ports import EventContext, Feedback, ToolDecision
 from ompbridge.local.text import brief, join_lines
 
 TOOL_EVENTS = (GUARD, "PermissionRequest", "PostToolUse", "PostToolUseFailure")
@@ -25,7 +25,7 @@ _CANNOT_REWRITE = "A hook changed this call in a way that the tool cannot expres
 
 
 class GateResult(NamedTuple):
-    verdict: Verdict
+    verdict: ToolDecision
     calls: list[ToolCall] = []  # as they will run
     input: Json | None = None  # for the harness, where it differs from the original
     is_rewritten: bool = False  # by a hook
@@ -40,14 +40,14 @@ class GateResult(NamedTuple):
         return join_lines(self.verdict.reason, self.verdict.context)
 
 
-def calls_of(session: Session, ctx: EventContext, dialect: Dialect, native: NativeCall) -> list[ToolCall]:
-    return [session.respelled(ctx, call) for call in dialect.calls(native)]
+def calls_of(session: Session, ctx: EventContext, dialect: ToolMap, native: NativeCall) -> list[ToolCall]:
+    return [session.canonical_name(ctx, call) for call in dialect.calls(native)]
 
 
 def pre_tool_use(
     session: Session,
     ctx: EventContext,
-    dialect: Dialect,
+    dialect: ToolMap,
     native: NativeCall,
     permit: bool = False,
     prefixed: bool = True,
@@ -71,13 +71,13 @@ def pre_tool_use(
     return result
 
 
-def _consult(session: Session, ctx: EventContext, dialect: Dialect, native: NativeCall, permit: bool) -> GateResult:
+def _consult(session: Session, ctx: EventContext, dialect: ToolMap, native: NativeCall, permit: bool) -> GateResult:
     try:
         calls = calls_of(session, ctx, dialect, native)
     except UnknownFiles:
         if session.gate.guards_files(ctx):
-            return GateResult(Verdict(Decision.DENY, denial("Edit", _UNKNOWN_FILES)))
-        return GateResult(Verdict())
+            return GateResult(ToolDecision(Decision.DENY, denial("Edit", _UNKNOWN_FILES)))
+        return GateResult(ToolDecision())
     verdict = session.gate.permit(ctx, calls) if permit else session.gate.decide(ctx, calls)
     if verdict.decision is Decision.DENY:
         return GateResult(verdict, calls)
@@ -106,7 +106,7 @@ def _without_models(calls: Sequence[ToolCall], inputs: Sequence[Json]) -> tuple[
     return kept, models
 
 
-def _rewritten(dialect: Dialect, native: NativeCall, result: GateResult, inputs: list[Json]) -> GateResult:
+def _rewritten(dialect: ToolMap, native: NativeCall, result: GateResult, inputs: list[Json]) -> GateResult:
     """The original of a rewritten call never runs."""
     try:
         rewritten = dialect.rewrite(native, result.calls, inputs)
@@ -116,7 +116,7 @@ def _rewritten(dialect: Dialect, native: NativeCall, result: GateResult, inputs:
         reason = repeat_as(result.calls[0].name, inputs)
         return result._replace(verdict=result.verdict._replace(decision=Decision.DENY, reason=reason))
     calls = dialect.calls(native._replace(input=rewritten, preview=None))
-    if native.name.startswith("mcp__"):  # as it was respelled
+    if native.name.startswith("mcp__"):  # as it was canonical_name
         calls = [calls[0]._replace(name=result.calls[0].name)]
     return result._replace(calls=calls, input=rewritten, is_rewritten=True)
 
@@ -130,7 +130,7 @@ def repeat_as(tool: str, inputs: Sequence[Json]) -> str:
 def post_tool_use(
     session: Session,
     ctx: EventContext,
-    dialect: Dialect,
+    dialect: ToolMap,
     results: Sequence[ToolResult],
     native: NativeResult,
     duration_ms: int = 0,

@@ -12,16 +12,16 @@ from ompbridge.local.places import shorten
 from ompbridge.local.text import brief, count
 from ompbridge.local.told import RULES_ARE_ENFORCED
 from ompbridge.plugins import status as plugin_status
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State
-from ompbridge.trust.store import Mode
+from ompbridge.trust.store import TrustMode
 from ompbridge.trust.switches import Off
 
 if TYPE_CHECKING:
-    from ompbridge.carry.carried import Carried
+    from ompbridge.components.loaded import LoadedComponents
 
 
-def standing(setup: Setup) -> list[str]:
+def standing(setup: EffectiveConfig) -> list[str]:
     """Everything that keeps a configured hook from running, each with its fix."""
     said = [*plugin_status.warnings(setup), *_cannot_run(setup)]
     unapproved = list(_unapproved(setup))
@@ -32,14 +32,14 @@ def standing(setup: Setup) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def lasting(setup: Setup) -> list[str]:
+def lasting(setup: EffectiveConfig) -> list[str]:
     """What the user chose or cannot mend, and so is told only once."""
     chosen = [problem.with_fix(setup.project.path) for problem in setup.found.reader.problems if problem.chosen]
     enforced = [RULES_ARE_ENFORCED] if setup.enforced_rules() else []
     return [*enforced, *chosen, *_unsupported(setup, gating=False), *_native_plugins(setup)]
 
 
-def _unsupported(setup: Setup, gating: bool) -> Iterator[str]:
+def _unsupported(setup: EffectiveConfig, gating: bool) -> Iterator[str]:
     """Those on the events that gate a call or prompt, or all others. Setup hooks run at no ordinary start anywhere."""
     for hook in setup.found.all_hooks():
         event = EVENTS[hook.handler.event]
@@ -50,7 +50,7 @@ def _unsupported(setup: Setup, gating: bool) -> Iterator[str]:
                 yield f"unsupported hook in {where}: {status.why}. See all with: ompbridge list"
 
 
-def _cannot_run(setup: Setup) -> Iterator[str]:
+def _cannot_run(setup: EffectiveConfig) -> Iterator[str]:
     yield from _unsupported(setup, gating=True)
     for hook in setup.found.all_hooks():
         handler = hook.handler
@@ -61,9 +61,9 @@ def _cannot_run(setup: Setup) -> Iterator[str]:
             yield f'{where}: the matcher "{brief(handler.matcher)}" is not a valid regex, so it never matches.'
 
 
-def _unapproved(setup: Setup) -> Iterator[str]:
+def _unapproved(setup: EffectiveConfig) -> Iterator[str]:
     hooks = [hook for hook in setup.found.all_hooks() if setup.states.of(hook).awaits_trust]
-    is_refused = setup.approvals.record.mode is Mode.NEVER
+    is_refused = setup.approvals.record.mode is TrustMode.NEVER
     if is_refused:  # the user chose that for the project's hooks, and not for their own
         hooks = [hook for hook in hooks if not hook.supplied]
     for (file, supplied), number in Counter((hook.file, hook.supplied) for hook in hooks).items():
@@ -76,7 +76,7 @@ def _unapproved(setup: Setup) -> Iterator[str]:
         yield f"project settings that are not approved were not applied: {brief(', '.join(keys))}."
 
 
-def of_parts(carried: Carried) -> Iterator[tuple[str, bool]]:
+def of_parts(carried: LoadedComponents) -> Iterator[tuple[str, bool]]:
     """What is missing of plugins here, each with whether a command mends it. Hooks have notices of their own."""
     from ompbridge.sync import component_target, coverage
 
@@ -96,7 +96,7 @@ def of_parts(carried: Carried) -> Iterator[tuple[str, bool]]:
         yield f"{harness.title} still has parts of a plugin that has changed or is switched off. {coverage.SYNC}", True
 
 
-def _native_plugins(setup: Setup) -> list[str]:
+def _native_plugins(setup: EffectiveConfig) -> list[str]:
     """For each plugin whose hooks are left to the harness."""
     said = {}
     for hook in setup.found.hooks:

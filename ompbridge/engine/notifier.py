@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from ompbridge.engine import notices
 from ompbridge.engine.memory import Key, SessionMemory
-from ompbridge.harnesses.ports import EventContext, Level
+from ompbridge.harnesses.ports import EventContext, NoticeLevel
 from ompbridge.local import told
 from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import inert
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 
 class Notifier:
@@ -17,10 +17,10 @@ class Notifier:
         self.memory = memory
         self.secrets: Sequence[str] = ()  # the values of sensitive options
 
-    def say(self, ctx: EventContext, text: str, level: Level = Level.WARNING) -> None:
+    def say(self, ctx: EventContext, text: str, level: NoticeLevel = NoticeLevel.WARNING) -> None:
         self.show(ctx, f"ompbridge: {text}", level)
 
-    def show(self, ctx: EventContext, text: str, level: Level) -> None:
+    def show(self, ctx: EventContext, text: str, level: NoticeLevel) -> None:
         ctx.host.notice(inert(without_known(text, self.secrets), keep="\n"), level)
 
     def say_once(self, ctx: EventContext, text: str) -> None:
@@ -35,7 +35,7 @@ class Notifier:
             self.say_once(ctx, text)
             told.note(text)
 
-    def announce(self, ctx: EventContext, setup: Setup) -> None:
+    def announce(self, ctx: EventContext, setup: EffectiveConfig) -> None:
         """Tells what keeps hooks from running. A problem that was mended and comes back is told again."""
         standing = {digest(text)[:12]: text for text in notices.standing(setup)}
         earlier = self.memory.swap(Key.STANDING, list(standing) or None) or ()

@@ -8,7 +8,7 @@ from ompbridge.discovery.model import Hook
 from ompbridge.harnesses.ports import Screen
 from ompbridge.journal.rows import HookRun, NoDecision
 from ompbridge.local.text import both_ends, brief, count
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State
 
 _WITHOUT_SCREEN = Screen(124, 1_000_000)
@@ -17,7 +17,7 @@ _HARNESS_ROWS = 8  # for its editor and status line
 _INDENT = " " * 11
 
 
-def overview(setup: Setup, latest: Mapping[str, HookRun], screen: Screen | None) -> str:
+def overview(setup: EffectiveConfig, latest: Mapping[str, HookRun], screen: Screen | None) -> str:
     """Where not all fits, the hooks that have nothing to report are only counted, and then the others too."""
     columns, rows = screen or _WITHOUT_SCREEN
     hooks = setup.found.all_hooks()
@@ -42,18 +42,18 @@ def overview(setup: Setup, latest: Mapping[str, HookRun], screen: Screen | None)
     return "\n".join([heading, *lines, *(["See all with: ompbridge list"] if has_more else [])])
 
 
-def _is_notable(setup: Setup, hook: Hook, latest: Mapping[str, HookRun]) -> bool:
+def _is_notable(setup: EffectiveConfig, hook: Hook, latest: Mapping[str, HookRun]) -> bool:
     if setup.states.of(hook).state not in (State.ACTIVE, State.DISABLED):
         return True
     return hook.id in latest and latest[hook.id].decision is not NoDecision.OK
 
 
-def _tally(setup: Setup, hooks: list[Hook]) -> str:
+def _tally(setup: EffectiveConfig, hooks: list[Hook]) -> str:
     states = Counter(setup.states.of(hook).state for hook in hooks)
     return ", ".join(f"{number} {state}" for state, number in states.items())
 
 
-def _lines(setup: Setup, hook: Hook, last: HookRun | None, width: int) -> list[str]:
+def _lines(setup: EffectiveConfig, hook: Hook, last: HookRun | None, width: int) -> list[str]:
     handler = hook.handler
     status = setup.states.of(hook)
     when = ":".join(filter(None, (handler.event, brief(handler.matcher, 24))))

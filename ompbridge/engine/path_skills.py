@@ -11,12 +11,12 @@ from ompbridge.contract.tools import FILE_WRITERS, ToolCall
 from ompbridge.local import places
 
 if TYPE_CHECKING:
-    from ompbridge.carry.carried import Carried
+    from ompbridge.components.loaded import LoadedComponents
 
 _MAX_ALTERNATIVES = 1000
 
 
-def awaiting(carried: Carried, revealed: Container[str]) -> Json:
+def awaiting(carried: LoadedComponents, revealed: Container[str]) -> Json:
     """By name, for the conversation's memory."""
     return {
         skill.name: {

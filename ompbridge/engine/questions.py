@@ -10,10 +10,10 @@ from ompbridge.contract import Json
 from ompbridge.harnesses.ports import Host, Screen
 from ompbridge.local.text import inert
 from ompbridge.trust import approvals, store
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 
 if TYPE_CHECKING:
-    from ompbridge.trust.items import Subject
+    from ompbridge.trust.items import ApprovalRequest
 
 _DIALOG_ROWS = 16  # what the dialog needs besides the list
 _MAX_SHOWN = 2000
@@ -32,7 +32,7 @@ class ChangeAnswer(StrEnum):
     BLOCK = "Not now, and block this call"
 
 
-def offer_approval(setup: Setup, host: Host, screen: Screen) -> bool:
+def offer_approval(setup: EffectiveConfig, host: Host, screen: Screen) -> bool:
     """For all that the bridge would run in this project. Returns whether it was approved."""
     pending = setup.approvals.pending()
     if not pending:
@@ -48,7 +48,7 @@ def offer_approval(setup: Setup, host: Host, screen: Screen) -> bool:
     return is_yes
 
 
-def offer_changes(setup: Setup, changed: Sequence[Subject], host: Host, screen: Screen) -> bool:
+def offer_changes(setup: EffectiveConfig, changed: Sequence[ApprovalRequest], host: Host, screen: Screen) -> bool:
     """For guards that a call is waiting for. Returns whether they were approved."""
     question = "a guard would run code that is new or has changed. Approve it as it is now?"
     answer = _ask_in_pages(host, question, _pages(setup, changed, screen), [ChangeAnswer.APPROVE], [ChangeAnswer.BLOCK])
@@ -57,7 +57,7 @@ def offer_changes(setup: Setup, changed: Sequence[Subject], host: Host, screen: 
     return answer == ChangeAnswer.APPROVE
 
 
-def _pages(setup: Setup, subjects: Sequence[Subject], screen: Screen) -> list[list[str]]:
+def _pages(setup: EffectiveConfig, subjects: Sequence[ApprovalRequest], screen: Screen) -> list[list[str]]:
     import textwrap
 
     from ompbridge.trust.summary import describe

@@ -14,7 +14,7 @@ from ompbridge.discovery.model import Hook
 from ompbridge.discovery.rules import rule_id
 from ompbridge.harnesses.ports import Host
 from ompbridge.journal.recorder import Recorder
-from ompbridge.journal.rows import Answer, HookRun, Intervention, NoDecision
+from ompbridge.journal.rows import HookRun, Intervention, NoDecision, UserAnswer
 from ompbridge.local import secrets
 from ompbridge.local.places import shorten
 from ompbridge.local.text import both_ends, brief
@@ -76,7 +76,7 @@ class RunLog:
         """From now until `answered`, this request's `ask` rows are kept back."""
         self._unanswered[host] = []
 
-    def answered(self, host: Host, answer: Answer | None) -> None:
+    def answered(self, host: Host, answer: UserAnswer | None) -> None:
         """None where nobody was asked, since something else had decided."""
         for row, tool_input in self._unanswered.pop(host, ()):
             self._write(row._replace(answer=answer), tool_input)

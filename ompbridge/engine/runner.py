@@ -11,13 +11,13 @@ from typing import NamedTuple
 from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import HandlerType
-from ompbridge.contract.results import Exit, Result, read_agent_verdict, read_judgement, read_result
+from ompbridge.contract.results import Exit, HookResult, read_agent_verdict, read_judgement, read_result
 from ompbridge.discovery.model import Hook
 from ompbridge.engine import commands, pool, processes
 from ompbridge.harnesses.ports import EventContext
 from ompbridge.local import errorlog, files
-from ompbridge.local.errors import Refusal, cause
-from ompbridge.trust.setup import Setup
+from ompbridge.local.errors import UserError, cause
+from ompbridge.trust.setup import EffectiveConfig
 
 _SESSION_END_CAP = 60
 _BACKGROUND_SECONDS = 600
@@ -28,7 +28,7 @@ _ASYNC_LINE = re.compile(r'\A\s*\{\s*"async"\s*:\s*true[^\n]*\n?')
 class Run(NamedTuple):
     hook: Hook
     exit: Exit
-    result: Result
+    result: HookResult
     ms: float
 
 
@@ -48,12 +48,12 @@ class _Awaited:
             self.settled.set()
 
 
-class Batch:
+class HandlerBatch:
     """What the handlers of one event share."""
 
     def __init__(
         self,
-        setup: Setup,
+        setup: EffectiveConfig,
         ctx: EventContext,
         payload: Json,
         env_file: Callable[[Hook], str],
@@ -103,7 +103,7 @@ class Batch:
         started = time.monotonic()
         try:
             exit = self._execute(hook, cancelled, on_first_line)
-        except (Refusal, OSError) as error:
+        except (UserError, OSError) as error:
             exit = Exit(None, failure=cause(error))
         except Exception as error:  # whatever it was, the user must learn that this hook did not run
             exit = Exit(None, failure=errorlog.record(error, f"a {handler.event} hook"))
@@ -122,9 +122,9 @@ class Batch:
             from ompbridge.engine.http import post
 
             return post(hook.handler, self.stdin, self.setup.found, cancelled)
-        from ompbridge.engine import judges
+        from ompbridge.engine import model_handlers
 
-        return judges.run(hook.handler, self.payload, self.ctx.host, self.conversation)
+        return model_handlers.run(hook.handler, self.payload, self.ctx.host, self.conversation)
 
     def _command(self, hook: Hook, cancelled: threading.Event, on_first_line: Callable[[bytes], None]) -> Exit:
         env = self.env | commands.plugin_env(hook)

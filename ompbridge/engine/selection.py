@@ -11,9 +11,9 @@ from ompbridge.contract import matchers, rules
 from ompbridge.contract.events import EVENTS, GUARD
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.tools import ToolCall
-from ompbridge.discovery.model import Hook, Source
+from ompbridge.discovery.model import Hook, HookSource
 from ompbridge.local import files, places
-from ompbridge.trust.setup import Setup
+from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import UNAPPROVED, State
 from ompbridge.trust.switches import Off
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MATCHER_SECONDS = 2
 _MAX_CACHED = 1000
-_SETTINGS = (Source.USER, Source.PROJECT, Source.LOCAL)
+_SETTINGS = (HookSource.USER, HookSource.PROJECT, HookSource.LOCAL)
 _TRY_MATCHER = (
     "import json, sys; from ompbridge.contract.matchers import matches; print(matches(*json.load(sys.stdin)))"
 )
@@ -59,7 +59,7 @@ class Selection:
 class Selector:
     """For one setup, so what it has matched stays true."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: EffectiveConfig) -> None:
         self.setup = setup
         self.events = {hook.handler.event for hook in setup.found.hooks}
         if setup.approvals.record.guards:
@@ -82,7 +82,7 @@ class Selector:
     def closes_typed_text(self, active: Sequence[str] = (), is_limited: bool = False) -> bool:
         """Whether commands are guarded, in a harness where text that is typed into one would get past that."""
         setup = self.setup
-        if not setup.harness.description.types_unseen or setup.config.allows_interactive_shells(setup.harness.name):
+        if not setup.harness.spec.types_unseen or setup.config.allows_interactive_shells(setup.harness.name):
             return False
         if is_limited or (self.permissions and self.permissions.concerns_commands):
             return True
@@ -140,7 +140,7 @@ class Selector:
         return rules.applies(rule, call.name, call.input, rules.Folders(cwd, self.setup.project.path, places.home()))
 
 
-def permissions_of(setup: Setup, enforced: Sequence[Rule]) -> "Permissions | None":
+def permissions_of(setup: EffectiveConfig, enforced: Sequence[Rule]) -> "Permissions | None":
     if not enforced:
         return None
     from ompbridge.contract.path_rules import Surroundings
@@ -151,15 +151,15 @@ def permissions_of(setup: Setup, enforced: Sequence[Rule]) -> "Permissions | Non
     return Permissions(enforced, Surroundings(setup.project.path, places.home(), _resolved, readable))
 
 
-def _folders_of_skills(setup: Setup) -> list[str]:
+def _folders_of_skills(setup: EffectiveConfig) -> list[str]:
     """And that of a hook's long output. The model is told to read these."""
-    description = setup.harness.description
+    spec = setup.harness.spec
     return [
         f"{places.claude_dir()}/skills",
         places.views_dir(),
         places.sessions_dir(),
         *(plugin.root for plugin in setup.found.plugins if plugin.enabled and not plugin.waiting),
-        *description.own_folders([*description.own_prompts, *description.generated], setup.project.path),
+        *spec.own_folders([*spec.own_prompts, *spec.generated], setup.project.path),
     ]
 
 
@@ -174,7 +174,7 @@ def names_of(hook: Hook) -> set[str]:
     """How a frontmatter hook's skill or agent can be named when it is in use."""
     folder, file = os.path.split(hook.file)
     own = {hook.owner}
-    if hook.source is Source.SKILL:  # its frontmatter's name is only a second one
+    if hook.source is HookSource.SKILL:  # its frontmatter's name is only a second one
         own.add(os.path.basename(folder) if file == "SKILL.md" else file.removesuffix(".md"))
     for kind in ("commands", "agents"):
         _, found, inner = f"{folder}/".rpartition(f"/{kind}/")

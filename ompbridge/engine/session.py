@@ -9,27 +9,27 @@ from typing import TYPE_CHECKING
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.events import GUARD, STOP_BLOCK_CAP
-from ompbridge.contract.outcomes import Outcome, changed_by_hook, first_given
+from ompbridge.contract.outcomes import EventResult, changed_by_hook, first_given
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall, ToolResult
-from ompbridge.engine import carrying, path_skills, questions, triggers, workspace
+from ompbridge.engine import path_skills, questions, session_components, triggers, workspace
 from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
 from ompbridge.engine.tool_gate import ToolGate
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.dialect import file_text
-from ompbridge.harnesses.ports import EventContext, Feedback, Level, Triggers
-from ompbridge.journal.rows import Kind
+from ompbridge.harnesses.ports import EventContext, Feedback, NoticeLevel, Triggers
+from ompbridge.journal.rows import RowKind
 from ompbridge.journal.writer import Journal
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief
 from ompbridge.local.watch import Signature, Watch
 from ompbridge.trust import setup
-from ompbridge.trust.store import Mode
+from ompbridge.trust.store import TrustMode
 
 if TYPE_CHECKING:
-    from ompbridge.contract.parts import Prompt
+    from ompbridge.contract.components import Prompt
 
 _FORGOTTEN_AT_END = (
     Key.SKILLS,
@@ -63,11 +63,11 @@ class Session:
     def open(self, ctx: EventContext, source: str) -> None:
         self.dispatcher.quiet = ctx.screen is not None
         record = self.dispatcher.setup(ctx).approvals.record
-        self.dispatcher.recorder.conversation(Kind.START, source)
+        self.dispatcher.recorder.conversation(RowKind.START, source)
         if source != "compact":
             self._keep_plugin_versions(ctx)
         if self.dispatcher.quiet:
-            if record.mode is not Mode.NEVER and source != "clear":
+            if record.mode is not TrustMode.NEVER and source != "clear":
                 self._offer_approval(ctx)
             self.dispatcher.quiet = False
             self.dispatcher.reload(ctx)
@@ -82,7 +82,7 @@ class Session:
     def _give_instructions(self, ctx: EventContext) -> None:
         carried = self.dispatcher.carried(ctx)
         if carried and carried.consent.personal:
-            from ompbridge.carry import instructions
+            from ompbridge.components import instructions
 
             self.dispatcher.queue_context(ctx, list(filter(None, [instructions.text_for(carried)])))
 
@@ -100,7 +100,7 @@ class Session:
 
     def close(self, ctx: EventContext, reason: str, keep: bool = True) -> None:
         self.dispatcher.fire(ctx, "SessionEnd", {"reason": reason})
-        self.dispatcher.recorder.conversation(Kind.END, reason)
+        self.dispatcher.recorder.conversation(RowKind.END, reason)
         for key in _FORGOTTEN_AT_END:
             self.memory.swap(key, None)
         if not keep:
@@ -113,7 +113,7 @@ class Session:
 
         self._offer_approval(ctx)
         current = self.dispatcher.reload(ctx).setup
-        self.dispatcher.notifier.say(ctx, overview(current, self.dispatcher.log.latest, ctx.screen), Level.INFO)
+        self.dispatcher.notifier.say(ctx, overview(current, self.dispatcher.log.latest, ctx.screen), NoticeLevel.INFO)
 
     def wants(self, ctx: EventContext, event: str, *names: str) -> bool:
         selector = self.dispatcher.selector(ctx)
@@ -141,7 +141,7 @@ class Session:
 
     @property
     def _reads_by_shell(self) -> bool:
-        return self.harness.description.reads_by_shell
+        return self.harness.spec.reads_by_shell
 
     def trigger_sources(self, ctx: EventContext) -> dict[str, Signature] | None:
         own = Watch()
@@ -171,20 +171,22 @@ class Session:
     def offer(self) -> Json:
         from ompbridge.sync import views
 
-        return views.offer(carrying.load(setup.load(self.project, self.harness)))
+        return views.offer(session_components.load(setup.load(self.project, self.harness)))
 
     def wished_model(self, ctx: EventContext) -> str:
         agent = self.dispatcher.carried_agent(ctx)
         return agent.model if agent else ""
 
-    def respelled(self, ctx: EventContext, call: ToolCall) -> ToolCall:
+    def canonical_name(self, ctx: EventContext, call: ToolCall) -> ToolCall:
         carried = (
-            self.dispatcher.carried(ctx) if call.name in carrying.NAMING or call.name.startswith("mcp__") else None
+            self.dispatcher.carried(ctx)
+            if call.name in session_components.NAMING or call.name.startswith("mcp__")
+            else None
         )
-        if carried and call.name in carrying.NAMING:
-            return carrying.claude_name(carried, call)
+        if carried and call.name in session_components.NAMING:
+            return session_components.claude_name(carried, call)
         is_exact = "mcp_server" in call.extra
-        if is_exact or not (self.harness.description.drops_mcp_dashes and call.name.startswith("mcp__")):
+        if is_exact or not (self.harness.spec.drops_mcp_dashes and call.name.startswith("mcp__")):
             return call
         from ompbridge.engine import spelling
 
@@ -221,16 +223,16 @@ class Session:
 
     # Prompts
 
-    def prompt(self, ctx: EventContext, text: str, expanded: bool = False, has_body: bool = False) -> Outcome:
+    def prompt(self, ctx: EventContext, text: str, expanded: bool = False, has_body: bool = False) -> EventResult:
         continuation = self.memory.swap(Key.CONTINUATION, None)
         if continuation and continuation.strip() == text.strip():  # our own Stop feedback, not the user's prompt
-            return Outcome(context=tuple(self.dispatcher.take_queued_context(ctx)))
+            return EventResult(context=tuple(self.dispatcher.take_queued_context(ctx)))
         self._begin_turn(ctx)
         mention = self.gate.hidden_mention(ctx, text)
         if mention:
             reason = f"it would attach {brief(mention)}, which a Read rule denies. Send it again without the @."
             self.dispatcher.notifier.say(ctx, f"this prompt was blocked: {reason}")
-            return Outcome(Decision.DENY, f"This prompt was blocked: {reason}")
+            return EventResult(Decision.DENY, f"This prompt was blocked: {reason}")
         outcome = self._check_prompt(ctx, "UserPromptSubmit", {"prompt": text})
         if outcome.blocked:
             return outcome
@@ -244,30 +246,32 @@ class Session:
             context += outcome.context
             if outcome.blocked:
                 break
-        return outcome if outcome.blocked else Outcome(context=(*self.dispatcher.take_queued_context(ctx), *context))
+        return (
+            outcome if outcome.blocked else EventResult(context=(*self.dispatcher.take_queued_context(ctx), *context))
+        )
 
-    def _typed_commands(self, ctx: EventContext, text: str) -> list[carrying.Typed]:
-        may_name_one = text.lstrip().startswith("/") or (self.harness.description.skills_by_dollar and "$" in text)
+    def _typed_commands(self, ctx: EventContext, text: str) -> list[session_components.Typed]:
+        may_name_one = text.lstrip().startswith("/") or (self.harness.spec.skills_by_dollar and "$" in text)
         carried = self.dispatcher.carried(ctx, anew=True) if may_name_one else None
-        return carrying.typed(carried, text) if carried else []
+        return session_components.typed(carried, text) if carried else []
 
-    def _use_command(self, ctx: EventContext, command: carrying.Typed, has_body: bool) -> Outcome:
+    def _use_command(self, ctx: EventContext, command: session_components.Typed, has_body: bool) -> EventResult:
         checked = self._check_expansion(ctx, f"/{command.prompt.name} {command.arguments}".strip())
         if checked.blocked or (not command.prompt.is_dynamic and (has_body or command.has_body)):
             return checked
         outcome = self._expanded(ctx, command.prompt, command.arguments)
         return outcome._replace(context=(*checked.context, *outcome.context))
 
-    def _expanded(self, ctx: EventContext, prompt: Prompt, arguments: str) -> Outcome:
+    def _expanded(self, ctx: EventContext, prompt: Prompt, arguments: str) -> EventResult:
         """Unlike a hook's context, it is never cut."""
         from ompbridge.engine.expansion import expand
 
         try:
             text = expand(self.gate, ctx, prompt, arguments)
-        except Refusal as refusal:
+        except UserError as refusal:
             self.dispatcher.notifier.say(ctx, f"{prompt.name} was stopped: {refusal}")
-            return Outcome(Decision.DENY, f"{prompt.name} was stopped: {refusal}")
-        return Outcome(context=(f"The text of /{prompt.name}, with everything filled in. Follow it:\n\n{text}",))
+            return EventResult(Decision.DENY, f"{prompt.name} was stopped: {refusal}")
+        return EventResult(context=(f"The text of /{prompt.name}, with everything filled in. Follow it:\n\n{text}",))
 
     def _begin_turn(self, ctx: EventContext) -> None:
         self.memory.swap(Key.STOPS, None)
@@ -278,15 +282,15 @@ class Session:
         if previous not in (None, ctx.cwd):
             self.dispatcher.fire(ctx, "CwdChanged", {"old_cwd": previous, "new_cwd": ctx.cwd})
 
-    def _check_prompt(self, ctx: EventContext, event: str, fields: Json) -> Outcome:
+    def _check_prompt(self, ctx: EventContext, event: str, fields: Json) -> EventResult:
         outcome = self.dispatcher.fire(ctx, event, fields)
         if outcome.blocked:
             self.dispatcher.notifier.say(ctx, f"a hook blocked this prompt: {outcome.reason.strip()}")
         if outcome.blocked or outcome.halt is not None:
-            return Outcome(Decision.DENY, outcome.reason or outcome.halt or "Stopped by a hook.")
+            return EventResult(Decision.DENY, outcome.reason or outcome.halt or "Stopped by a hook.")
         return outcome
 
-    def _check_expansion(self, ctx: EventContext, text: str) -> Outcome:
+    def _check_expansion(self, ctx: EventContext, text: str) -> EventResult:
         name, _, arguments = text.removeprefix("/").partition(" ")
         fields = {"expansion_type": "slash_command", "command_name": name, "command_args": arguments, "prompt": text}
         outcome = self._check_prompt(ctx, "UserPromptExpansion", fields)
@@ -312,7 +316,7 @@ class Session:
         context += self.dispatcher.take_queued_context(ctx)
         return Feedback("\n".join(context), "\n".join(outputs) if outputs else None, _halt(outcomes))
 
-    def _after_call(self, ctx: EventContext, result: ToolResult, duration_ms: int) -> Outcome:
+    def _after_call(self, ctx: EventContext, result: ToolResult, duration_ms: int) -> EventResult:
         if result.error is not None:
             fields = {"error": result.error, "is_interrupt": result.interrupted, "duration_ms": duration_ms}
             return self.dispatcher.fire(ctx, "PostToolUseFailure", fields, result.call)
@@ -323,7 +327,7 @@ class Session:
         outcome = self.dispatcher.fire(ctx, "PostToolUse", fields, result.call)
         if is_watched and file_text(file) != as_written:
             outcome = outcome._replace(context=(*outcome.context, changed_by_hook(result.call.name, file)))
-        skill = carrying.loaded_skill(result.call)
+        skill = session_components.loaded_skill(result.call)
         if skill:
             self.dispatcher.activate(ctx, skill)
             outcome = outcome._replace(context=(*outcome.context, *self._filled_in(ctx, skill)))
@@ -347,7 +351,7 @@ class Session:
         outcome = self._expanded(ctx, prompt, "")
         return (outcome.reason,) if outcome.blocked else outcome.context
 
-    def _replaced_output(self, ctx: EventContext, call: ToolCall, outcome: Outcome) -> str | None:
+    def _replaced_output(self, ctx: EventContext, call: ToolCall, outcome: EventResult) -> str | None:
         if outcome.updated_output is None:
             return None
         text = tools.output_text(call, outcome.updated_output)
@@ -358,7 +362,9 @@ class Session:
 
     # The end of a turn
 
-    def stop(self, ctx: EventContext, last_message: str, tasks: Sequence[Json] = (), again: bool = False) -> Outcome:
+    def stop(
+        self, ctx: EventContext, last_message: str, tasks: Sequence[Json] = (), again: bool = False
+    ) -> EventResult:
         agent_id = ctx.agent.id if ctx.agent else ""
         blocks = (self.memory.get(Key.STOPS) or {}).get(agent_id)
         outcome = self._fire_stop(ctx, again or blocks is not None, last_message, tasks)
@@ -366,17 +372,19 @@ class Session:
             self.dispatcher.notifier.say(
                 ctx, "a Stop hook blocked again, and blocks cannot be counted, so the turn ends anyway."
             )
-            return Outcome()
+            return EventResult()
         in_a_row = (blocks or 0) + 1
         if not self._goes_on(ctx, outcome, in_a_row):
             self._count_stops(agent_id, None)
-            return Outcome()
+            return EventResult()
         self._count_stops(agent_id, in_a_row)
         if not ctx.agent:
             self.memory.swap(Key.CONTINUATION, outcome.text)
         return outcome._replace(decision=Decision.DENY)
 
-    def _fire_stop(self, ctx: EventContext, blocked_before: bool, last_message: str, tasks: Sequence[Json]) -> Outcome:
+    def _fire_stop(
+        self, ctx: EventContext, blocked_before: bool, last_message: str, tasks: Sequence[Json]
+    ) -> EventResult:
         fields = {
             "stop_hook_active": blocked_before,
             "last_assistant_message": last_message,
@@ -388,7 +396,7 @@ class Session:
         fields["agent_transcript_path"] = self.dispatcher.workspace.transcript(ctx.agent).path
         return self.dispatcher.fire(ctx, "SubagentStop", fields)
 
-    def _goes_on(self, ctx: EventContext, outcome: Outcome, in_a_row: int) -> bool:
+    def _goes_on(self, ctx: EventContext, outcome: EventResult, in_a_row: int) -> bool:
         if not outcome.context or outcome.halt is not None:
             return False
         chosen = {**os.environ, **self.dispatcher.setup(ctx).found.env}.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
@@ -411,7 +419,7 @@ class Session:
 
     def before_compaction(
         self, ctx: EventContext, trigger: str, instructions: str | None, can_skip: bool = True
-    ) -> Outcome:
+    ) -> EventResult:
         outcome = self.dispatcher.fire(ctx, "PreCompact", {"trigger": trigger, "custom_instructions": instructions})
         if outcome.blocked and not can_skip:
             title = self.harness.title
@@ -424,7 +432,7 @@ class Session:
         return outcome
 
     def compacted(self, ctx: EventContext, trigger: str, summary: str) -> None:
-        self.dispatcher.recorder.conversation(Kind.COMPACT, trigger)
+        self.dispatcher.recorder.conversation(RowKind.COMPACT, trigger)
         if not ctx.agent:
             self._give_instructions(ctx)
             self.dispatcher.queue_context(
@@ -433,5 +441,5 @@ class Session:
         self.dispatcher.fire(ctx, "PostCompact", {"trigger": trigger, "compact_summary": summary})
 
 
-def _halt(outcomes: Sequence[Outcome]) -> str | None:
+def _halt(outcomes: Sequence[EventResult]) -> str | None:
     return first_given(outcome.halt for outcome in outcomes)

@@ -7,34 +7,34 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ompbridge.contract.events import GUARD
-from ompbridge.contract.outcomes import Outcome
+from ompbridge.contract.outcomes import EventResult
 from ompbridge.contract.permission_rules import Origin, read_rules
 from ompbridge.contract.results import Decision
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall, call_fields
 from ompbridge.discovery.restrictions import SkillOverride, permission_flag, skill_override
-from ompbridge.engine import carrying, questions
+from ompbridge.engine import questions, session_components
 from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
 from ompbridge.engine.selection import Held, permissions_of
 from ompbridge.harnesses.ports import EventContext
-from ompbridge.journal.rows import Answer, Intervention
+from ompbridge.journal.rows import Intervention, UserAnswer
 from ompbridge.local.places import shorten
 from ompbridge.local.text import brief
 from ompbridge.trust import guardrail
-from ompbridge.trust.store import Mode
+from ompbridge.trust.store import TrustMode
 
 if TYPE_CHECKING:  # loaded only where there are rules
-    from ompbridge.contract.permissions import Ruling
+    from ompbridge.contract.permissions import RuleMatch
 
 _NOBODY_TO_ASK = "This needs the user's confirmation, and there is no way to ask here. Ask the user how to go on."
 _DECLINED = "The user declined this call."
 _HIDING = (SkillOverride.OFF, SkillOverride.USER_ONLY)
 _DECISIONS = {
-    Answer.YES: Decision.ALLOW,
-    Answer.NO: Decision.DENY,
-    Answer.NOBODY: Decision.DENY,
-    Answer.HARNESS: Decision.ASK,
+    UserAnswer.YES: Decision.ALLOW,
+    UserAnswer.NO: Decision.DENY,
+    UserAnswer.NOBODY: Decision.DENY,
+    UserAnswer.HARNESS: Decision.ASK,
 }
 
 
@@ -44,12 +44,12 @@ class SessionChecks:
     def __init__(self, dispatcher: Dispatcher, ctx: EventContext) -> None:
         self.dispatcher = dispatcher
         self.ctx = ctx
-        self.answer: Answer | None = None  # the user's, where they were asked
+        self.answer: UserAnswer | None = None  # the user's, where they were asked
 
     def unavailable(self, call: ToolCall) -> str:
         dispatcher, ctx = self.dispatcher, self.ctx
         agent = dispatcher.carried_agent(ctx)
-        if agent and not carrying.may_call(agent, call, dispatcher.harness.description.reads_by_shell):
+        if agent and not session_components.may_call(agent, call, dispatcher.harness.spec.reads_by_shell):
             reason = f"The agent {agent.name} may not use {call.name} for this. Keep to the tools that it was given."
             dispatcher.log.intervened(ctx.host, Intervention.AGENT_LIMIT, call, Decision.DENY, reason)
             return reason
@@ -58,14 +58,14 @@ class SessionChecks:
             return f"Skill {skill} is disabled for model invocation in skillOverrides settings"
         return ""
 
-    def rule_for(self, call: ToolCall) -> Ruling | None:
+    def rule_for(self, call: ToolCall) -> RuleMatch | None:
         permissions = self.dispatcher.selector(self.ctx).permissions
         match = permissions.judge(call, self.ctx.cwd) if permissions else None
         if match and match.rule.decision is Decision.DENY:
             return match
         return self._rule_of_a_skill(call) or match
 
-    def _rule_of_a_skill(self, call: ToolCall) -> Ruling | None:
+    def _rule_of_a_skill(self, call: ToolCall) -> RuleMatch | None:
         """By the `disallowed-tools` of those in use."""
         dispatcher = self.dispatcher
         rules = []
@@ -77,13 +77,13 @@ class SessionChecks:
             return match._replace(message=f"Permission to use {call.name} has been denied.")
         return match
 
-    def report_rule(self, call: ToolCall, match: Ruling) -> str:
+    def report_rule(self, call: ToolCall, match: RuleMatch) -> str:
         rule = match.rule
         self.dispatcher.report_rule(self.ctx, call, rule)
         file = shorten(rule.origin.file, self.dispatcher.project.path)
         return f"The {rule.decision} rule {rule.text} in {file} matches this call."
 
-    def run_guards(self, call: ToolCall) -> Outcome:
+    def run_guards(self, call: ToolCall) -> EventResult:
         dispatcher, ctx = self.dispatcher, self.ctx
         fields = call_fields(call)
         chosen = dispatcher.select(ctx, GUARD, fields, call)
@@ -92,7 +92,7 @@ class SessionChecks:
             is_declined = self._offer_changes(chosen.held) is False
             chosen = dispatcher.select(ctx, GUARD, fields, call)
         dispatcher.tell_of_skipped(ctx, chosen)
-        outcome = Outcome() if is_declined else dispatcher.run_chosen(ctx, GUARD, fields, call, chosen)
+        outcome = EventResult() if is_declined else dispatcher.run_chosen(ctx, GUARD, fields, call, chosen)
         if outcome.blocked or not chosen.held:
             return outcome
         command, hook = chosen.held[0]
@@ -109,7 +109,7 @@ class SessionChecks:
             current = dispatcher.checked_again(ctx)  # a call beside this one may have asked meanwhile
             changed = current.guards.awaiting([each.command for each in held])
             fresh = [subject for subject in changed if subject.item not in dispatcher.offered]
-            if not (fresh and ctx.screen) or current.approvals.record.mode is Mode.NEVER:
+            if not (fresh and ctx.screen) or current.approvals.record.mode is TrustMode.NEVER:
                 return None
             dispatcher.offered.update(subject.item for subject in fresh)
             question = partial(questions.offer_changes, current, fresh, ctx.host, ctx.screen)
@@ -117,7 +117,7 @@ class SessionChecks:
             dispatcher.checked_again(ctx)
             return is_approved
 
-    def request_permission(self, call: ToolCall) -> Outcome:
+    def request_permission(self, call: ToolCall) -> EventResult:
         return self.dispatcher.fire(self.ctx, "PermissionRequest", {"permission_suggestions": []}, call)
 
     def evades_guards(self, call: ToolCall) -> str:
@@ -155,25 +155,25 @@ class SessionChecks:
         self.dispatcher.log.intervened(self.ctx.host, Intervention.GUARDRAIL, call, Decision.ASK, reason)
         return reason
 
-    def ask(self, asked: Sequence[tuple[ToolCall, Outcome]]) -> tuple[Decision, str]:
+    def ask(self, asked: Sequence[tuple[ToolCall, EventResult]]) -> tuple[Decision, str]:
         self.answer, reason = self._ask(asked)
         return _DECISIONS[self.answer], reason
 
-    def _ask(self, asked: Sequence[tuple[ToolCall, Outcome]]) -> tuple[Answer, str]:
+    def _ask(self, asked: Sequence[tuple[ToolCall, EventResult]]) -> tuple[UserAnswer, str]:
         dispatcher, ctx = self.dispatcher, self.ctx
         tool = asked[0][0].name
         reasons = dict.fromkeys(outcome.reason or "A hook asks for confirmation." for _, outcome in asked)
         reason = "\n".join(reasons)
         never_asks = permission_flag(dispatcher.setup(ctx).found.layers, "denyInsteadOfPrompting")
         if ctx.asks_itself and not never_asks:
-            return Answer.HARNESS, reason
+            return UserAnswer.HARNESS, reason
         if never_asks or not ctx.dialogs:
             why = "denyInsteadOfPrompting is set" if never_asks else "there is no way to ask here"
             dispatcher.notifier.say(ctx, f"{tool} was blocked, since {why}: {brief(reason, 200)}")
-            return Answer.NOBODY, asked[0][1].ruled or f"{reason}\n{_NOBODY_TO_ASK}"
+            return UserAnswer.NOBODY, asked[0][1].ruled or f"{reason}\n{_NOBODY_TO_ASK}"
         fields = {"message": f"Claude needs your permission to use {tool}", "notification_type": "permission_prompt"}
         ctx.host.detach(lambda _: dispatcher.fire(ctx, "Notification", fields))
         inputs = [outcome.updated_input or call.input for call, outcome in asked]
         if questions.confirm_call(ctx.host, tool, inputs, reason):
-            return Answer.YES, ""
-        return Answer.NO, f"{_DECLINED} {reason}"
+            return UserAnswer.YES, ""
+        return UserAnswer.NO, f"{_DECLINED} {reason}"

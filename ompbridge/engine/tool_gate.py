@@ -11,7 +11,7 @@ from ompbridge.engine import gate
 from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
 from ompbridge.engine.session_checks import SessionChecks
-from ompbridge.harnesses.ports import EventContext, Verdict
+from ompbridge.harnesses.ports import EventContext, ToolDecision
 
 _MENTION = re.compile(r"""(?<!\S)@(?:"([^"]+)"|((?:\\ |\S)+))|<file name="([^"]+)">""")
 _MAX_MENTIONS = 1000
@@ -21,7 +21,7 @@ class ToolGate:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
 
-    def decide(self, ctx: EventContext, calls: Sequence[ToolCall]) -> Verdict:
+    def decide(self, ctx: EventContext, calls: Sequence[ToolCall]) -> ToolDecision:
         """PreToolUse."""
         checks = SessionChecks(self.dispatcher, ctx)
         self.dispatcher.log.await_answer(ctx.host)
@@ -30,7 +30,7 @@ class ToolGate:
         finally:
             self.dispatcher.log.answered(ctx.host, checks.answer)
 
-    def permit(self, ctx: EventContext, calls: Sequence[ToolCall]) -> Verdict:
+    def permit(self, ctx: EventContext, calls: Sequence[ToolCall]) -> ToolDecision:
         """PermissionRequest."""
         return gate.permit(SessionChecks(self.dispatcher, ctx), calls)
 

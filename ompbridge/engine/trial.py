@@ -9,7 +9,7 @@ from functools import partial
 from ompbridge.contract import Json, samples, tools
 from ompbridge.contract.events import EVENTS, GUARD
 from ompbridge.contract.messages import Message, Role
-from ompbridge.contract.outcomes import Outcome
+from ompbridge.contract.outcomes import EventResult
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.tools import ToolCall
 from ompbridge.discovery.model import Hook
@@ -21,10 +21,10 @@ from ompbridge.engine.selection import Selector, matcher_hits
 from ompbridge.engine.session_checks import SessionChecks
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
-from ompbridge.harnesses.dialect import Dialect, NativeResult
+from ompbridge.harnesses.dialect import NativeResult, ToolMap
 from ompbridge.harnesses.ports import EventContext, Host
 from ompbridge.journal.writer import Journal
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import uuid
@@ -37,7 +37,7 @@ from ompbridge.trust.states import State
 class Trial:
     payload: Json
     hooks: list[tuple[Hook, Run | str]]  # its run, or why it had none
-    outcome: Outcome
+    outcome: EventResult
     problems: list[str]
     rule: Rule | None = None  # that decided
 
@@ -94,7 +94,7 @@ def _in_claude_terms(harness: Harness, project: Project, tool: str, given: Json)
     """A name that nothing knows is refused, since no guard would object to it."""
     if tool in tools.BUILT_IN or tool.startswith("mcp__"):
         return tool, given
-    dialects = [each.dialect() for each in (harness, *registry.every())]
+    dialects = [each.tool_map() for each in (harness, *registry.every())]
     for dialect in dialects:
         if tool in dialect.shapes:
             return dialect.shapes[tool].tool, _renamed(given, dialect.shapes[tool].fields)
@@ -102,7 +102,7 @@ def _in_claude_terms(harness: Harness, project: Project, tool: str, given: Json)
         if name.lower() == tool.lower():
             return name, _renamed(given, {"path": "file_path"} if name in ("Read", *tools.FILE_WRITERS) else {})
     if any(tool in dialect.translators for dialect in dialects):
-        raise Refusal(
+        raise UserError(
             f'what hooks see of "{tool}" depends on its input. Name the tool of Claude Code, such as Bash or Edit.'
         )
     found = setup.load(project, harness).found
@@ -112,7 +112,7 @@ def _in_claude_terms(harness: Harness, project: Project, tool: str, given: Json)
     if tool in named:
         return tool, given
     near = suggestion(tool.capitalize(), [*tools.BUILT_IN, *named]) or " Name one such as Bash or mcp__server__tool."
-    raise Refusal(f'"{brief(tool)}" is no tool that ompbridge, a hook or a rule here knows.{near}')
+    raise UserError(f'"{brief(tool)}" is no tool that ompbridge, a hook or a rule here knows.{near}')
 
 
 def _renamed(fields: Json, names: dict[str, str]) -> Json:
@@ -134,7 +134,7 @@ def _fields(harness: Harness, event: str, call: ToolCall | None, given: Json, pr
         return fields | given
     fields |= tools.call_fields(call)
     if event == "PostToolUse":
-        fields["tool_response"] = Dialect(harness.description).result(call, NativeResult("hello")).response
+        fields["tool_response"] = ToolMap(harness.spec).result(call, NativeResult("hello")).response
     return fields
 
 

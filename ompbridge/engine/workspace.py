@@ -10,7 +10,7 @@ from ompbridge.contract.messages import Message
 from ompbridge.contract.outcomes import CONTEXT_LIMIT, REASON_LIMIT, shortened, spilled
 from ompbridge.discovery.model import Hook
 from ompbridge.engine.transcript import Transcript
-from ompbridge.harnesses.ports import Agent, EventContext
+from ompbridge.harnesses.ports import CallingAgent, EventContext
 from ompbridge.local import files, places
 from ompbridge.local.errors import cause
 
@@ -40,7 +40,7 @@ class Workspace:
         self._own = f"{places.hook_files_dir()}/projects/{re.sub('[^A-Za-z0-9]', '-', project)[-200:]}/{name}"
         self._transcripts: dict[str, Transcript] = {}
 
-    def transcript(self, agent: Agent | None) -> Transcript:
+    def transcript(self, agent: CallingAgent | None) -> Transcript:
         path = f"{self._own}/subagents/agent-{places.file_name(agent.id)}.jsonl" if agent else f"{self._own}.jsonl"
         if path not in self._transcripts:
             self._transcripts.setdefault(path, Transcript(path, self.session, self.project, agent is not None))

@@ -12,7 +12,7 @@ _RUNTIMES = ("node", "nodejs", "bun", "deno")
 _OPTIONS_WITH_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-file")
 
 
-class Launch(NamedTuple):
+class ParentProcess(NamedTuple):
     pid: int
     arguments: list[str]
     terminal: bool
@@ -28,7 +28,7 @@ class Launch(NamedTuple):
 
 
 @cache
-def launch_of(program: str) -> Launch | None:
+def launch_of(program: str) -> ParentProcess | None:
     """The outermost of the harness's own processes, since it may have restarted itself."""
     found = None
     with suppress(OSError):
@@ -55,11 +55,11 @@ def _has_proc() -> bool:
     return os.path.exists("/proc/self/stat")
 
 
-def _from_proc() -> Iterator[Launch]:
+def _from_proc() -> Iterator[ParentProcess]:
     pid = os.getppid()
     for _ in range(_MAX_ANCESTORS):
         terminal = os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
-        yield Launch(pid, _read(pid, "cmdline"), terminal)
+        yield ParentProcess(pid, _read(pid, "cmdline"), terminal)
         after_name = "".join(_read(pid, "stat")).rpartition(")")[2]
         pid = int(after_name.split()[1])
 
@@ -69,7 +69,7 @@ def _read(pid: int, name: str) -> list[str]:
         return [os.fsdecode(piece) for piece in file.read().split(b"\0") if piece]
 
 
-def _from_ps() -> Iterator[Launch]:
+def _from_ps() -> Iterator[ParentProcess]:
     rows = [line.split() for line in _ps("-A", "-ww", "-o", "pid=,ppid=,tty=,command=").splitlines()]
     by_pid = {row[0]: row for row in rows if len(row) > 3}
     pid = str(os.getppid())
@@ -77,7 +77,7 @@ def _from_ps() -> Iterator[Launch]:
         if pid not in by_pid:
             return
         _, parent, terminal, *arguments = by_pid[pid]
-        yield Launch(int(pid), arguments, not terminal.startswith("?"))
+        yield ParentProcess(int(pid), arguments, not terminal.startswith("?"))
         pid = parent
 
 

@@ -15,23 +15,23 @@ from ompbridge.contract.tools import BUILT_IN
 from ompbridge.harnesses.entry_text import MARKER
 from ompbridge.harnesses.interface import (
     BridgeFile,
-    Copy,
+    CommandLine,
+    ImportedHook,
     OwnApproval,
     OwnHooks,
     PluginFolder,
     PluginSupport,
     Presence,
-    Start,
 )
 from ompbridge.local import files
-from ompbridge.local.descriptions import Description, EventSpec
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import EventSpec, HarnessSpec
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
 if TYPE_CHECKING:
-    from ompbridge.harnesses.carrier import Carrier
-    from ompbridge.harnesses.dialect import Dialect
+    from ompbridge.harnesses.component_writer import ComponentWriter
+    from ompbridge.harnesses.dialect import ToolMap
     from ompbridge.harnesses.entries import Entries
     from ompbridge.harnesses.live import LiveDriver, TrialFacts
     from ompbridge.harnesses.loader import Loader
@@ -49,21 +49,21 @@ class HookPlace(NamedTuple):
 
 
 class Harness(ABC):
-    def __init__(self, description: Description) -> None:
-        self.description = description
-        self.name = description.name
-        self.title = description.title
-        self._tool_map: Dialect | None = None
+    def __init__(self, spec: HarnessSpec) -> None:
+        self.spec = spec
+        self.name = spec.name
+        self.title = spec.title
+        self._tool_map: ToolMap | None = None
 
-    def dialect(self) -> Dialect:
+    def tool_map(self) -> ToolMap:
         """Its tools, in Claude Code's terms."""
         self._tool_map = self._tool_map or self.new_tool_map()
         return self._tool_map
 
-    def new_tool_map(self) -> Dialect:
-        from ompbridge.harnesses.dialect import Dialect
+    def new_tool_map(self) -> ToolMap:
+        from ompbridge.harnesses.dialect import ToolMap
 
-        return Dialect(self.description)
+        return ToolMap(self.spec)
 
     def oddities(self) -> Oddities:
         from ompbridge.harnesses.oddities import Oddities
@@ -74,7 +74,7 @@ class Harness(ABC):
     def bridge(self) -> BridgeFile: ...
 
     @abstractmethod
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         """The arguments with which a project cannot switch the bridge off."""
 
     def own_approval(self, project: Project, scope: Scope) -> OwnApproval | None:
@@ -113,16 +113,16 @@ class Harness(ABC):
         """How to switch off the `unseen_tools` of its description, or nothing where they are off."""
         return ""
 
-    def carrier(self) -> Carrier:
+    def component_writer(self) -> ComponentWriter:
         """How it takes a plugin's components."""
-        from ompbridge.harnesses.carrier import Carrier
+        from ompbridge.harnesses.component_writer import ComponentWriter
 
-        return Carrier(self.description)
+        return ComponentWriter(self.spec)
 
     def has_port_in(self, root: str) -> bool:
         """Whether the plugin in this folder ships a version of its own for this harness."""
         is_packaged = self.name in files.lenient_json(f"{root}/package.json")
-        return is_packaged or any(os.path.exists(f"{root}/{path}") for path in self.description.ports)
+        return is_packaged or any(os.path.exists(f"{root}/{path}") for path in self.spec.ports)
 
     def has_installed(self, plugin: str) -> bool:
         """Whether its user has given it a plugin of that name by its own means."""
@@ -148,15 +148,15 @@ class Harness(ABC):
         """How `doctor --live` drives it, or None where it cannot."""
         from ompbridge.harnesses.live import TableDriver
 
-        live = self.description.live
-        return partial(TableDriver, self.description, live) if live else None
+        live = self.spec.live
+        return partial(TableDriver, self.spec, live) if live else None
 
     def start_folders(self, here: Project, arguments: list[str]) -> list[str]:
         """The folders, besides the current one, whose files it will read when started with these arguments."""
         folders = []
         for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
             flag, equals, value = argument.partition("=")
-            if flag in self.description.folder_flags:
+            if flag in self.spec.folder_flags:
                 folders.append(os.path.expanduser(value if equals else following))
         return folders
 
@@ -171,11 +171,11 @@ class ExtensionHarness(Harness):
 
         return Loader(self.name, self.loader_template)
 
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         # A subcommand must stay first, takes no -e, and starts no conversation.
-        if arguments and arguments[0] in self.description.subcommands:
-            return Start(arguments)
-        return Start(["-e", self.bridge().private_copy(), *arguments])
+        if arguments and arguments[0] in self.spec.subcommands:
+            return CommandLine(arguments)
+        return CommandLine(["-e", self.bridge().private_copy(), *arguments])
 
 
 class ProcessHarness(Harness):
@@ -187,8 +187,8 @@ class ProcessHarness(Harness):
     def entries(self) -> Entries:
         from ompbridge.harnesses.entries import Entries
 
-        assert self.description.hooks_file
-        return Entries(self.description, self.description.hooks_file)
+        assert self.spec.hooks_file
+        return Entries(self.spec, self.spec.hooks_file)
 
     def own_hooks(self, project: Project, watch: Watch) -> OwnHooks:
         return OwnHooks(
@@ -197,15 +197,15 @@ class ProcessHarness(Harness):
             as_claude=self._as_claude,
         )
 
-    def _copies(self, scope: Scope, project: Project, watch: Watch) -> list[Copy]:
-        path = self.description.own_hooks_file(scope, project.path)
+    def _copies(self, scope: Scope, project: Project, watch: Watch) -> list[ImportedHook]:
+        path = self.spec.own_hooks_file(scope, project.path)
         watch.note(path)
         found = []
         for event, groups in files.table_at(files.lenient_json(path), "hooks").items():
-            claude_event = self.description.own_events.get(event, EventSpec("")).claude
+            claude_event = self.spec.own_events.get(event, EventSpec("")).claude
             for position, matcher, command in _others_handlers(groups):
                 if self.runs_own_hook(project, watch, HookPlace(path, event, *position)):
-                    found.append(Copy(claude_event, self._as_claude(command), self._claude_matcher(matcher)))
+                    found.append(ImportedHook(claude_event, self._as_claude(command), self._claude_matcher(matcher)))
         return found
 
     def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
@@ -215,24 +215,24 @@ class ProcessHarness(Harness):
     def _claude_matcher(self, matcher: str) -> str:
         """What one of its own matchers selects, in Claude Code's names."""
         words = dict.fromkeys(BUILT_IN, "-")  # it has no tool of such a name, unless its table says so
-        for name, tool in self.description.tools.items():
+        for name, tool in self.spec.tools.items():
             selected = "Edit|Write" if tool.patch else tool.claude
             words |= dict.fromkeys([name, *tool.matcher_aliases], selected or name)
         return re.sub(r"\w+", lambda word: words.get(word[0], word[0]), matcher)
 
     def _as_claude(self, command: str) -> str:
-        assert self.description.hooks_file
-        for own, claudes in self.description.hooks_file.renames.items():
+        assert self.spec.hooks_file
+        for own, claudes in self.spec.hooks_file.renames.items():
             command = command.replace(own, claudes)
         return command.strip()
 
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         """It takes hooks from its files alone, so the entries must be there."""
         for scope in (Scope.USER, Scope.PROJECT):
-            presence = self.bridge().presence(self.description.target(scope, project.path), scope)
+            presence = self.bridge().presence(self.spec.target(scope, project.path), scope)
             if presence in (Presence.INTACT, Presence.OUTDATED):
-                return Start(arguments)
-        raise Refusal(f"the bridge is not installed for {self.title}. Run: ompbridge install --harness {self.name}")
+                return CommandLine(arguments)
+        raise UserError(f"the bridge is not installed for {self.title}. Run: ompbridge install --harness {self.name}")
 
 
 def _others_handlers(groups: Any) -> Iterator[tuple[tuple[int, int], str, str]]:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.ports import Agent
+from ompbridge.harnesses.ports import CallingAgent
 from ompbridge.local import files
-from ompbridge.local.descriptions import Description
+from ompbridge.local.harness_specs import HarnessSpec
 
 MAX_FILE_BYTES = 20_000_000
 FOLDER_FIELDS = ("cwd", "workdir", "dir_path")  # by which a shell tool is told where to run
@@ -53,7 +53,7 @@ class NativeResult(NamedTuple):
     details: Json = {}
 
 
-class Shape(NamedTuple):
+class ToolMapping(NamedTuple):
     """A tool that differs from Claude's only in names."""
 
     tool: str
@@ -89,17 +89,17 @@ def file_text(path: str) -> str | None:
     return files.read_text(path, MAX_FILE_BYTES)
 
 
-class Dialect:
+class ToolMap:
     """Most of it comes from the harness's table. A tool that needs more has a function in one of the three tables."""
 
     notable_commands: ClassVar[tuple[str, ...]] = ()  # a shell command with such a word may be more than a Bash call
     report_tool: ClassVar[str | None] = None  # with which a subagent ends
     sets_agent_model: ClassVar[bool] = False  # its extension can choose a subagent's model
 
-    def __init__(self, spec: Description) -> None:
+    def __init__(self, spec: HarnessSpec) -> None:
         self.spec = spec
         rows = spec.tools.items()
-        self.shapes = {name: Shape(row.claude, row.fields, row.required) for name, row in rows if row.fields}
+        self.shapes = {name: ToolMapping(row.claude, row.fields, row.required) for name, row in rows if row.fields}
         self.editors = [name for name, row in rows if row.claude in tools.FILE_WRITERS or row.patch]
         self.agent_types = spec.agent_types
         self.translators: dict[str, Translator] = {name: self._patch for name, row in rows if row.patch}
@@ -143,7 +143,7 @@ class Dialect:
         """The call under Claude Code's name for it, where it goes to an MCP server."""
         return None
 
-    def shape_of(self, native: NativeCall) -> Shape | None:
+    def shape_of(self, native: NativeCall) -> ToolMapping | None:
         return self.shapes.get(native.name)
 
     def by_shape(self, native: NativeCall) -> list[ToolCall]:
@@ -207,8 +207,8 @@ class Dialect:
         """Which of a tool's paths mean just what they say."""
         return PlainPaths.ANY
 
-    def agent(self, id: str, own_type: str) -> Agent:
-        return Agent(id, self.agent_types.get(own_type, own_type), own_type)
+    def agent(self, id: str, own_type: str) -> CallingAgent:
+        return CallingAgent(id, self.agent_types.get(own_type, own_type), own_type)
 
     def as_called(self, native: NativeCall) -> NativeCall:
         """Without what the harness left in the input that is not for the tool."""

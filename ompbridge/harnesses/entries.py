@@ -11,7 +11,7 @@ from ompbridge.harnesses.entry_text import MARKER, VERSION, Entry, Recognised
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, places
-from ompbridge.local.descriptions import Description, HooksFile
+from ompbridge.local.harness_specs import HarnessSpec, HooksFile
 
 _NOT_IN_VERSION_1 = ("env", "additionalContextLimit")
 
@@ -19,16 +19,16 @@ _NOT_IN_VERSION_1 = ("env", "additionalContextLimit")
 class Entries(NamedTuple):
     """An item is what the list of one event holds: a group of handlers or, in the flat layout, a handler."""
 
-    description: Description
+    spec: HarnessSpec
     file: HooksFile
     tell: Callable[[str], str] | None = None  # gives `Entry.tell` for an event
     label: str = ""  # what tells these from the other entries of their scope
 
     def handler(self, event: str, launcher: str | None, version: int = VERSION) -> Json:
         """Without a launcher, it is a project's."""
-        spec = self.description.own_events[event]
+        spec = self.spec.own_events[event]
         entry = Entry(
-            harness=self.description.name,
+            harness=self.spec.name,
             event=event,
             claude_event=spec.claude,
             launcher=launcher,
@@ -54,7 +54,7 @@ class Entries(NamedTuple):
         version, launcher = _first_of(present)
         if (launcher is None) != (scope is Scope.PROJECT):
             return Presence.ABSENT
-        wanted = {event: self.item(event, launcher, version) for event in self.description.own_events}
+        wanted = {event: self.item(event, launcher, version) for event in self.spec.own_events}
         if present != wanted or not self.file.top.keys() <= document.keys():
             return Presence.MODIFIED
         return Presence.INTACT if version == VERSION else Presence.OUTDATED
@@ -64,12 +64,12 @@ class Entries(NamedTuple):
         return InstalledPaths(_first_of(present).launcher if present else None)
 
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
-        if scope is Scope.PROJECT and path == self.description.own_hooks_file(Scope.USER, ""):
-            raise Unwritable(f"is your own {self.description.title} file. Use --scope user here.")
+        if scope is Scope.PROJECT and path == self.spec.own_hooks_file(Scope.USER, ""):
+            raise Unwritable(f"is your own {self.spec.title} file. Use --scope user here.")
         file = JsonFile.read(path, self.file.takes_comments)
         document = self.file.top | file.document()
         hooks = document.setdefault("hooks", {})
-        events = self.description.own_events
+        events = self.spec.own_events
         if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
             raise Unwritable('was left alone, since its "hooks" is not an object of lists. Correct it, then try again.')
         present = our_items(document)
@@ -116,7 +116,7 @@ class Entries(NamedTuple):
         return {}
 
     def is_own(self, event: str | None, value: object) -> bool:
-        if event not in self.description.own_events:
+        if event not in self.spec.own_events:
             return False
         return any(value == self.handler(event, None, version) for version in range(1, VERSION + 1))
 

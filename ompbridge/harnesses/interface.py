@@ -67,7 +67,7 @@ class PluginSupport(NamedTuple):
     native: bool = False  # the plugin brings its own code for this harness
 
 
-class Copy(NamedTuple):
+class ImportedHook(NamedTuple):
     """A hook in the harness's own config, in Claude Code's terms."""
 
     event: str
@@ -78,8 +78,8 @@ class Copy(NamedTuple):
 class OwnHooks(NamedTuple):
     """The Claude hooks and plugins that a harness has imported, and so runs by itself."""
 
-    user: Sequence[Copy] = ()
-    project: Sequence[Copy] = ()
+    user: Sequence[ImportedHook] = ()
+    project: Sequence[ImportedHook] = ()
     plugins: frozenset[str] = frozenset()
     as_claude: Callable[[str], str] = str  # undoes the renaming that an import does to a command
 
@@ -91,7 +91,7 @@ class OwnHooks(NamedTuple):
         return [copy.matcher for copy in copies if (copy.event, copy.command) == (handler.event, command)]
 
 
-class Start(NamedTuple):
+class CommandLine(NamedTuple):
     """A command line that starts a harness."""
 
     argv: list[str]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.harnesses.interface import Unwritable
-from ompbridge.local import files, jsontext
+from ompbridge.local import files
+from ompbridge.local.formats import jsontext
 
 
 class JsonFile(NamedTuple):
@@ -44,7 +45,7 @@ class JsonFile(NamedTuple):
         raise Unwritable(f"was left alone, since it is not valid JSON ({why}). Correct that.")
 
     def holding(self, document: Json) -> "JsonFile":
-        from ompbridge.local import json_edits
+        from ompbridge.local.formats import json_edits
 
         try:
             return self._replace(

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.harnesses import forms
-from ompbridge.harnesses.interface import Start
-from ompbridge.local.descriptions import Description, LiveSpec
+from ompbridge.harnesses.interface import CommandLine
+from ompbridge.local.harness_specs import HarnessSpec, LiveSpec
 
 MODEL = "claude-sonnet-4-5"
 KEY = "scripted-model-needs-no-key"
@@ -39,7 +39,7 @@ class LiveDriver(ABC):
         """What a new home folder needs besides the bridge, by relative path."""
 
     @abstractmethod
-    def start(self, prompt: str) -> Start:
+    def start(self, prompt: str) -> CommandLine:
         """One turn without a UI, in which the harness itself asks nothing."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class LiveDriver(ABC):
 class TableDriver(LiveDriver):
     """By the `[live]` section of the harness's table, and by its tools."""
 
-    def __init__(self, spec: Description, live: LiveSpec, trial: TrialFacts) -> None:
+    def __init__(self, spec: HarnessSpec, live: LiveSpec, trial: TrialFacts) -> None:
         super().__init__(trial)
         self.spec = spec
         self.live = live
@@ -73,9 +73,9 @@ class TableDriver(LiveDriver):
     def files(self) -> dict[str, str]:
         return {path: json.dumps(forms.filled(form, self.values)) for path, form in self.live.files.items()}
 
-    def start(self, prompt: str) -> Start:
+    def start(self, prompt: str) -> CommandLine:
         values = self.values | {"prompt": prompt}
-        return Start(forms.filled(self.live.arguments, values), forms.filled(self.live.env, values))
+        return CommandLine(forms.filled(self.live.arguments, values), forms.filled(self.live.env, values))
 
     def bash(self, command: str) -> ScriptedCall:
         return self._call("Bash", {"command": command})

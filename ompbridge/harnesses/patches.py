@@ -12,7 +12,7 @@ _HEADER = re.compile(r"^[^\S\n]*\*\*\* (Add|Update|Delete) File: ?(.+?)[ \t]*\r?
 _MOVE = re.compile(r"^[^\S\n]*\*\*\* Move to: ?(.+?)[ \t]*\r?$", re.MULTILINE)
 
 
-class Change(NamedTuple):
+class PatchedFile(NamedTuple):
     path: str
     text: str | None = None  # the whole new text, where it is known
     deleted: bool = False
@@ -33,7 +33,7 @@ def patch_calls(patch: str, native: NativeCall) -> list[ToolCall]:
     return change_calls(changes, native.detailed)
 
 
-def change_calls(changes: Iterable[Change], read: bool = True) -> list[ToolCall]:
+def change_calls(changes: Iterable[PatchedFile], read: bool = True) -> list[ToolCall]:
     """One call a file. A delete empties the file; a rename is a delete and a Write."""
     calls = []
     for change in changes:
@@ -49,7 +49,7 @@ def change_calls(changes: Iterable[Change], read: bool = True) -> list[ToolCall]
     return calls
 
 
-def _removal(change: Change, before: str | None, read: bool) -> list[ToolCall]:
+def _removal(change: PatchedFile, before: str | None, read: bool) -> list[ToolCall]:
     emptied = edit_call(change.path, before or "", "", before)
     if not change.moved_to:
         return [emptied]
@@ -61,18 +61,18 @@ def marked(body: str, mark: str) -> str:
     return "\n".join(line[1:] for line in body.split("\n") if line.startswith(mark))
 
 
-def read_patch(patch: str, absolute: Callable[[str], str], read: bool = True) -> list[Change]:
+def read_patch(patch: str, absolute: Callable[[str], str], read: bool = True) -> list[PatchedFile]:
     pieces = _HEADER.split(patch)[1:]
     if any(name != name.strip() for name in (*pieces[1::3], *_MOVE.findall(patch))):
         raise UnknownFiles  # one harness keeps such blanks, and another drops them
-    changes: dict[str, Change] = {}
+    changes: dict[str, PatchedFile] = {}
     for kind, name, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         path = absolute(name)
         earlier = changes.get(path)
         if kind == "Delete":
-            change = Change(path, deleted=True)
+            change = PatchedFile(path, deleted=True)
         elif kind == "Add":
-            change = Change(path, marked(body, "+") + "\n")
+            change = PatchedFile(path, marked(body, "+") + "\n")
         elif earlier:
             change = _update(path, earlier.text, body, absolute)
         else:
@@ -82,9 +82,9 @@ def read_patch(patch: str, absolute: Callable[[str], str], read: bool = True) ->
     return list(changes.values())
 
 
-def _update(path: str, before: str | None, body: str, absolute: Callable[[str], str]) -> Change:
+def _update(path: str, before: str | None, body: str, absolute: Callable[[str], str]) -> PatchedFile:
     move = _MOVE.search(body)
-    return Change(
+    return PatchedFile(
         path,
         text=None if before is None else apply_hunks(before, body),
         moved_to=absolute(move[1]) if move else None,

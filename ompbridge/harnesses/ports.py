@@ -11,7 +11,7 @@ from ompbridge.contract.messages import Message
 from ompbridge.contract.results import Decision
 
 
-class Level(StrEnum):
+class NoticeLevel(StrEnum):
     """Of a notice."""
 
     INFO = "info"
@@ -36,7 +36,7 @@ class Host:
         self.cancelled = threading.Event()
         self.pid = os.getppid()  # the harness's
 
-    def notice(self, text: str, level: Level) -> None:
+    def notice(self, text: str, level: NoticeLevel) -> None:
         """Shows a line to the user."""
 
     def status(self, text: str | None) -> None:
@@ -69,7 +69,7 @@ class Host:
         work(self.cancelled)
 
 
-class Agent(NamedTuple):
+class CallingAgent(NamedTuple):
     id: str
     type: str
     alias: str = ""  # the harness's own name for the type
@@ -85,7 +85,7 @@ class EventContext(NamedTuple):
 
     host: Host
     cwd: str
-    agent: Agent | None = None
+    agent: CallingAgent | None = None
     model: str = ""
     window: int = 0
     permission_mode: str = "default"
@@ -96,7 +96,7 @@ class EventContext(NamedTuple):
     history: Callable[[], Sequence[Message]] = tuple
 
 
-class Verdict(NamedTuple):
+class ToolDecision(NamedTuple):
     """On one call of the harness, which may be several of Claude's."""
 
     decision: Decision | None = None

@@ -5,8 +5,8 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from ompbridge.harnesses.base import Harness, ProcessHarness
-from ompbridge.local.descriptions import describe, harness_names
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names, load_spec
 
 DEFAULT = "omp"
 
@@ -14,11 +14,11 @@ DEFAULT = "omp"
 @cache
 def get(name: str) -> Harness:
     if name not in harness_names():
-        raise Refusal(f'"{name}" is not a harness. Choose from: {", ".join(harness_names())}.')
+        raise UserError(f'"{name}" is not a harness. Choose from: {", ".join(harness_names())}.')
     module = f"{__package__}.{name}"
     if find_spec(module) is None:
-        return ProcessHarness(describe(name))
-    harness: Harness = import_module(module).HARNESS(describe(name))
+        return ProcessHarness(load_spec(name))
+    harness: Harness = import_module(module).HARNESS(load_spec(name))
     return harness
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from ompbridge.contract import Json
 from ompbridge.contract.tools import FILE_WRITERS
-from ompbridge.journal.rows import Kind
+from ompbridge.journal.rows import RowKind
 from ompbridge.local import files, places
 
 
@@ -54,7 +54,7 @@ class _Transcript:
         if block["type"] == "tool_use":
             tool = _text(block["name"])
             file = _text(files.table_at(block, "input").get("file_path")) if tool in FILE_WRITERS else None
-            fields = {"kind": Kind.TOOL, "id": block["id"], "tool": tool, "ok": True, "file": file}
+            fields = {"kind": RowKind.TOOL, "id": block["id"], "tool": tool, "ok": True, "file": file}
             self.calls[block["id"]] = common | fields
         elif block["type"] == "tool_result" and block.get("is_error") and block["tool_use_id"] in self.calls:
             self.calls[block["tool_use_id"]] |= {"ok": False, "file": None}
@@ -68,7 +68,7 @@ def _text(value: object) -> str:
 def _usage(message: Json, cost: object) -> Json:
     usage = message["usage"]
     return {
-        "kind": Kind.USAGE,
+        "kind": RowKind.USAGE,
         "id": message["id"],
         "model": _text(message["model"]),
         "cost": cost if isinstance(cost, int | float) else None,

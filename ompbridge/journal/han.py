@@ -7,16 +7,16 @@ import time
 from typing import Any
 
 from ompbridge.contract.messages import Message, Usage
-from ompbridge.journal.rows import Kind
+from ompbridge.journal.rows import RowKind
 from ompbridge.journal.writer import Journal
 from ompbridge.local import places
 from ompbridge.local.stamps import iso_time, uuid
 
 # Han's type and name of the hook that stands for each.
 _HOOKS = {
-    Kind.START: ("SessionStart", "session"),
-    Kind.END: ("Stop", "session"),
-    Kind.COMPACT: ("PreCompact", "compact"),
+    RowKind.START: ("SessionStart", "session"),
+    RowKind.END: ("Stop", "session"),
+    RowKind.COMPACT: ("PreCompact", "compact"),
 }
 _TOOLS = {"Agent": "Task", **{name: name.title() for name in ("browser", "computer", "debug", "hub", "yield")}}
 
@@ -28,9 +28,9 @@ class Han:
         self.session = session
         self.project = project
 
-    def conversation(self, kind: Kind) -> None:
+    def conversation(self, kind: RowKind) -> None:
         self._work(*_HOOKS[kind], True)
-        if kind is Kind.START:
+        if kind is RowKind.START:
             _start_indexer()
 
     def tool(self, name: str, ok: bool, changed: str | None) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from ompbridge.contract import Json
-from ompbridge.journal.rows import VERSION, Kind
+from ompbridge.journal.rows import VERSION, RowKind
 from ompbridge.journal.writer import folder
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -24,7 +24,7 @@ def parse_since(text: str | None) -> float:
     try:
         return datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError):
-        raise Refusal(f'"{text}" is not a time. Write an age such as 7d or 12h, or a date as YYYY-MM-DD.') from None
+        raise UserError(f'"{text}" is not a time. Write an age such as 7d or 12h, or a date as YYYY-MM-DD.') from None
 
 
 def day_files(since: float = 0) -> list[str]:
@@ -37,7 +37,7 @@ def usable(row: Json) -> bool:
 
 
 def _is_hook_run(row: Json) -> bool:
-    return usable(row) and row["kind"] == Kind.HOOK
+    return usable(row) and row["kind"] == RowKind.HOOK
 
 
 def rows(since: float = 0) -> Iterator[Json]:

@@ -9,7 +9,7 @@ from ompbridge.contract.messages import Message
 from ompbridge.contract.tools import FILE_WRITERS, ToolResult
 from ompbridge.journal import held_calls
 from ompbridge.journal.han import Han
-from ompbridge.journal.rows import HookRun, Kind
+from ompbridge.journal.rows import HookRun, RowKind
 from ompbridge.journal.writer import Journal, folder
 from ompbridge.local import files
 from ompbridge.local.config import Config
@@ -27,14 +27,14 @@ class Recorder:
         self._common = {"harness": harness, "session": session, "project": project}
         self._han = Han(journal, harness, session, project)
 
-    def _add(self, kind: Kind, **fields: Any) -> None:
+    def _add(self, kind: RowKind, **fields: Any) -> None:
         if self.config.journal:
             self.journal.add(kind, **self._common, **fields)
 
-    def conversation(self, kind: Kind, detail: str) -> None:
+    def conversation(self, kind: RowKind, detail: str) -> None:
         """A start, compaction or end. A switch is an end and a start, with the reason as `detail`."""
         self._add(kind, detail=detail)
-        if kind is Kind.START and not self.config.faults:
+        if kind is RowKind.START and not self.config.faults:
             files.prune(folder(), self.config.retention_days)
             files.prune(held_calls.folder(), min(self.config.retention_days, held_calls.KEPT_DAYS))
         if self.config.han:
@@ -44,7 +44,7 @@ class Recorder:
         """`held_input` is that of a call which was denied or asked about."""
         if held_input and self.config.journal:
             run = run._replace(call=held_calls.add(self.journal, held_input, self.secrets))
-        self._add(Kind.HOOK, **run._asdict())
+        self._add(RowKind.HOOK, **run._asdict())
 
     def tool(self, message: Message, result: ToolResult) -> None:
         call = result.call
@@ -53,7 +53,7 @@ class Recorder:
         changed = call.input.get("file_path") if ok and call.name in FILE_WRITERS else None
         if changed:
             fields["file"] = changed
-        self._add(Kind.TOOL, **fields)
+        self._add(RowKind.TOOL, **fields)
         if self.config.han:
             self._han.tool(call.name, ok, changed)
 
@@ -61,6 +61,6 @@ class Recorder:
         usage = message.usage
         if usage is None or not (usage.input or usage.output or usage.cache_read):
             return
-        self._add(Kind.USAGE, id=row_id(message.key), model=message.model, **usage._asdict())
+        self._add(RowKind.USAGE, id=row_id(message.key), model=message.model, **usage._asdict())
         if self.config.han:
             self._han.usage(message, usage)

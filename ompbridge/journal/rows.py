@@ -8,7 +8,7 @@ from ompbridge.contract.results import Decision
 VERSION = 1
 
 
-class Kind(StrEnum):
+class RowKind(StrEnum):
     START = "start"
     COMPACT = "compact"
     END = "end"
@@ -25,7 +25,7 @@ class NoDecision(StrEnum):
     CANCELLED = "cancelled"
 
 
-class Answer(StrEnum):
+class UserAnswer(StrEnum):
     """What came of an `ask`."""
 
     YES = "yes"
@@ -56,5 +56,5 @@ class HookRun(NamedTuple):
     plugin: str | None = None
     file: str | None = None  # that declares it
     failed: bool = False  # also where its failure blocked the call
-    answer: Answer | None = None
+    answer: UserAnswer | None = None
     call: str | None = None  # the key of a denied or asked call in `held_calls`

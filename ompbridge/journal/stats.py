@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from ompbridge.contract import Json
 from ompbridge.contract.results import Decision
-from ompbridge.journal.rows import Kind, NoDecision
+from ompbridge.journal.rows import NoDecision, RowKind
 
 
 class Group(StrEnum):
@@ -38,12 +38,12 @@ class Tally:
 
     def add(self, row: Json) -> None:
         self.sessions.add(row.get("session", ""))
-        if row["kind"] == Kind.TOOL:
+        if row["kind"] == RowKind.TOOL:
             self.tool_calls += 1
             self.failures += not row.get("ok", True)
             if row.get("file") and isinstance(row["file"], str):
                 self.files.add(row["file"])
-        elif row["kind"] == Kind.USAGE:
+        elif row["kind"] == RowKind.USAGE:
             self.input += row.get("input", 0)
             self.output += row.get("output", 0)
             self.cache_read += row.get("cache_read", 0)
@@ -105,7 +105,7 @@ def summarise(rows: Iterable[Json], groups: Sequence[Group]) -> Json:
     counted: set[str] = set()
     ruled: Counter[object] = Counter()
     for row in rows:
-        if row["kind"] == Kind.HOOK:
+        if row["kind"] == RowKind.HOOK:
             hooks[row.get("hook", "")].add(row)
             ruled[row.get("decision")] += bool(row.get("rule"))
             continue
@@ -124,7 +124,7 @@ def _counted_once(row: Json, counted: set[str]) -> Json:
     if "id" not in row:
         return row
     if row["id"] in counted:
-        return {key: row.get(key, "") for key in ("time", "harness", "session", "project")} | {"kind": Kind.START}
+        return {key: row.get(key, "") for key in ("time", "harness", "session", "project")} | {"kind": RowKind.START}
     counted.add(row["id"])
     return row
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
-from ompbridge.journal.rows import VERSION, Kind
+from ompbridge.journal.rows import VERSION, RowKind
 from ompbridge.local import files, places
 from ompbridge.local.errors import cause
 
@@ -27,7 +27,7 @@ class Journal:
         self._starting = threading.Lock()
         self._closing = threading.Event()
 
-    def add(self, kind: Kind, **fields: Any) -> None:
+    def add(self, kind: RowKind, **fields: Any) -> None:
         row = {"v": VERSION, "kind": kind, "time": round(time.time(), 3), **fields}
         self.append(os.path.join(self._folder, time.strftime("%Y-%m-%d.jsonl", time.gmtime())), row)
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.local.descriptions import AUDIT_SECTION, describe, harness_names, table_text
+from ompbridge.local.harness_specs import AUDIT_SECTION, harness_names, load_spec, table_text
 
 
 class AuditSpec(NamedTuple):
@@ -34,5 +34,5 @@ def each_audit_spec() -> tuple[AuditSpec, ...]:
     for name in harness_names():
         _, heading, rest = table_text(name).partition(AUDIT_SECTION)
         facts = tomllib.loads(heading + rest).get("audit", {})
-        found.append(AuditSpec(name, **{"title": describe(name).title, **facts}))
+        found.append(AuditSpec(name, **{"title": load_spec(name).title, **facts}))
     return tuple(found)

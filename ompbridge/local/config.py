@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ompbridge.local import files, places
-from ompbridge.local.descriptions import harness_names
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names
 
 VERSION = 1
 
@@ -201,7 +201,7 @@ def set_switch(name: str, harness: str | None, on: bool, explicit: bool = False)
         config = load()
         if config.faults:
             line, cause = config.faults[0]
-            raise Refusal(f"{places.shorten(path)}:{line}: {cause}. Correct that first; nothing was changed.")
+            raise UserError(f"{places.shorten(path)}:{line}: {cause}. Correct that first; nothing was changed.")
         text = files.read_bytes(path).decode("utf-8-sig") if os.path.exists(path) else f"version = {VERSION}\n"
         document: Any = tomlkit.parse(text)
         if harness:

@@ -1,1 +1,1 @@
-"""Gets plugins: sources and fetching, catalogues, the store, wishes and lock, resolving, and the plan that follows."""
+"""The plugin manager: sources, catalogues, ompbridge.toml, the lock, the resolver and the store."""

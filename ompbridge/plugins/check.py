@@ -1,17 +1,17 @@
-"""`sync --check`: whether wishes, lock and content agree. It needs no harness, and activates nothing."""
+"""`sync --check`: whether manifest, lock and content agree. It needs no harness, and activates nothing."""
 
 import os
 from typing import NamedTuple
 
 from ompbridge.discovery import integrity
-from ompbridge.discovery.activations import LOCK, Place
-from ompbridge.local.errors import Refusal
-from ompbridge.plugins import goals, lock, provenance, store
-from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.lock import Lock, Locked
-from ompbridge.plugins.session import Mismatch, Session
-from ompbridge.plugins.sources import Kind
-from ompbridge.plugins.wishes import Wishes
+from ompbridge.local.errors import UserError
+from ompbridge.plugins import lock, provenance, requests, store
+from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.lock import Lock, LockedPlugin
+from ompbridge.plugins.manifest import Manifest
+from ompbridge.plugins.plugin_session import Mismatch, PluginSession
+from ompbridge.plugins.sources import SourceKind
+from ompbridge.state.installed_plugins import LOCK, PluginScope
 
 
 class Checked(NamedTuple):
@@ -20,9 +20,9 @@ class Checked(NamedTuple):
     warnings: list[str]
 
 
-def check(session: Session, place: Place) -> Checked:
-    wishes, locked = goals.read(place)
-    disagreeing = dict(lock.disagreements(wishes, locked))
+def check(session: PluginSession, place: PluginScope) -> Checked:
+    manifest, locked = requests.read(place)
+    disagreeing = dict(lock.disagreements(manifest, locked))
     faults = [f"{name} {how}. Run: ompbridge sync" for name, how in disagreeing.items()]
     warnings: list[str] = []
 
@@ -31,10 +31,10 @@ def check(session: Session, place: Place) -> Checked:
         if fault or name in disagreeing:
             return fault
         try:
-            return _of_block(session, wishes, locked, name, place)
+            return _of_block(session, manifest, locked, name, place)
         except Mismatch as mismatch:
             return str(mismatch)
-        except Refusal as refusal:  # its files are stored, and its source is out of reach
+        except UserError as refusal:  # its files are stored, and its source is out of reach
             warnings.append(f"{refusal} So its block in the lock was not checked against its source.")
             return ""
 
@@ -44,23 +44,23 @@ def check(session: Session, place: Place) -> Checked:
     return Checked(len(locked), faults, sorted(warnings))
 
 
-def _of_block(session: Session, wishes: Wishes, locked: Lock, name: str, place: Place) -> str:
+def _of_block(session: PluginSession, manifest: Manifest, locked: Lock, name: str, place: PluginScope) -> str:
     if locked[name].missing_entry:
-        locked = locked | {name: provenance.completed(session, wishes, locked[name])}
-    fault = provenance.fault(session, wishes, locked, name)
+        locked = locked | {name: provenance.completed(session, manifest, locked[name])}
+    fault = provenance.fault(session, manifest, locked, name)
     return f"{name}: {fault}. Run: ompbridge update {name}{place.option}" if fault else ""
 
 
-def _of_content(session: Session, locked: Locked) -> str:
+def _of_content(session: PluginSession, locked: LockedPlugin) -> str:
     """A folder is always read again, since a teammate gets what it holds and not what the store does."""
     stored = store.root_of(locked.name, locked.hash)
     is_stored = os.path.isdir(stored)
     damage = integrity.damage(stored, locked.hash, thorough=True) if is_stored else ""
     if damage:
         return f"{locked.name} differs from its hash in the store: {damage}. Run: ompbridge sync"
-    with about(locked.name):
+    with error_context(locked.name):
         try:
-            if not is_stored or locked.source.kind is Kind.FOLDER:
+            if not is_stored or locked.source.kind is SourceKind.FOLDER:
                 session.fetch_again(locked)
         except Mismatch as mismatch:
             return f"{locked.name}: {mismatch}"

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Collection, Iterator
 
-from ompbridge.discovery.activations import Activation, Place, Record
 from ompbridge.discovery.plugins import data_dir
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.stamps import digest
+from ompbridge.state.installed_plugins import InstalledPlugin, PluginRecord, PluginScope
 
 
-def folder_of(place: Place, name: str) -> str:
+def folder_of(place: PluginScope, name: str) -> str:
     return data_dir(place.claude_id(name))
 
 
-def refuse_sharing(place: Place, record: Record, arriving: Collection[str]) -> None:
+def refuse_sharing(place: PluginScope, record: PluginRecord, arriving: Collection[str]) -> None:
     """`a.b` and `a-b` come to the same folder."""
     by_folder: dict[str, list[str]] = {}
     for name in record.active if arriving else ():
@@ -22,10 +22,10 @@ def refuse_sharing(place: Place, record: Record, arriving: Collection[str]) -> N
     for name in arriving:
         others = [other for other in by_folder[folder_of(place, name)] if other != name]
         if others:
-            raise Refusal(f"{name}: it would share the data folder of {others[0]}. Keep only one of the two.")
+            raise UserError(f"{name}: it would share the data folder of {others[0]}. Keep only one of the two.")
 
 
-def hand_over(place: Place, old: Activation | None, new: Activation | None) -> Iterator[str]:
+def hand_over(place: PluginScope, old: InstalledPlugin | None, new: InstalledPlugin | None) -> Iterator[str]:
     """Puts another origin's data aside, and brings back this one's. Yields notices."""
     plugin = new or old
     if plugin is None:

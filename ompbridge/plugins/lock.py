@@ -1,4 +1,4 @@
-"""ompbridge.lock: for each plugin, exactly what its wish came to."""
+"""ompbridge.lock: for each plugin, exactly what its requirement came to."""
 
 import json
 import re
@@ -6,22 +6,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.discovery import activations
-from ompbridge.discovery.activations import WISHES, Place, approval_of
 from ompbridge.discovery.integrity import SCHEME
-from ompbridge.local import files, jsontext
-from ompbridge.local.errors import Refusal
+from ompbridge.local import files
+from ompbridge.local.errors import UserError
+from ompbridge.local.formats import jsontext
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.stamps import digest
 from ompbridge.plugins import sources
-from ompbridge.plugins.documents import Document
 from ompbridge.plugins.entry_secrets import holds_secret
-from ompbridge.plugins.sources import GIT_KINDS, Kind, Source
-from ompbridge.plugins.wishes import Wish, Wishes, project_of
+from ompbridge.plugins.manifest import Manifest, Requirement, project_of
+from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
+from ompbridge.plugins.versioned_toml import VersionedToml
+from ompbridge.state import installed_plugins
+from ompbridge.state.installed_plugins import MANIFEST_FILE, PluginScope, approval_of
 
 VERSION = 1
 VERSION_WITH_ENTRY_HASH = 2  # a reader of version 1 would take such a plugin to have no entry
-_HEADER = f"# Written by ompbridge from {WISHES}. Commit it, and do not edit it.\n"
+_HEADER = f"# Written by ompbridge from {MANIFEST_FILE}. Commit it, and do not edit it.\n"
 
 
 class Dependency(NamedTuple):
@@ -30,11 +31,11 @@ class Dependency(NamedTuple):
     range: str = ""
 
 
-class Locked(NamedTuple):
+class LockedPlugin(NamedTuple):
     name: str
     marketplace: str  # the second half of its id
     origin: Source  # its marketplace's source, or the one that it was added from
-    ref: str  # as it was wished
+    ref: str  # as it was requested
     source: Source  # of its files, without a ref
     pin: str  # the commit, or a package's version
     version: str
@@ -59,22 +60,25 @@ class Locked(NamedTuple):
 
     @property
     def listed_at(self) -> Source:
-        """What the managed lists judge. A wish's ref moves the marketplace too, if the files lie in it."""
+        """What the managed lists judge. A requirement's ref moves the marketplace too, if the files lie in it."""
         return self.origin._replace(ref=self.ref) if self.ref and self.is_in_origin else self.origin
 
-    def with_entry(self, entry: Json) -> "Locked":
+    def with_entry(self, entry: Json) -> "LockedPlugin":
         """Completed, if this is the entry that the file leaves out."""
         return self._replace(entry=entry, missing_entry="") if digest(entry) == self.missing_entry else self
 
-    def fulfils(self, wish: Wish, wishes: Wishes) -> bool:
-        is_elsewhere = isinstance(self.entry.get("source"), dict) or self.origin.kind is Kind.FILE
+    def fulfils(self, requirement: Requirement, manifest: Manifest) -> bool:
+        is_elsewhere = isinstance(self.entry.get("source"), dict) or self.origin.kind is SourceKind.FILE
         if not (is_elsewhere or self.is_in_origin):
             return False
-        is_from_there = self.origin == wishes.origin_of(wish) and wish.marketplace in ("", self.marketplace)
-        return is_from_there and self.ref == wish.ref
+        is_from_there = self.origin == manifest.origin_of(requirement) and requirement.marketplace in (
+            "",
+            self.marketplace,
+        )
+        return is_from_there and self.ref == requirement.ref
 
 
-Lock = dict[str, Locked]
+Lock = dict[str, LockedPlugin]
 
 
 def needed(names: Iterable[str], lock: Lock) -> list[str]:
@@ -86,67 +90,69 @@ def needed(names: Iterable[str], lock: Lock) -> list[str]:
     return found
 
 
-def disagreements(wishes: Wishes, lock: Lock) -> Iterator[tuple[str, str]]:
+def disagreements(manifest: Manifest, lock: Lock) -> Iterator[tuple[str, str]]:
     """Each plugin on which the two files differ, and how."""
-    wanted = needed(wishes.plugins, lock)
+    wanted = needed(manifest.plugins, lock)
     for name in wanted:
-        wish = wishes.plugins.get(name)
-        if wish and wish.is_link:
+        requirement = manifest.plugins.get(name)
+        if requirement and requirement.is_link:
             continue
         if name not in lock:
             yield name, "is not in the lock"
-        elif wish and not lock[name].fulfils(wish, wishes):
-            yield name, f"is locked from another source or ref than {WISHES} asks for"
-    has_links = any(wish.is_link for wish in wishes.plugins.values())  # whose dependencies only their folders name
+        elif requirement and not lock[name].fulfils(requirement, manifest):
+            yield name, f"is locked from another source or ref than {MANIFEST_FILE} asks for"
+    has_links = any(
+        requirement.is_link for requirement in manifest.plugins.values()
+    )  # whose dependencies only their folders name
     for name in lock:
         if name not in wanted and not has_links:
-            yield name, f"is in the lock, but not in {WISHES}"
+            yield name, f"is in the lock, but not in {MANIFEST_FILE}"
 
 
-def load(place: Place) -> Lock:
+def load(place: PluginScope) -> Lock:
     fix = "Take either side whole (git checkout --theirs ompbridge.lock), then run: ompbridge sync"
-    document = Document(place.lock_file, VERSION_WITH_ENTRY_HASH, fix)
+    document = VersionedToml(place.lock_file, VERSION_WITH_ENTRY_HASH, fix)
     lock = {}
     for name, table in sorted(document.tables("plugins").items()):
         with document.at(name):
             lock[name] = _locked(sources.checked_name(name), table, project_of(place))
     if any(locked.missing_entry for locked in lock.values()):
-        record = activations.load(place)
+        record = installed_plugins.load(place)
         for known in (*record.active.values(), *record.retired):
             if known.name in lock:
                 lock[known.name] = lock[known.name].with_entry(known.entry)
     return lock
 
 
-def shows_a_secret(place: Place, lock: Lock) -> bool:
+def shows_a_secret(place: PluginScope, lock: Lock) -> bool:
     """Whether the file, which `lock` was read from, holds one. Release 0.2.0 copied them into it."""
     text = files.read_text(place.lock_file) or ""
     copies_one = "entry_hash" not in text and any(holds_secret(locked.entry) for locked in lock.values())
     return copies_one or without_credentials(text) != text
 
 
-def _locked(name: str, table: Json, project: str) -> Locked:
+def _locked(name: str, table: Json, project: str) -> LockedPlugin:
     keys = ("ref", "commit", "release", "version", "hash", "entry", "entry_hash", "catalogue")
     texts = {key: table.get(key, "") for key in keys}
     if not all(isinstance(value, str) for value in texts.values()) or not isinstance(table.get("requires", []), list):
-        raise Refusal("it has a value of the wrong type")
+        raise UserError("it has a value of the wrong type")
     if not re.fullmatch(f"{SCHEME}[0-9a-f]{{64}}", texts["hash"]):
-        raise Refusal("its hash is missing, or of a kind that this ompbridge does not know")
+        raise UserError("its hash is missing, or of a kind that this ompbridge does not know")
     origin = sources.of_table(files.table_at(table, "from"), project)
     source = sources.of_table(files.table_at(table, "source"), project)._replace(ref="")
-    if source.kind in (Kind.LINK, Kind.FILE, Kind.URL):
-        raise Refusal(f"a {source.kind} source cannot be locked")
+    if source.kind in (SourceKind.LINK, SourceKind.FILE, SourceKind.URL):
+        raise UserError(f"a {source.kind} source cannot be locked")
     if source.kind in GIT_KINDS and not re.fullmatch("[0-9a-f]{40}", texts["commit"]):
-        raise Refusal("its commit is not 40 hex digits")
+        raise UserError("its commit is not 40 hex digits")
     if not re.fullmatch("([0-9a-f]{40})?", texts["catalogue"]):
-        raise Refusal("its catalogue's commit is not 40 hex digits")
+        raise UserError("its catalogue's commit is not 40 hex digits")
     entry = None if jsontext.too_deep(texts["entry"]) else files.parse_row((texts["entry"] or "{}").encode())
     if entry is None:
-        raise Refusal("its entry is not a JSON object")
+        raise UserError("its entry is not a JSON object")
     marketplace = sources.checked_name(table.get("marketplace"), "marketplace")
     pin = sources.at_ref(source, texts["commit"] or texts["release"]).ref
     requires = tuple(map(dependency_of, table.get("requires", ())))
-    return Locked(
+    return LockedPlugin(
         name=name,
         marketplace=marketplace,
         origin=origin,
@@ -173,7 +179,7 @@ def dependency_of(listed: Any) -> Dependency:
     )
 
 
-def render(place: Place, lock: Lock) -> str:
+def render(place: PluginScope, lock: Lock) -> str:
     """Each plugin has a block of its own, so that two branches which add one each seldom conflict."""
     version = VERSION_WITH_ENTRY_HASH if any(map(_entry_hash, lock.values())) else VERSION
     blocks = [f"{_HEADER}version = {version}\n"]
@@ -186,12 +192,12 @@ def render(place: Place, lock: Lock) -> str:
     return "\n".join(blocks)
 
 
-def _entry_hash(locked: Locked) -> str:
+def _entry_hash(locked: LockedPlugin) -> str:
     """It stands in the file for an entry that holds a secret."""
     return locked.missing_entry or (digest(locked.entry) if holds_secret(locked.entry) else "")
 
 
-def _table(locked: Locked, project: str) -> Json:
+def _table(locked: LockedPlugin, project: str) -> Json:
     entry = locked.entry
     if _entry_hash(locked):
         entry = {key: value for key, value in entry.items() if key == "source"}

@@ -5,57 +5,57 @@ from contextlib import suppress
 
 from ompbridge.contract.marketplace_lists import MarketplaceLists
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.text import suggestion
-from ompbridge.plugins import catalogues, known
-from ompbridge.plugins.catalogues import Catalogue
-from ompbridge.plugins.fetcher import Fetcher, about
-from ompbridge.plugins.git import Commit, Repository
-from ompbridge.plugins.known import Known
-from ompbridge.plugins.sources import GIT_KINDS, LOCAL_KINDS, Kind, Source
+from ompbridge.plugins import catalog, marketplace_registry
+from ompbridge.plugins.catalog import Catalog
+from ompbridge.plugins.fetch.fetcher import Fetcher, error_context
+from ompbridge.plugins.fetch.git import Commit, Repository
+from ompbridge.plugins.marketplace_registry import Marketplace
+from ompbridge.plugins.sources import GIT_KINDS, LOCAL_KINDS, Source, SourceKind
 
 
-class Marketplaces:
+class CatalogFetcher:
     def __init__(self, fetcher: Fetcher, lists: MarketplaceLists) -> None:
         self.fetcher = fetcher
         self.lists = lists
         self.refreshes = False  # every catalogue that is asked for is fetched anew
-        self._fresh: dict[Source, Catalogue] = {}
+        self._fresh: dict[Source, Catalog] = {}
 
     def refuse_if_forbidden(self, origin: Source) -> None:
         setting = self.lists.forbidding(origin.as_claude())
         if setting:
-            raise Refusal(f"your organisation's {setting} does not allow {origin.shown}. Ask its administrator.")
+            raise UserError(f"your organisation's {setting} does not allow {origin.shown}. Ask its administrator.")
 
-    def fetch(self, origin: Source) -> Catalogue | None:
+    def fetch(self, origin: Source) -> Catalog | None:
         """None where the source has no catalogue, as a folder within a source never has."""
         if origin.path:
             return None
         return self.fetcher.once(("catalogue", origin), lambda: self._fetch(origin))
 
-    def _fetch(self, origin: Source) -> Catalogue | None:
-        if origin.kind is Kind.FILE:
-            return known.cached(origin)
-        if origin.kind is Kind.URL:
-            from ompbridge.plugins.archives import download
+    def _fetch(self, origin: Source) -> Catalog | None:
+        if origin.kind is SourceKind.FILE:
+            return marketplace_registry.cached(origin)
+        if origin.kind is SourceKind.URL:
+            from ompbridge.plugins.fetch.archives import download
 
             with self.fetcher.progress(f"Fetching {origin.address}"):
-                return catalogues.parse(download(origin, catalogues.MAX_BYTES), origin)
+                return catalog.parse(download(origin, catalog.MAX_BYTES), origin)
         fetched = self.fetcher.fetch(origin)
-        data = fetched.tree.file(f"{fetched.top}/{catalogues.FILE}")
-        return None if data is None else catalogues.parse(data, origin, fetched.pin)
+        data = fetched.tree.file(f"{fetched.top}/{catalog.FILE}")
+        return None if data is None else catalog.parse(data, origin, fetched.pin)
 
-    def refresh(self, origin: Source) -> Catalogue:
+    def refresh(self, origin: Source) -> Catalog:
         self.refuse_if_forbidden(origin)
         if origin.path:
-            raise Refusal(f"a marketplace is a whole repository, and this is a folder of one. Name {origin.address}.")
+            raise UserError(f"a marketplace is a whole repository, and this is a folder of one. Name {origin.address}.")
         catalogue = self.fetch(origin)
         if catalogue is None:
-            raise Refusal(f"{origin.shown} has no {catalogues.FILE}. If it is one plugin, use: ompbridge add")
+            raise UserError(f"{origin.shown} has no {catalog.FILE}. If it is one plugin, use: ompbridge add")
         self._fresh[origin] = catalogue
         return catalogue
 
-    def catalogue(self, name: str, origin: Source, wanted: str = "") -> Catalogue:
+    def catalogue(self, name: str, origin: Source, wanted: str = "") -> Catalog:
         """As it was last fetched, unless that lacks the `wanted` plugin."""
         self.refuse_if_forbidden(origin)
         catalogue = self._fresh.get(origin)
@@ -65,14 +65,14 @@ class Marketplaces:
             catalogue = self.refresh(origin)
         return catalogue._replace(name=name)
 
-    def _cached(self, origin: Source) -> Catalogue | None:
-        catalogue = known.cached(origin)
-        folder = f"{known.cache_dir(origin)}/{catalogue.pin}" if catalogue and catalogue.pin else ""
+    def _cached(self, origin: Source) -> Catalog | None:
+        catalogue = marketplace_registry.cached(origin)
+        folder = f"{marketplace_registry.cache_dir(origin)}/{catalogue.pin}" if catalogue and catalogue.pin else ""
         if catalogue and os.path.isdir(folder):
             self.fetcher.adopt(Commit(Repository(folder, origin, self.fetcher.programs), catalogue.pin))
         return catalogue
 
-    def having(self, name: str, candidates: dict[str, Known]) -> Known:
+    def having(self, name: str, candidates: dict[str, Marketplace]) -> Marketplace:
         """The one marketplace that lists a plugin. If none does, all are fetched anew."""
         permitted = [each for each in candidates.values() if not self.lists.forbidding(each.origin.as_claude())]
         seen = {each: self._names(each) for each in permitted}
@@ -82,7 +82,7 @@ class Marketplaces:
             seen = {each: self._names(each) for each in permitted}
         having = [each for each, names in seen.items() if name in names]
         if len(having) > 1:
-            raise Refusal(
+            raise UserError(
                 f"it is in several marketplaces. Choose {' or '.join(f'{name}@{each.name}' for each in having)}."
             )
         if having:
@@ -90,22 +90,22 @@ class Marketplaces:
         for each in candidates.values():
             if each not in permitted and name in self._names(each):
                 self.refuse_if_forbidden(each.origin)
-        raise Refusal(f"no marketplace has such a plugin.{_advice(name, list(seen.values()), faults)}")
+        raise UserError(f"no marketplace has such a plugin.{_advice(name, list(seen.values()), faults)}")
 
-    def _names(self, marketplace: Known) -> set[str]:
+    def _names(self, marketplace: Marketplace) -> set[str]:
         """Also those that it has renamed, so that the user hears of that."""
-        with suppress(Refusal, OSError):
-            catalogue = self._fresh.get(marketplace.origin) or known.last_seen(marketplace)
+        with suppress(UserError, OSError):
+            catalogue = self._fresh.get(marketplace.origin) or marketplace_registry.last_seen(marketplace)
             if catalogue:
                 return {*catalogue.entries(), *files.table_at(catalogue.document, "renames")}
         return set()
 
-    def try_refresh(self, marketplace: Known) -> str:
+    def try_refresh(self, marketplace: Marketplace) -> str:
         """Returns what went wrong, if anything."""
         try:
-            with about(f"marketplace {marketplace.name}"):
+            with error_context(f"marketplace {marketplace.name}"):
                 self.refresh(marketplace.origin)
-        except Refusal as refusal:
+        except UserError as refusal:
             return str(refusal)
         return ""
 
@@ -114,7 +114,7 @@ class Marketplaces:
         for origin, catalogue in self._fresh.items():
             if origin.kind in LOCAL_KINDS:
                 continue
-            folder = known.cache_dir(origin)
+            folder = marketplace_registry.cache_dir(origin)
             files.private_dir(folder)
             if origin.kind in GIT_KINDS:
                 _keep(self.fetcher.commit(origin), f"{folder}/{catalogue.pin}")

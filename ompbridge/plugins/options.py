@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ompbridge.discovery.activations import Options
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.plugins.contents import Contents
+from ompbridge.state.installed_plugins import OptionValues
 
 _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
@@ -27,16 +27,16 @@ class Option(NamedTuple):
         """An error never repeats the value, which may be a secret."""
         if self.type == "boolean":
             if text.strip().lower() not in _FLAGS:
-                raise Refusal(f"its option {self.key} must be true or false.")
+                raise UserError(f"its option {self.key} must be true or false.")
             return _FLAGS[text.strip().lower()]
         if self.type == "number":
             with suppress(ValueError):
                 number = json.loads(text)
                 if type(number) in (int, float) and math.isfinite(number):
                     return number
-            raise Refusal(f"its option {self.key} must be a number, such as 3 or 2.5.")
+            raise UserError(f"its option {self.key} must be a number, such as 3 or 2.5.")
         if "\n" in text or "\0" in text or (self.required and not text):
-            raise Refusal(f"its option {self.key} must be one line of text.")
+            raise UserError(f"its option {self.key} must be one line of text.")
         return text
 
 
@@ -57,16 +57,16 @@ def declared(contents: Contents) -> dict[str, Option]:
     return options
 
 
-def settled(options: Mapping[str, Option], earlier: Options, given: Mapping[str, str]) -> Options:
+def settled(options: Mapping[str, Option], earlier: OptionValues, given: Mapping[str, str]) -> OptionValues:
     """Claude Code applies no default by itself, so that of a required option is stored."""
     values = {key: option.default for key, option in options.items() if option.required and option.default is not None}
     values |= earlier.plain | earlier.sensitive
     values |= {key: options[key].parse(text) for key, text in given.items() if key in options}
     secret = {key for key in values if key in earlier.sensitive or (key in options and options[key].sensitive)}
-    return Options(
+    return OptionValues(
         {key: values[key] for key in values if key not in secret}, {key: values[key] for key in values if key in secret}
     )
 
 
-def missing(options: Mapping[str, Option], values: Options) -> list[Option]:
+def missing(options: Mapping[str, Option], values: OptionValues) -> list[Option]:
     return [each for each in options.values() if each.required and each.key not in values.plain | values.sensitive]

@@ -3,48 +3,48 @@
 from collections.abc import Iterator
 
 from ompbridge.contract import Json
-from ompbridge.discovery.activations import Record
 from ompbridge.plugins import contents, direct
 from ompbridge.plugins.direct import NO_MARKETPLACE, Listing
-from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.git import NoSuchRef
-from ompbridge.plugins.lock import Lock, Locked
-from ompbridge.plugins.session import Mismatch, Session
-from ompbridge.plugins.sources import GIT_KINDS, Kind, Source
-from ompbridge.plugins.wishes import Wishes
+from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.fetch.git import NoSuchRef
+from ompbridge.plugins.lock import Lock, LockedPlugin
+from ompbridge.plugins.manifest import Manifest
+from ompbridge.plugins.plugin_session import Mismatch, PluginSession
+from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
+from ompbridge.state.installed_plugins import PluginRecord
 
 
-def is_vouched_for(record: Record, lock: Lock, name: str) -> bool:
+def is_vouched_for(record: PluginRecord, lock: Lock, name: str) -> bool:
     """Whether the user has approved it and all that the block says it needs, so that nothing has to be fetched."""
     names = [name, *(dependency.name for dependency in lock[name].requires)]
     return all(each in lock and record.approves(each, lock[each].approval) for each in names)
 
 
-def fault(session: Session, wishes: Wishes, lock: Lock, name: str) -> str:
+def fault(session: PluginSession, manifest: Manifest, lock: Lock, name: str) -> str:
     """What its block says that its source does not, or nothing. Refuses where that source cannot be read."""
     locked = lock[name]
-    with about(name):
-        found = _of_dependency(wishes, lock, locked) or _of_listing(session, wishes, locked)
+    with error_context(name):
+        found = _of_dependency(manifest, lock, locked) or _of_listing(session, manifest, locked)
         if found:
             return found
         needed = contents.read(session.files_of(locked), locked.entry).dependencies()
     return "" if set(needed) == set(locked.requires) else "the lock gives it other dependencies than it declares"
 
 
-def completed(session: Session, wishes: Wishes, locked: Locked) -> Locked:
+def completed(session: PluginSession, manifest: Manifest, locked: LockedPlugin) -> LockedPlugin:
     """With the entry that the lock leaves out, from its catalogue."""
-    with about(locked.name):
-        for listing in _listings(session, wishes, locked):
+    with error_context(locked.name):
+        for listing in _listings(session, manifest, locked):
             if not locked.with_entry(listing.locked_entry).missing_entry:
                 return locked.with_entry(listing.locked_entry)
     cause = f"{locked.name}: {locked.origin.shown} no longer has the entry that the lock names"
     raise Mismatch(f"{cause}. To review what it has now, run: ompbridge update {locked.name}")
 
 
-def _of_dependency(wishes: Wishes, lock: Lock, locked: Locked) -> str:
+def _of_dependency(manifest: Manifest, lock: Lock, locked: LockedPlugin) -> str:
     """One that names no marketplace comes from its dependent's."""
-    for dependent in () if locked.name in wishes.plugins else lock.values():
-        is_listed = dependent.marketplace != NO_MARKETPLACE and dependent.origin.kind is not Kind.LINK
+    for dependent in () if locked.name in manifest.plugins else lock.values():
+        is_listed = dependent.marketplace != NO_MARKETPLACE and dependent.origin.kind is not SourceKind.LINK
         for dependency in dependent.requires:
             is_beside_it = is_listed and dependency.marketplace in ("", dependent.marketplace)
             if dependency.name == locked.name and is_beside_it and locked.origin != dependent.origin:
@@ -53,10 +53,10 @@ def _of_dependency(wishes: Wishes, lock: Lock, locked: Locked) -> str:
     return ""
 
 
-def _of_listing(session: Session, wishes: Wishes, locked: Locked) -> str:
+def _of_listing(session: PluginSession, manifest: Manifest, locked: LockedPlugin) -> str:
     origin = locked.origin.shown
     found = f"{origin} does not list it"
-    for listing in _listings(session, wishes, locked):
+    for listing in _listings(session, manifest, locked):
         if _place(listing.source) != _place(locked.source):
             found = f"the lock takes its files from {locked.source.shown}, which {origin} does not name"
         elif _without_version(listing.locked_entry) != _without_version(locked.entry):
@@ -68,13 +68,13 @@ def _of_listing(session: Session, wishes: Wishes, locked: Locked) -> str:
     return found
 
 
-def _listings(session: Session, wishes: Wishes, locked: Locked) -> Iterator[Listing]:
+def _listings(session: PluginSession, manifest: Manifest, locked: LockedPlugin) -> Iterator[Listing]:
     """At the locked commit, then as the source has it now: a commit may be gone, or be older than its catalogue."""
     pin = locked.pin if locked.is_in_origin else locked.catalogue_pin
-    wish = wishes.plugins.get(locked.name)
-    is_direct = bool(wish and wish.source)
+    requirement = manifest.plugins.get(locked.name)
+    is_direct = bool(requirement and requirement.source)
     present = locked.origin._replace(ref=locked.ref) if is_direct else locked.origin
-    pinned = [present._replace(ref=pin)] if pin and present.kind in (*GIT_KINDS, Kind.NPM) else []
+    pinned = [present._replace(ref=pin)] if pin and present.kind in (*GIT_KINDS, SourceKind.NPM) else []
     for origin in (*pinned, present):
         try:
             if is_direct:
@@ -86,7 +86,7 @@ def _listings(session: Session, wishes: Wishes, locked: Locked) -> Iterator[List
                 raise
 
 
-def _in_catalogue(session: Session, origin: Source, locked: Locked) -> Iterator[Listing]:
+def _in_catalogue(session: PluginSession, origin: Source, locked: LockedPlugin) -> Iterator[Listing]:
     catalogue = session.marketplaces.fetch(origin)
     entry = catalogue.entries().get(locked.name) if catalogue else None
     if catalogue and entry:

@@ -1,37 +1,37 @@
-"""From wishes to a lock. What is locked stays, unless it is to be renewed or a dependent's range rules it out."""
+"""From ompbridge.toml to a lock. What is locked stays, unless it is to be renewed or a dependent's range rules it out."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ompbridge.discovery.activations import Place
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief
-from ompbridge.plugins import contents, direct, known, lock, sources
+from ompbridge.plugins import contents, direct, lock, marketplace_registry, sources
 from ompbridge.plugins.direct import Listing
-from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.lock import Dependency, Lock, Locked
-from ompbridge.plugins.session import Session
-from ompbridge.plugins.sources import GIT_KINDS, Kind, Source
-from ompbridge.plugins.wishes import Wish, Wishes
+from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.lock import Dependency, Lock, LockedPlugin
+from ompbridge.plugins.manifest import Manifest, Requirement
+from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
+from ompbridge.state.installed_plugins import PluginScope
 
 MAX_PLUGINS = 500
 
 
 class Demand(NamedTuple):
-    by: Locked
+    by: LockedPlugin
     dependency: Dependency
 
 
 class Resolver:
-    def __init__(self, session: Session, place: Place, wishes: Wishes) -> None:
+    def __init__(self, session: PluginSession, place: PluginScope, manifest: Manifest) -> None:
         self.session = session
         self.place = place
-        self.wishes = wishes
+        self.manifest = manifest
 
     def resolve(self, old: Lock, renewed: Collection[str]) -> Lock:
-        """A wish that is neither locked nor `renewed` is left alone."""
+        """A requirement that is neither locked nor `renewed` is left alone."""
         chosen = {name: locked for name, locked in old.items() if name not in renewed}
-        roots = [name for name in self.wishes.plugins if name in old or name in renewed]
+        roots = [name for name in self.manifest.plugins if name in old or name in renewed]
         for _ in range(MAX_PLUGINS):
             demands = _demands(roots, chosen)
             if len(demands) > MAX_PLUGINS:
@@ -41,25 +41,27 @@ class Resolver:
                 return {name: self._as_demanded(chosen[name], demands[name]) for name in sorted(demands)}
             work = [(name, demands[name], old.get(name)) for name in unsettled]
             chosen |= {locked.name: locked for locked in self.session.fetcher.each(lambda each: self.pick(*each), work)}
-        raise Refusal(f"the plugins and their dependencies number more than {MAX_PLUGINS}, or never settle. Add fewer.")
+        raise UserError(
+            f"the plugins and their dependencies number more than {MAX_PLUGINS}, or never settle. Add fewer."
+        )
 
-    def _as_demanded(self, locked: Locked, demands: list[Demand]) -> Locked:
+    def _as_demanded(self, locked: LockedPlugin, demands: list[Demand]) -> LockedPlugin:
         for by, dependency in demands:
             if dependency.marketplace not in ("", locked.marketplace):
                 cause = f"{by.name} needs {locked.name}@{dependency.marketplace}, but this scope has {locked.id}"
-                raise Refusal(f"{cause}, and a name loads only once. Remove one of the two.")
+                raise UserError(f"{cause}, and a name loads only once. Remove one of the two.")
         return locked
 
-    def pick(self, name: str, demands: list[Demand], earlier: Locked | None) -> Locked:
-        wish = self.wishes.plugins.get(name)
-        with about(name if wish else f"{name}, which {demands[0].by.name} needs"):
-            if wish:
-                origin, listing = self._wished(name, wish)
+    def pick(self, name: str, demands: list[Demand], earlier: LockedPlugin | None) -> LockedPlugin:
+        requirement = self.manifest.plugins.get(name)
+        with error_context(name if requirement else f"{name}, which {demands[0].by.name} needs"):
+            if requirement:
+                origin, listing = self._wished(name, requirement)
             else:
                 origin, listing = self._demanded(name, demands[0])
-            ref = wish.ref if wish else ""
+            ref = requirement.ref if requirement else ""
             tag = "" if ref else self._highest_tag(listing, demands)
-            if tag or (ref and not (wish and wish.source)):
+            if tag or (ref and not (requirement and requirement.source)):
                 listing = self._at_ref(origin, listing, tag or ref)
             locked = self._locked(origin, ref, listing, tag)
             if _unmet(locked.version, demands):
@@ -68,11 +70,13 @@ class Resolver:
         is_same = earlier and earlier == locked._replace(pin=earlier.pin, catalogue_pin=earlier.catalogue_pin)
         return earlier if earlier and is_same else locked
 
-    def _wished(self, name: str, wish: Wish) -> tuple[Source, Listing]:
-        if wish.source:
-            return wish.source, direct.listing_in(self.session, sources.at_ref(wish.source, wish.ref), name)
-        origin = self.wishes.marketplaces[wish.marketplace]
-        return origin, self._listing(name, wish.marketplace, origin)
+    def _wished(self, name: str, requirement: Requirement) -> tuple[Source, Listing]:
+        if requirement.source:
+            return requirement.source, direct.listing_in(
+                self.session, sources.at_ref(requirement.source, requirement.ref), name
+            )
+        origin = self.manifest.marketplaces[requirement.marketplace]
+        return origin, self._listing(name, requirement.marketplace, origin)
 
     def _listing(self, name: str, marketplace: str, origin: Source) -> Listing:
         catalogue = self.session.marketplaces.catalogue(marketplace, origin, name)
@@ -83,24 +87,24 @@ class Resolver:
         by = demand.by
         marketplace = demand.dependency.marketplace or by.marketplace
         if marketplace == direct.NO_MARKETPLACE:
-            found = self.session.marketplaces.having(name, known.every(self.place))
+            found = self.session.marketplaces.having(name, marketplace_registry.every(self.place))
             return found.origin, self._listing(name, found.name, found.origin)
-        own = by.origin._replace(kind=Kind.FOLDER) if by.origin.kind is Kind.LINK else by.origin
+        own = by.origin._replace(kind=SourceKind.FOLDER) if by.origin.kind is SourceKind.LINK else by.origin
         if marketplace == by.marketplace:
             return own, self._listing(name, marketplace, own)
         is_listed = by.marketplace != direct.NO_MARKETPLACE
         if is_listed and not self.session.marketplaces.catalogue(by.marketplace, own).lends_from(marketplace):
             cause = f"{by.marketplace} does not allow dependencies from {marketplace}"
-            raise Refusal(f"{cause}. To take it yourself, add {name}@{marketplace} as well.")
-        other = known.every(self.place).get(marketplace)
+            raise UserError(f"{cause}. To take it yourself, add {name}@{marketplace} as well.")
+        other = marketplace_registry.every(self.place).get(marketplace)
         if other is None:
-            raise Refusal(f"its marketplace {marketplace} is not known. Add that with: ompbridge marketplace add")
+            raise UserError(f"its marketplace {marketplace} is not known. Add that with: ompbridge marketplace add")
         return other.origin, self._listing(name, marketplace, other.origin)
 
     def _highest_tag(self, listing: Listing, demands: list[Demand]) -> str:
         """The tag NAME--vVERSION, or for npm the range itself. Without one, the present copy has to fit."""
         ranges = [demand.dependency.range for demand in demands if demand.dependency.range]
-        if ranges and listing.source.kind is Kind.NPM:
+        if ranges and listing.source.kind is SourceKind.NPM:
             return " ".join(ranges)
         if not ranges or listing.source.kind not in GIT_KINDS:
             return ""
@@ -124,16 +128,16 @@ class Resolver:
             return listing._replace(entry=entry, source=catalogue.source_of(entry))
         return listing._replace(source=source)
 
-    def _locked(self, origin: Source, ref: str, listing: Listing, tag: str) -> Locked:
+    def _locked(self, origin: Source, ref: str, listing: Listing, tag: str) -> LockedPlugin:
         staged = self.session.stage(listing.name, listing.source, listing.entry)
         entry = listing.locked_entry
         held = contents.read(staged.root, entry)
         is_tagged = tag and listing.source.kind in GIT_KINDS
         version = tag.removeprefix(f"{listing.name}--v") if is_tagged else held.version
         source = listing.source._replace(ref="")
-        if source.kind is Kind.NPM:
+        if source.kind is SourceKind.NPM:
             version = staged.pin or version
-        locked = Locked(
+        locked = LockedPlugin(
             listing.name,
             listing.marketplace,
             origin,
@@ -169,7 +173,7 @@ def _unmet(version: str, demands: list[Demand]) -> bool:
     return not (is_valid and all(len(each) < 256 and nodesemver.satisfies(version, each) for each in ranges))
 
 
-def _conflict(locked: Locked, demands: list[Demand]) -> Refusal:
+def _conflict(locked: LockedPlugin, demands: list[Demand]) -> UserError:
     wanted = " and ".join(
         f"{by.name} needs {brief(dependency.range, 40)}" for by, dependency in demands if dependency.range
     )
@@ -177,4 +181,4 @@ def _conflict(locked: Locked, demands: list[Demand]) -> Refusal:
         f"{'at ' + locked.ref + ' it' if locked.ref else 'its present copy'} is {locked.version or 'without a version'}"
     )
     tags = "" if locked.ref else f", and no tag {locked.name}--vVERSION fits"
-    return Refusal(f"{wanted}, but {present}{tags}. Remove one of them, or choose other versions with --ref.")
+    return UserError(f"{wanted}, but {present}{tags}. Remove one of them, or choose other versions with --ref.")

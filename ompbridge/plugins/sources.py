@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from ompbridge.contract import Json
 from ompbridge.local import places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import brief
 
@@ -23,7 +23,7 @@ _PACKAGE_VERSION = re.compile(r"[\w^~<>=*][\w.^~<>=*| +-]*(?<!\.tgz)(?<!\.tar)(?
 _ARCHIVES = (".zip", ".tgz", ".tar.gz")
 
 
-class Kind(StrEnum):
+class SourceKind(StrEnum):
     """Each is the key under which ompbridge's files have the address."""
 
     GITHUB = "github"
@@ -36,21 +36,21 @@ class Kind(StrEnum):
     NPM = "npm"
 
 
-GIT_KINDS = (Kind.GITHUB, Kind.GIT)
-LOCAL_KINDS = (Kind.FOLDER, Kind.LINK, Kind.FILE)
+GIT_KINDS = (SourceKind.GITHUB, SourceKind.GIT)
+LOCAL_KINDS = (SourceKind.FOLDER, SourceKind.LINK, SourceKind.FILE)
 _ADDRESSES = {
-    Kind.GITHUB: (_REPOSITORY, "owner/repo"),
-    Kind.GIT: (_GIT_URL, "a git URL (https, ssh, user@host:path or file://)"),
-    Kind.URL: (_WEB_URL, "an https URL"),
-    Kind.ARCHIVE: (_WEB_URL, "an https URL"),
-    Kind.NPM: (_PACKAGE, "the name of an npm package"),
+    SourceKind.GITHUB: (_REPOSITORY, "owner/repo"),
+    SourceKind.GIT: (_GIT_URL, "a git URL (https, ssh, user@host:path or file://)"),
+    SourceKind.URL: (_WEB_URL, "an https URL"),
+    SourceKind.ARCHIVE: (_WEB_URL, "an https URL"),
+    SourceKind.NPM: (_PACKAGE, "the name of an npm package"),
 }
 # By its clean spelling, each URL as it was given. Only a fetch sees these.
 _with_credentials: dict[str, str] = {}
 
 
 class Source(NamedTuple):
-    kind: Kind
+    kind: SourceKind
     address: str  # without credentials
     ref: str = ""  # a branch, tag or commit; for npm, a version or range
     path: str = ""  # the plugin's folder within it
@@ -60,26 +60,26 @@ class Source(NamedTuple):
     @property
     def shown(self) -> str:
         address = places.shorten(self.address) if self.kind in LOCAL_KINDS else self.address
-        if self.kind is Kind.NPM:
+        if self.kind is SourceKind.NPM:
             return f"npm {address}" + (f" of {self.registry}" if self.registry else "")
         return f"{address}, folder {self.path}" if self.path else address
 
     @property
     def url(self) -> str:
         """To fetch from, and never to show."""
-        if self.kind is Kind.GITHUB:
+        if self.kind is SourceKind.GITHUB:
             return f"https://github.com/{self.address}.git"
         return with_credentials(self.address)
 
     def as_claude(self) -> Json:
         """As Claude Code would record a marketplace from here."""
         kind, key = {
-            Kind.GITHUB: ("github", "repo"),
-            Kind.GIT: ("git", "url"),
-            Kind.FOLDER: ("directory", "path"),
-            Kind.LINK: ("directory", "path"),
-            Kind.FILE: ("file", "path"),
-            Kind.NPM: ("npm", "package"),
+            SourceKind.GITHUB: ("github", "repo"),
+            SourceKind.GIT: ("git", "url"),
+            SourceKind.FOLDER: ("directory", "path"),
+            SourceKind.LINK: ("directory", "path"),
+            SourceKind.FILE: ("file", "path"),
+            SourceKind.NPM: ("npm", "package"),
         }.get(self.kind, ("url", "url"))
         return {"source": kind, key: self.address} | ({"ref": self.ref} if self.ref else {})
 
@@ -88,18 +88,20 @@ def with_credentials(url: str) -> str:
     return _with_credentials.get(url, url)
 
 
-def checked(kind: Kind, address: Any, ref: Any = "", path: Any = "", registry: Any = "", sha256: Any = "") -> Source:
+def checked(
+    kind: SourceKind, address: Any, ref: Any = "", path: Any = "", registry: Any = "", sha256: Any = ""
+) -> Source:
     """Every source is made here, so that none can be read as an option or leave its repository."""
     if not all(isinstance(value, str) and value.isprintable() for value in (address, ref, path, registry, sha256)):
-        raise Refusal(f"its {kind} source lacks its address, or has a value that is not plain text. Correct it.")
+        raise UserError(f"its {kind} source lacks its address, or has a value that is not plain text. Correct it.")
     if address.startswith("-"):
-        raise Refusal(f'the source {brief(address)} starts with "-", like an option. For a folder, put ./ before it.')
+        raise UserError(f'the source {brief(address)} starts with "-", like an option. For a folder, put ./ before it.')
     pattern, wanted = _ADDRESSES.get(kind, (None, ""))
     if pattern and not pattern.fullmatch(address):
-        raise Refusal(f'the source "{brief(without_credentials(address))}" is not {wanted}. Correct it.')
+        raise UserError(f'the source "{brief(without_credentials(address))}" is not {wanted}. Correct it.')
     if registry and not _WEB_URL.fullmatch(registry):
-        raise Refusal("its registry is not an https URL. Correct it.")
-    address = address.removesuffix(".git") if kind is Kind.GITHUB else _set_credentials_aside(address)
+        raise UserError("its registry is not an https URL. Correct it.")
+    address = address.removesuffix(".git") if kind is SourceKind.GITHUB else _set_credentials_aside(address)
     source = Source(kind, address, "", inner_path(path), _set_credentials_aside(registry), sha256.lower())
     return at_ref(source, ref)
 
@@ -114,24 +116,24 @@ def _set_credentials_aside(url: str) -> str:
 def at_ref(source: Source, ref: str) -> Source:
     if not ref:
         return source
-    if source.kind not in (*GIT_KINDS, Kind.NPM):
-        raise Refusal(f"{source.shown} is not a git source, so it has no ref. For a local repository, use file://.")
-    if not (_PACKAGE_VERSION if source.kind is Kind.NPM else _REF).fullmatch(ref):
-        raise Refusal(f'"{brief(ref)}" is not a branch, tag, commit or version. Name one of those.')
+    if source.kind not in (*GIT_KINDS, SourceKind.NPM):
+        raise UserError(f"{source.shown} is not a git source, so it has no ref. For a local repository, use file://.")
+    if not (_PACKAGE_VERSION if source.kind is SourceKind.NPM else _REF).fullmatch(ref):
+        raise UserError(f'"{brief(ref)}" is not a branch, tag, commit or version. Name one of those.')
     return source._replace(ref=ref)
 
 
 def inner_path(path: str) -> str:
     """A relative path in its plain form, which is empty for the top."""
     if path.startswith("/") or ".." in path.replace("\\", "/").split("/"):
-        raise Refusal(f"the path {brief(path)} leaves its source. Its author has to correct it.")
+        raise UserError(f"the path {brief(path)} leaves its source. Its author has to correct it.")
     return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
 def checked_name(name: Any, what: str = "plugin") -> str:
     """It becomes a folder's name and part of an id."""
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
-        raise Refusal(f'"{brief(str(name))}" cannot name a {what}. Use letters, digits, ".", "_" and "-".')
+        raise UserError(f'"{brief(str(name))}" cannot name a {what}. Use letters, digits, ".", "_" and "-".')
     return name
 
 
@@ -146,31 +148,31 @@ def typed(text: str) -> Source:
     if not text.startswith("-") and os.path.exists(path):
         return _local(os.path.realpath(path))
     if text.startswith((".", "/", "~")):
-        raise Refusal("there is no such folder. Name a folder, a git URL or owner/repo.")
+        raise UserError("there is no such folder. Name a folder, a git URL or owner/repo.")
     address, _, ref = text.partition("#")
     repository, _, tagged = address.partition("@")
     if _REPOSITORY.fullmatch(repository):
-        return checked(Kind.GITHUB, repository, ref or tagged)
+        return checked(SourceKind.GITHUB, repository, ref or tagged)
     if address.startswith("github.com/"):
         address = f"https://{address}"
     browsed = _GITHUB_PAGE.fullmatch(address)
     if browsed:
         folder = unquote(browsed["path"]).lstrip("/")
-        return checked(Kind.GITHUB, browsed["repository"], unquote(browsed["ref"]), folder)
+        return checked(SourceKind.GITHUB, browsed["repository"], unquote(browsed["ref"]), folder)
     page = address.partition("?")[0].lower() if _WEB_URL.fullmatch(address) else ""
     if page.endswith(".json"):
-        return checked(Kind.URL, address)
+        return checked(SourceKind.URL, address)
     if page.endswith(_ARCHIVES):
-        return checked(Kind.ARCHIVE, address)
+        return checked(SourceKind.ARCHIVE, address)
     if not (_GIT_URL.fullmatch(address) or address.startswith("-")):
-        raise Refusal("it is no folder, git URL or owner/repo. Name one of those.")
-    return checked(Kind.GIT, address, ref)
+        raise UserError("it is no folder, git URL or owner/repo. Name one of those.")
+    return checked(SourceKind.GIT, address, ref)
 
 
 def _local(path: str) -> Source:
     if not os.path.isdir(path) and not path.endswith(".json"):
-        raise Refusal("it is a file. Name the folder of a plugin or a marketplace.")
-    return checked(Kind.FOLDER if os.path.isdir(path) else Kind.FILE, path)
+        raise UserError("it is a file. Name the folder of a plugin or a marketplace.")
+    return checked(SourceKind.FOLDER if os.path.isdir(path) else SourceKind.FILE, path)
 
 
 def of_entry(listed: Json) -> Source:
@@ -178,31 +180,37 @@ def of_entry(listed: Json) -> Source:
     kind = listed.get("source")
     ref = listed.get("sha") or listed.get("ref") or ""
     if listed.get("sha") and not re.fullmatch("[0-9a-f]{40}", str(listed["sha"])):
-        raise Refusal('its "sha" is not 40 lowercase hex digits. The marketplace has to correct it.')
+        raise UserError('its "sha" is not 40 lowercase hex digits. The marketplace has to correct it.')
     if kind == "github":
-        return checked(Kind.GITHUB, listed.get("repo"), ref)
+        return checked(SourceKind.GITHUB, listed.get("repo"), ref)
     if kind == "url":
-        return checked(Kind.GIT, listed.get("url"), ref)
+        return checked(SourceKind.GIT, listed.get("url"), ref)
     if kind == "git-subdir":
         is_short = _REPOSITORY.fullmatch(str(listed.get("url")))
-        return checked(Kind.GITHUB if is_short else Kind.GIT, listed.get("url"), ref, listed.get("path"))
+        return checked(SourceKind.GITHUB if is_short else SourceKind.GIT, listed.get("url"), ref, listed.get("path"))
     if kind == "npm":
-        return checked(Kind.NPM, listed.get("package"), listed.get("version", ""), registry=listed.get("registry", ""))
+        return checked(
+            SourceKind.NPM, listed.get("package"), listed.get("version", ""), registry=listed.get("registry", "")
+        )
     if kind == "archive":
-        return checked(Kind.ARCHIVE, listed.get("url"), sha256=listed.get("sha256", ""))
+        return checked(SourceKind.ARCHIVE, listed.get("url"), sha256=listed.get("sha256", ""))
     if kind == "command":
-        raise Refusal('its source is a "command", which would run before any review. Add the folder that it prints.')
-    raise Refusal(f'its source is of the unknown kind "{brief(str(kind))}". The marketplace has to correct it.')
+        raise UserError('its source is a "command", which would run before any review. Add the folder that it prints.')
+    raise UserError(f'its source is of the unknown kind "{brief(str(kind))}". The marketplace has to correct it.')
 
 
 def of_claude(known: Json) -> Source:
     """The source of a marketplace in Claude Code's records."""
-    kind = {"github": Kind.GITHUB, "git": Kind.GIT, "url": Kind.URL, "directory": Kind.FOLDER, "file": Kind.FILE}.get(
-        str(known.get("source"))
-    )
+    kind = {
+        "github": SourceKind.GITHUB,
+        "git": SourceKind.GIT,
+        "url": SourceKind.URL,
+        "directory": SourceKind.FOLDER,
+        "file": SourceKind.FILE,
+    }.get(str(known.get("source")))
     if kind is None:
-        raise Refusal("Claude Code has this marketplace from a kind of source that ompbridge cannot fetch.")
-    key = {Kind.GITHUB: "repo", Kind.GIT: "url", Kind.URL: "url"}.get(kind, "path")
+        raise UserError("Claude Code has this marketplace from a kind of source that ompbridge cannot fetch.")
+    key = {SourceKind.GITHUB: "repo", SourceKind.GIT: "url", SourceKind.URL: "url"}.get(kind, "path")
     return checked(kind, known.get(key), known.get("ref", ""))
 
 
@@ -212,7 +220,7 @@ def to_table(source: Source, project: str) -> dict[str, str]:
     if source.kind in LOCAL_KINDS and project:
         if not places.within(address, project):
             fix = "Move it into the project, or add it from a git URL."
-            raise Refusal(f"{places.shorten(address)} lies outside the project, so nobody else could sync it. {fix}")
+            raise UserError(f"{places.shorten(address)} lies outside the project, so nobody else could sync it. {fix}")
         address = os.path.join(".", os.path.relpath(address, project)).removesuffix("/.")
     elif source.kind in LOCAL_KINDS:
         address = places.shorten(address)
@@ -221,16 +229,16 @@ def to_table(source: Source, project: str) -> dict[str, str]:
 
 
 def of_table(table: Json, project: str) -> Source:
-    kinds = [kind for kind in Kind if kind in table]
+    kinds = [kind for kind in SourceKind if kind in table]
     if len(kinds) != 1:
-        raise Refusal(f"it needs exactly one of {', '.join(Kind)}")
+        raise UserError(f"it needs exactly one of {', '.join(SourceKind)}")
     details = (table.get(key, "") for key in ("ref", "path", "registry", "sha256"))
     source = checked(kinds[0], table[kinds[0]], *details)
     if source.kind not in LOCAL_KINDS:
         return source
     address = os.path.realpath(os.path.join(project or places.config_dir(), os.path.expanduser(source.address)))
-    if project and source.kind is Kind.LINK:
-        raise Refusal("a link is for user scope only")
+    if project and source.kind is SourceKind.LINK:
+        raise UserError("a link is for user scope only")
     if project and not places.within(address, project):
-        raise Refusal(f"its folder {brief(source.address)} lies outside the project")
+        raise UserError(f"its folder {brief(source.address)} lies outside the project")
     return source._replace(address=address)

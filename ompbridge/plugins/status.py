@@ -7,23 +7,23 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.activations import LOCK, WISHES, Place, Record
 from ompbridge.discovery.model import Problem, ProblemKind
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
-from ompbridge.trust.setup import Setup
-from ompbridge.trust.store import Mode
+from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE, PluginRecord, PluginScope
+from ompbridge.trust.setup import EffectiveConfig
+from ompbridge.trust.store import TrustMode
 
 if TYPE_CHECKING:  # most folders have neither file
-    from ompbridge.plugins.lock import Locked
+    from ompbridge.plugins.lock import LockedPlugin
 
 
-def warnings(setup: Setup) -> list[str]:
+def warnings(setup: EffectiveConfig) -> list[str]:
     """These problems and all others that keep a hook from running, each with its fix."""
     return [*setup.warnings(), *(problem.with_fix(setup.project.path) for problem in problems(setup))]
 
 
-def problems(setup: Setup) -> Iterator[Problem]:
+def problems(setup: EffectiveConfig) -> Iterator[Problem]:
     for plugin in setup.found.plugins:
         damage = "" if setup.switches.of_plugin(plugin) else plugin.damage()
         if damage:
@@ -32,37 +32,37 @@ def problems(setup: Setup) -> Iterator[Problem]:
             fix = "Restore it with: ompbridge sync"
             yield Problem(ProblemKind.PLUGIN_CHANGED, plugin.root, cause, fix, effect=effect, error=True)
     for place, record in setup.found.added.records.items():
-        is_refused = place.scope is Scope.PROJECT and setup.approvals.record.mode is Mode.NEVER
-        has_files = os.path.lexists(place.wishes_file) or os.path.lexists(place.lock_file)
+        is_refused = place.scope is Scope.PROJECT and setup.approvals.record.mode is TrustMode.NEVER
+        has_files = os.path.lexists(place.manifest_file) or os.path.lexists(place.lock_file)
         if record.active or (has_files and not is_refused):
             yield from _of_files(setup.project, place, record)
 
 
-def _of_files(project: Project, place: Place, record: Record) -> Iterator[Problem]:
-    from ompbridge.plugins import lock, wishes, worktrees
-    from ompbridge.plugins.documents import Unreadable
+def _of_files(project: Project, place: PluginScope, record: PluginRecord) -> Iterator[Problem]:
+    from ompbridge.plugins import lock, manifest, worktrees
+    from ompbridge.plugins.versioned_toml import Unreadable
 
     try:
-        wished, locked = wishes.load(place), lock.load(place)
+        requested, locked = manifest.load(place), lock.load(place)
     except Unreadable as fault:
         effect = "the plugins that were last synced keep running" if record.active else "its plugins do not run"
         yield Problem(ProblemKind.UNREADABLE, fault.file, fault.cause, fault.fix, fault.line, effect=effect, error=True)
         return
-    waiting = [name for name in dict.fromkeys([*wished.plugins, *locked]) if name not in record.active]
+    waiting = [name for name in dict.fromkeys([*requested.plugins, *locked]) if name not in record.active]
     if waiting:
         cause = f"{count(len(waiting), 'plugin')} {'waits' if len(waiting) == 1 else 'wait'} for your review"
         effect = f"{brief(', '.join(waiting), 80)} will not run"
-        yield Problem(ProblemKind.SYNC_DUE, place.wishes_file, cause, "Review with: ompbridge sync", effect=effect)
-    differing = {name for name, _ in lock.disagreements(wished, locked)}
+        yield Problem(ProblemKind.SYNC_DUE, place.manifest_file, cause, "Review with: ompbridge sync", effect=effect)
+    differing = {name for name, _ in lock.disagreements(requested, locked)}
     for name, activation in record.active.items():
-        is_linked = not activation.hash and name in wished.plugins and wished.plugins[name].is_link
+        is_linked = not activation.hash and name in requested.plugins and requested.plugins[name].is_link
         if not is_linked and (name not in locked or locked[name].approval != activation.approval):
             differing.add(name)
     differing.intersection_update(record.active)
-    differing.difference_update(worktrees.naming(project, place, differing - {*wished.plugins, *locked}))
+    differing.difference_update(worktrees.naming(project, place, differing - {*requested.plugins, *locked}))
     if differing:
         names = brief(", ".join(sorted(differing)), 80)
-        cause = f"{WISHES} or {LOCK} has changed for {names}, and that waits for your review"
+        cause = f"{MANIFEST_FILE} or {LOCK} has changed for {names}, and that waits for your review"
         yield Problem(
             ProblemKind.SYNC_DUE,
             place.lock_file,
@@ -72,13 +72,13 @@ def _of_files(project: Project, place: Place, record: Record) -> Iterator[Proble
         )
 
 
-def waiting(setup: Setup) -> Iterator[tuple[Place, Locked]]:
+def waiting(setup: EffectiveConfig) -> Iterator[tuple[PluginScope, LockedPlugin]]:
     """The locked plugins of which no version is active."""
     for place, record in setup.found.added.records.items():
         if not os.path.lexists(place.lock_file):
             continue
         from ompbridge.plugins import lock
-        from ompbridge.plugins.documents import Unreadable
+        from ompbridge.plugins.versioned_toml import Unreadable
 
         try:
             yield from ((place, locked) for name, locked in lock.load(place).items() if name not in record.active)

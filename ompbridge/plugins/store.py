@@ -8,10 +8,10 @@ from contextlib import suppress
 from hashlib import sha256
 
 from ompbridge.discovery import integrity
-from ompbridge.discovery.integrity import MAX_BYTES, SCHEME, Index, Mode
+from ompbridge.discovery.integrity import MAX_BYTES, SCHEME, FileMode, Index
 from ompbridge.local import files, places
-from ompbridge.plugins import trees
-from ompbridge.plugins.trees import Tree
+from ompbridge.plugins.fetch import file_trees
+from ompbridge.plugins.fetch.file_trees import Tree
 
 _FOLDER_DIGITS = 24
 
@@ -23,7 +23,7 @@ def root_of(name: str, content_hash: str, store: str = "") -> str:
 
 def stage(name: str, tree: Tree, folder: str, staging: str) -> tuple[str, str]:
     """Writes the plugin that lies in this folder of the tree. Returns its content hash, and where it now is."""
-    cut = trees.cut_out(tree, folder)
+    cut = file_trees.cut_out(tree, folder)
     root = os.path.join(tempfile.mkdtemp(dir=staging), name)
     copies: dict[str, list[str]] = {}
     for path, origin in cut.copied.items():
@@ -33,8 +33,8 @@ def stage(name: str, tree: Tree, folder: str, staging: str) -> tuple[str, str]:
     for origin, data in tree.read(list(copies)):
         size += len(data) * len(copies[origin])
         if size > MAX_BYTES:
-            raise trees.too_large()
-        mode = tree.mode(origin) or Mode.FILE
+            raise file_trees.too_large()
+        mode = tree.mode(origin) or FileMode.FILE
         for path in copies[origin]:
             write_file(f"{root}/{path}", data, mode)
             index[path] = mode, sha256(data).hexdigest()
@@ -43,15 +43,15 @@ def stage(name: str, tree: Tree, folder: str, staging: str) -> tuple[str, str]:
         os.makedirs(os.path.dirname(f"{root}/{path}"), exist_ok=True)
     for path, target in cut.links.items():
         os.symlink(target, f"{root}/{path}")
-        index[path] = Mode.LINK, sha256(os.fsencode(target)).hexdigest()
-    write_file(integrity.index_file(root), json.dumps(index).encode(), Mode.FILE)
+        index[path] = FileMode.LINK, sha256(os.fsencode(target)).hexdigest()
+    write_file(integrity.index_file(root), json.dumps(index).encode(), FileMode.FILE)
     return integrity.content_hash(index), root
 
 
-def write_file(path: str, data: bytes, mode: Mode) -> None:
+def write_file(path: str, data: bytes, mode: FileMode) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(
-        os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if mode is Mode.EXECUTABLE else 0o644), "wb"
+        os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if mode is FileMode.EXECUTABLE else 0o644), "wb"
     ) as file:
         file.write(data)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from ompbridge.discovery.activations import Place
 from ompbridge.local.project import Project
 from ompbridge.plugins import lock
-from ompbridge.plugins.documents import Unreadable
 from ompbridge.plugins.lock import Lock
+from ompbridge.plugins.versioned_toml import Unreadable
+from ompbridge.state.installed_plugins import PluginScope
 
 
-def other_locks(project: Project, place: Place) -> dict[str, Lock]:
+def other_locks(project: Project, place: PluginScope) -> dict[str, Lock]:
     """By the folder of each other checkout."""
     found = {}
     for folder in project.other_checkouts() if place.identity else ():
@@ -20,7 +20,7 @@ def other_locks(project: Project, place: Place) -> dict[str, Lock]:
     return found
 
 
-def naming(project: Project, place: Place, names: Collection[str]) -> dict[str, list[str]]:
+def naming(project: Project, place: PluginScope, names: Collection[str]) -> dict[str, list[str]]:
     """For those of the plugins that another checkout's lock names, the folders of those checkouts."""
     found: dict[str, list[str]] = {}
     for folder, locked in other_locks(project, place).items() if names else ():

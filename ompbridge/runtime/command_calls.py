@@ -36,7 +36,7 @@ class CommandCall:
         self.session = session
         self.ctx = ctx
         self.payload = payload
-        self.tools = session.harness.dialect()
+        self.tools = session.harness.tool_map()
         self.oddities = session.harness.oddities()
 
     def owes_context(self) -> bool:

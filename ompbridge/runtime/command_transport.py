@@ -31,7 +31,7 @@ class CommandTransport:
         self.payload = payload
         self.reply = reply
         self.forms = reply.spec
-        self.spec = session.harness.description
+        self.spec = session.harness.spec
         self.oddities = session.harness.oddities()
         self.call = CommandCall(session, ctx, payload)
 

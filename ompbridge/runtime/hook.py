@@ -14,10 +14,10 @@ from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.engine.session import Session
 from ompbridge.harnesses import entry_text, registry
 from ompbridge.harnesses.payload import Payload
-from ompbridge.harnesses.ports import EventContext, Host, Level
+from ompbridge.harnesses.ports import EventContext, Host, NoticeLevel
 from ompbridge.journal.writer import Journal
 from ompbridge.local import errorlog, files, places
-from ompbridge.local.descriptions import EventSpec
+from ompbridge.local.harness_specs import EventSpec
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import inert, join_lines
 from ompbridge.runtime import prefilter_file
@@ -38,7 +38,7 @@ class ProcessHost(Host):
         self.notices: list[str] = []
         self.later: list[Callable[[threading.Event], object]] = []
 
-    def notice(self, text: str, level: Level) -> None:
+    def notice(self, text: str, level: NoticeLevel) -> None:
         self.notices.append(text)
 
     def detach(self, work: Callable[[threading.Event], object], outlasts: bool = False) -> None:
@@ -67,7 +67,7 @@ class _Invocation:
     def __init__(self, harness: str, event: str, scope: Scope, folder: str, data: bytes | None) -> None:
         self.data = data
         self.harness = registry.get(harness)
-        self.spec = self.harness.description
+        self.spec = self.harness.spec
         assert self.spec.hooks_file, f"{harness} keeps a worker"
         self.deadline = min(DEADLINE_SECONDS, self.spec.hooks_file.deadline)
         self.oddities = self.harness.oddities()
@@ -130,7 +130,7 @@ class _Invocation:
         ctx = EventContext(
             self.host,
             os.path.realpath(payload.cwd or self.folder),
-            agent=self.harness.dialect().agent(payload.agent_id, payload.agent_type) if payload.agent_id else None,
+            agent=self.harness.tool_map().agent(payload.agent_id, payload.agent_type) if payload.agent_id else None,
             model=payload.model,
             permission_mode=payload.permission_mode,
             asks_itself=bool(before_tool and before_tool.ask) and self.oddities.can_ask(),
@@ -182,9 +182,9 @@ class _Invocation:
         return awaiting(memory.update(Key.SERVED, arrive) or []) is not None
 
     def _files_with_entries(self) -> int:
-        description = self.harness.description
-        found = {(description.target(scope, self.folder), scope) for scope in (Scope.USER, Scope.PROJECT)}
-        found.add((description.own_hooks_file(Scope.USER, ""), Scope.USER))
+        spec = self.harness.spec
+        found = {(spec.target(scope, self.folder), scope) for scope in (Scope.USER, Scope.PROJECT)}
+        found.add((spec.own_hooks_file(Scope.USER, ""), Scope.USER))
         return sum(entry_text.mentions_scope(files.read_text(path) or "", scope) for path, scope in found)
 
     def _send(self) -> int:

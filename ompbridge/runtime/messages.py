@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from ompbridge.contract.messages import Message, Role
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, UnknownFiles
+from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, UnknownFiles
 from ompbridge.runtime.protocol import NativeMessage, NativeRole
 
 _REMEMBERED = 200
@@ -22,7 +22,7 @@ def remember(store: dict[_Key, _Value], key: _Key, value: _Value) -> None:
 class Messages:
     """Reuses the exact calls and results that hooks were shown, which are kept here by the call's id."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: ToolMap) -> None:
         self.dialect = dialect
         self.calls: dict[str, list[ToolCall]] = {}
         self.results: dict[str, list[ToolResult]] = {}

@@ -18,7 +18,7 @@ _IS_RESULT = {GUARD: False, "PostToolUse": True}
 def write(call: CommandCall, folder: str) -> None:
     """`folder` is the project's, as the entry names it."""
     session = call.session
-    spec = session.harness.description
+    spec = session.harness.spec
     sources = session.trigger_sources(call.ctx)
     events = {}
     for name, event in spec.own_events.items():

@@ -70,17 +70,17 @@ class SessionFacts(NamedTuple):
     agent: NativeAgent | None = None
 
 
-class Start(NamedTuple):
+class StartParams(NamedTuple):
     source: str
     missing: list[str] | None = None  # the harness's features that the extension did not find
 
 
-class End(NamedTuple):
+class EndParams(NamedTuple):
     reason: str
     keep: bool = True  # the harness saves this conversation
 
 
-class Prompt(NamedTuple):
+class PromptParams(NamedTuple):
     text: str
     typed: str = ""  # before a command or skill was expanded
 
@@ -114,7 +114,7 @@ class FinishedCall(NamedTuple):
     result: NativeResult
 
 
-class Batch(NamedTuple):
+class ToolBatch(NamedTuple):
     calls: list[FinishedCall]
 
 
@@ -160,7 +160,19 @@ class NativeMessage(NamedTuple):
     usage: Usage
 
 
-Params = Start | End | Prompt | Call | FinishedCall | LateOutput | Batch | Stop | Notification | Compaction | None
+Params = (
+    StartParams
+    | EndParams
+    | PromptParams
+    | Call
+    | FinishedCall
+    | LateOutput
+    | ToolBatch
+    | Stop
+    | Notification
+    | Compaction
+    | None
+)
 
 
 class Request(NamedTuple):
@@ -202,7 +214,17 @@ class Prefilter(NamedTuple):
 
 
 _Record = TypeVar(
-    "_Record", SessionFacts, NativeAgent, Start, End, Prompt, Call, LateOutput, Job, Notification, Compaction
+    "_Record",
+    SessionFacts,
+    NativeAgent,
+    StartParams,
+    EndParams,
+    PromptParams,
+    Call,
+    LateOutput,
+    Job,
+    Notification,
+    Compaction,
 )
 
 
@@ -256,12 +278,12 @@ def _finished_call(given: Json) -> FinishedCall:
     return FinishedCall(_call(given), result)
 
 
-def _batch(given: Json) -> Batch:
-    return Batch([_finished_call(call) for call in given["calls"]])
+def _batch(given: Json) -> ToolBatch:
+    return ToolBatch([_finished_call(call) for call in given["calls"]])
 
 
-def _passed(given: Json) -> Batch:
-    return Batch([_finished_call(call) for call in given.get("passed") or ()])
+def _passed(given: Json) -> ToolBatch:
+    return ToolBatch([_finished_call(call) for call in given.get("passed") or ()])
 
 
 def _stop(given: Json) -> Stop:
@@ -311,9 +333,9 @@ def _usage(given: Json) -> Usage:
 _ROLES = frozenset(NativeRole)
 _PARAMS: dict[Method, Callable[[Json], Params]] = {
     Method.MESSAGES: _passed,
-    Method.START: lambda given: _record(Start, given),
-    Method.END: lambda given: _record(End, given),
-    Method.PROMPT: lambda given: _record(Prompt, given),
+    Method.START: lambda given: _record(StartParams, given),
+    Method.END: lambda given: _record(EndParams, given),
+    Method.PROMPT: lambda given: _record(PromptParams, given),
     Method.TOOL_CALL: _call,
     Method.PERMISSION: _call,
     Method.TOOL_RESULT: _finished_call,

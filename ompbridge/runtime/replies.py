@@ -3,7 +3,7 @@
 from ompbridge.contract import Json
 from ompbridge.contract.results import NO_REASON
 from ompbridge.harnesses import forms
-from ompbridge.local.descriptions import EventSpec
+from ompbridge.local.harness_specs import EventSpec
 
 
 class HookReply:

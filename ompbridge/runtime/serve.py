@@ -18,13 +18,13 @@ from ompbridge.engine import pool, processes
 from ompbridge.engine.memory import Key
 from ompbridge.engine.session import Session
 from ompbridge.harnesses import registry
-from ompbridge.harnesses.ports import Completion, Level
+from ompbridge.harnesses.ports import Completion, NoticeLevel
 from ompbridge.journal.writer import Journal
 from ompbridge.local import errorlog, files
 from ompbridge.runtime import protocol
 from ompbridge.runtime.prefilter_feed import PrefilterFeed
 from ompbridge.runtime.protocol import Ask, Method, Tell
-from ompbridge.runtime.worker_transport import ExtensionHost, Resident
+from ompbridge.runtime.worker_transport import ExtensionHost, WorkerTransport
 
 MAX_CONVERSATIONS = 32
 
@@ -38,7 +38,7 @@ class RequestHost(ExtensionHost):
         self.number = number
         self.request = request
 
-    def notice(self, text: str, level: Level) -> None:
+    def notice(self, text: str, level: NoticeLevel) -> None:
         self._tell(Tell.NOTICE, text=text, level=level)
 
     def status(self, text: str | None) -> None:
@@ -103,7 +103,7 @@ class RequestHost(ExtensionHost):
 class Worker:
     def __init__(self, harness: str) -> None:
         self.harness = registry.get(harness)
-        self.adapter = Resident(self.harness, self.conversation)
+        self.adapter = WorkerTransport(self.harness, self.conversation)
         self.journal = Journal(lambda text: self.notice(f"ompbridge: {text}"))
         self.prefilter = PrefilterFeed(self.send)
         self.conversations: dict[tuple[str, str], Session] = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ompbridge.contract import tools
-from ompbridge.contract.outcomes import Outcome
+from ompbridge.contract.outcomes import EventResult
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import ToolCall, ToolResult, call_fields
 from ompbridge.engine import native_calls
@@ -43,7 +43,7 @@ class ExtensionHost(Host):
         """Replaces the extension's prefilter, where what is made differs from that."""
 
 
-class Event(NamedTuple):
+class WorkerEvent(NamedTuple):
     """What every request's method works on."""
 
     session: Session
@@ -66,16 +66,16 @@ class Running(NamedTuple):
         return bool(self.context) or self.is_rewritten
 
 
-class Resident:
+class WorkerTransport:
     def __init__(self, harness: Harness, sessions: Callable[[str, str], Session]) -> None:
         self.harness = harness
-        self.dialect = harness.dialect()
+        self.dialect = harness.tool_map()
         self.sessions = sessions
         self.messages = Messages(self.dialect)
         self.running: dict[tuple[str, str], Running] = {}
         self.jobs: dict[str, ToolCall] = {}  # commands in the background
         self.models: dict[str, str] = {}  # that hooks chose, by the prompt of a subagent that has yet to start
-        self.methods: dict[Method, Callable[[Event, Any], Reply | None]] = {
+        self.methods: dict[Method, Callable[[WorkerEvent, Any], Reply | None]] = {
             Method.EVENTS: lambda event, params: None,
             Method.START: self.start,
             Method.END: self.end,
@@ -96,8 +96,8 @@ class Resident:
     def handle(self, request: protocol.Request, host: ExtensionHost) -> Reply:
         ctx = self._context(request.session, host)
         session = self.sessions(request.session.id, request.session.project)
-        event = Event(session, ctx, host)
-        if request.method is Method.MESSAGES and isinstance(request.params, protocol.Batch):
+        event = WorkerEvent(session, ctx, host)
+        if request.method is Method.MESSAGES and isinstance(request.params, protocol.ToolBatch):
             for finished in request.params.calls:
                 self._note_passed(event, finished)
         if request.recent:
@@ -110,7 +110,7 @@ class Resident:
         host.renew_prefilter(lambda: self._prefilter(event, request))
         return reply._replace(events=session.events(ctx))
 
-    def _prefilter(self, event: Event, request: protocol.Request) -> protocol.Prefilter | None:
+    def _prefilter(self, event: WorkerEvent, request: protocol.Request) -> protocol.Prefilter | None:
         """Only the main agent's calls earn one. Any other request may have changed what it would say."""
         session, ctx, _ = event
         if request.method not in (Method.TOOL_CALL, Method.TOOL_RESULT) or ctx.agent or ctx.judging:
@@ -145,28 +145,28 @@ class Resident:
             ),
         )
 
-    def _native(self, call: protocol.Call, event: Event) -> NativeCall:
+    def _native(self, call: protocol.Call, event: WorkerEvent) -> NativeCall:
         ctx = event.ctx
         caller = event.session.id, ctx.agent.id if ctx.agent else ""
         return self.dialect.as_called(NativeCall(call.tool, call.id, call.input, ctx.cwd, call.facts, caller=caller))
 
-    def start(self, event: Event, params: protocol.Start) -> None:
+    def start(self, event: WorkerEvent, params: protocol.StartParams) -> None:
         event.session.open(event.ctx, params.source)
         if params.missing is not None:
             features.remember(self.harness.name, params.missing)
 
-    def end(self, event: Event, params: protocol.End) -> None:
+    def end(self, event: WorkerEvent, params: protocol.EndParams) -> None:
         event.session.close(event.ctx, params.reason, params.keep)
 
-    def overview(self, event: Event, params: None) -> None:
+    def overview(self, event: WorkerEvent, params: None) -> None:
         event.session.overview(event.ctx)
 
-    def prompt(self, event: Event, params: protocol.Prompt) -> Reply:
+    def prompt(self, event: WorkerEvent, params: protocol.PromptParams) -> Reply:
         session, ctx, _ = event
         if ctx.agent:
             context = session.dispatcher.fire(ctx, "SubagentStart", {}).text
-            wished = session.wished_model(ctx) or None
-            return Reply(context=context, model=self._take_model(params.text), wished_model=wished)
+            requested = session.wished_model(ctx) or None
+            return Reply(context=context, model=self._take_model(params.text), wished_model=requested)
         typed = params.typed or self.dialect.typed_command(params.text)
         if typed.startswith("/") and typed.strip() != params.text.strip():
             outcome = session.prompt(
@@ -183,7 +183,7 @@ class Resident:
                 return self.models.pop(asked, None)
         return None
 
-    def tool_call(self, event: Event, params: protocol.Call) -> Reply:
+    def tool_call(self, event: WorkerEvent, params: protocol.Call) -> Reply:
         session, ctx, host = event
         native = self._native(params, event)._replace(preview=lambda: host.ask(Ask.PREVIEW))
         if ctx.agent and native.name == self.dialect.report_tool:
@@ -202,7 +202,7 @@ class Resident:
             return reply._replace(prefix=session.shell_prefix() or None)
         return reply._replace(env=session.shell_variables(ctx) or None)
 
-    def permission(self, event: Event, params: protocol.Call) -> Reply:
+    def permission(self, event: WorkerEvent, params: protocol.Call) -> Reply:
         session, ctx, host = event
         native = self._native(params, event)._replace(preview=lambda: host.ask(Ask.PREVIEW))
         result = native_calls.pre_tool_use(
@@ -219,7 +219,7 @@ class Resident:
             return None
         return Reply(block=result.refusal, halt=result.verdict.halt)
 
-    def _vetoed_by_other_event(self, event: Event, native: NativeCall) -> Reply | None:
+    def _vetoed_by_other_event(self, event: WorkerEvent, native: NativeCall) -> Reply | None:
         for name, fields in self.dialect.events(native):
             outcome = event.session.dispatcher.fire(event.ctx, name, fields)
             if outcome.blocked:
@@ -234,7 +234,7 @@ class Resident:
         ask = verdict.reason if verdict.decision is Decision.ASK else None
         return Reply(input=result.input, allow=verdict.decision is Decision.ALLOW, ask=ask, halt=verdict.halt)
 
-    def tool_result(self, event: Event, params: protocol.FinishedCall) -> Reply | None:
+    def tool_result(self, event: WorkerEvent, params: protocol.FinishedCall) -> Reply | None:
         session, ctx, _ = event
         native = self._native(params.call, event)
         if ctx.agent and native.name == self.dialect.report_tool:
@@ -252,7 +252,7 @@ class Resident:
         feedback = native_calls.post_tool_use(session, ctx, self.dialect, results, params.result, duration_ms)
         return Reply(context=join_lines(feedback.context, running.context), output=feedback.output, halt=feedback.halt)
 
-    def _note_passed(self, event: Event, params: protocol.FinishedCall) -> None:
+    def _note_passed(self, event: WorkerEvent, params: protocol.FinishedCall) -> None:
         """A result that the prefilter let through, for the transcript and journal."""
         native = self._native(params.call, event)
         running = self.running.get((native.id, native.name))
@@ -272,13 +272,13 @@ class Resident:
                 remember(self.jobs, str(job), result.call)
         return results
 
-    def late_output(self, event: Event, params: protocol.LateOutput) -> Reply:
+    def late_output(self, event: WorkerEvent, params: protocol.LateOutput) -> Reply:
         """A second PostToolUse for the call, since this output would otherwise pass no hook on its way to the model."""
         call = self.jobs.pop(params.job, None) or ToolCall("Bash", {"command": params.command}, params.job)
         feedback = event.session.finish(event.ctx, [tools.bash_result(call, params.text)], 0)
         return Reply(context=feedback.context, output=feedback.output)
 
-    def batch(self, event: Event, params: protocol.Batch) -> Reply:
+    def batch(self, event: WorkerEvent, params: protocol.ToolBatch) -> Reply:
         listed = []
         for finished in params.calls:
             for call in self.messages.calls_of(self._native(finished.call, event)):
@@ -286,7 +286,7 @@ class Resident:
         outcome = event.session.dispatcher.fire(event.ctx, "PostToolBatch", {"tool_calls": listed})
         return Reply(context=outcome.text, halt=outcome.reason if outcome.blocked else outcome.halt)
 
-    def stop(self, event: Event, params: protocol.Stop) -> Reply | None:
+    def stop(self, event: WorkerEvent, params: protocol.Stop) -> Reply | None:
         if params.error:
             fields = {
                 "error": _error_kind(params.error),
@@ -298,25 +298,25 @@ class Resident:
         tasks = [_background_task(job) for job in params.jobs]
         return _stop_reply(event.session.stop(event.ctx, params.text, tasks))
 
-    def interrupt(self, event: Event, params: None) -> None:
+    def interrupt(self, event: WorkerEvent, params: None) -> None:
         event.session.dispatcher.fire(event.ctx, "Interrupt", {"source": "user", "reason": "stop", "via": "client"})
 
-    def notification(self, event: Event, params: protocol.Notification) -> None:
+    def notification(self, event: WorkerEvent, params: protocol.Notification) -> None:
         fields = {"message": params.message, "notification_type": params.type}
         event.session.dispatcher.fire(event.ctx, "Notification", fields)
 
-    def before_compact(self, event: Event, params: protocol.Compaction) -> Reply:
+    def before_compact(self, event: WorkerEvent, params: protocol.Compaction) -> Reply:
         outcome = event.session.before_compaction(
             event.ctx, params.trigger, params.instructions or None, can_skip=not params.unavoidable
         )
         return Reply(block=outcome.reason) if outcome.blocked else Reply(context=outcome.instructions)
 
-    def compacted(self, event: Event, params: protocol.Compaction) -> Reply:
+    def compacted(self, event: WorkerEvent, params: protocol.Compaction) -> Reply:
         event.session.compacted(event.ctx, params.trigger, params.summary)
         return Reply(context="\n".join(event.session.dispatcher.take_queued_context(event.ctx)))
 
 
-def _stop_reply(outcome: Outcome) -> Reply:
+def _stop_reply(outcome: EventResult) -> Reply:
     return Reply(block=outcome.text) if outcome.blocked else Reply()
 
 

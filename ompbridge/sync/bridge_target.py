@@ -10,7 +10,7 @@ from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.sync import file_changes
 from ompbridge.sync.file_changes import FileChange
@@ -27,7 +27,7 @@ class BridgeTarget:
 
     @property
     def path(self) -> str:
-        return self.harness.description.target(self.scope, self.project.path)
+        return self.harness.spec.target(self.scope, self.project.path)
 
     @property
     def shown(self) -> str:
@@ -36,7 +36,7 @@ class BridgeTarget:
     @property
     def shown_as_installed(self) -> str:
         """The file that has the bridge now, which an earlier release may have put elsewhere."""
-        earlier = self.harness.description.own_hooks_file(self.scope, self.project.path)
+        earlier = self.harness.spec.own_hooks_file(self.scope, self.project.path)
         return self.shown if os.path.lexists(self.path) else self._shortened(earlier)
 
     def _shortened(self, path: str) -> str:
@@ -84,21 +84,21 @@ class BridgeTarget:
         with files.locked(folder):
             file_changes.apply(self.changes())
         if not self.is_wanted:
-            kept = (self.project.path, places.home(), os.path.dirname(self.harness.description.root()))
+            kept = (self.project.path, places.home(), os.path.dirname(self.harness.spec.root()))
             file_changes.prune(folder, kept)
 
     def _refuse_a_way_out(self) -> None:
         real = os.path.realpath(self.path)
         if self.scope is Scope.PROJECT and not places.within(real, self.project.root):
             fix = "Remove the link, or use --scope user."
-            raise Refusal(f"{self.shown} leads outside the project, to {places.shorten(real)}. {fix}")
+            raise UserError(f"{self.shown} leads outside the project, to {places.shorten(real)}. {fix}")
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
         except Unwritable as error:
-            raise Refusal(f"{self.shown} {error}") from None
+            raise UserError(f"{self.shown} {error}") from None
 
 
 def of_harness(harness: Harness, project: Project) -> list[BridgeTarget]:

@@ -12,22 +12,22 @@ from contextlib import suppress
 
 from ompbridge.contract import Json
 from ompbridge.discovery import integrity
-from ompbridge.discovery.activations import Activation, Place
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.local import files, places
-from ompbridge.plugins import catalogues, store
+from ompbridge.plugins import catalog, store
+from ompbridge.state.installed_plugins import InstalledPlugin, PluginScope
 
 
-def folder_of(place: Place) -> str:
+def folder_of(place: PluginScope) -> str:
     return os.path.join(places.plugins_dir(), "claude", place.name)
 
 
-def root_of(place: Place, activation: Activation) -> str:
+def root_of(place: PluginScope, activation: InstalledPlugin) -> str:
     """By approval, since the entry too decides what the copy holds."""
     return store.root_of(activation.name, activation.approval, folder_of(place))
 
 
-def catalogue(place: Place, given: Sequence[Activation]) -> bytes:
+def catalogue(place: PluginScope, given: Sequence[InstalledPlugin]) -> bytes:
     entries = []
     for activation in given:
         entry = {key: value for key, value in activation.entry.items() if key != "dependencies"}
@@ -36,11 +36,11 @@ def catalogue(place: Place, given: Sequence[Activation]) -> bytes:
     return json.dumps({"name": place.name, "owner": {"name": "ompbridge"}, "plugins": entries}, indent=1).encode()
 
 
-def catalogue_file(place: Place) -> str:
-    return os.path.join(folder_of(place), catalogues.FILE)
+def catalogue_file(place: PluginScope) -> str:
+    return os.path.join(folder_of(place), catalog.FILE)
 
 
-def _manifest_without_dependencies(activation: Activation) -> Json | None:
+def _manifest_without_dependencies(activation: InstalledPlugin) -> Json | None:
     """They are resolved already. Claude Code would look for them under other ids, and not load the plugin."""
     manifest = activation.declared.get(MANIFEST, {})
     return (
@@ -48,13 +48,13 @@ def _manifest_without_dependencies(activation: Activation) -> Json | None:
     )
 
 
-def _linked_files(activation: Activation) -> list[str]:
+def _linked_files(activation: InstalledPlugin) -> list[str]:
     rewritten = [] if _manifest_without_dependencies(activation) is None else [MANIFEST]
     index = integrity.read_index(activation.root, activation.hash)
     return [path for path in index if path not in (*activation.left_out, *rewritten)]
 
 
-def is_current(place: Place, activation: Activation) -> bool:
+def is_current(place: PluginScope, activation: InstalledPlugin) -> bool:
     copy = root_of(place, activation)
     if not activation.hash:
         return os.path.islink(copy)
@@ -66,7 +66,7 @@ def is_current(place: Place, activation: Activation) -> bool:
     return False
 
 
-def make_copy(place: Place, activation: Activation, staging: str) -> None:
+def make_copy(place: PluginScope, activation: InstalledPlugin, staging: str) -> None:
     copy = root_of(place, activation)
     made = os.path.join(tempfile.mkdtemp(dir=staging), activation.name)
     if activation.hash:
@@ -83,7 +83,7 @@ def make_copy(place: Place, activation: Activation, staging: str) -> None:
         files.write_atomic(store.packages_marker(copy), b"", sync=False)
 
 
-def _link_files(activation: Activation, made: str) -> None:
+def _link_files(activation: InstalledPlugin, made: str) -> None:
     root = activation.root
     os.makedirs(made)
     for path in _linked_files(activation):

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.activations import Place
 from ompbridge.harnesses.interface import Unwritable
 from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
+from ompbridge.state.installed_plugins import PluginScope
 from ompbridge.sync import file_changes
 from ompbridge.sync.file_changes import FileChange
 
@@ -23,7 +23,7 @@ def user_file() -> str:
     return os.path.join(places.claude_dir(), "settings.json")
 
 
-def switches_file(place: Place) -> str:
+def switches_file(place: PluginScope) -> str:
     """A project's local settings also hold in its subfolders and worktrees."""
     return user_file() if place.scope is Scope.USER else os.path.join(place.identity, LOCAL_FILE)
 
@@ -42,7 +42,7 @@ def section(document: Json, key: str) -> Iterator[Json]:
         del document[key]
 
 
-def set_own(table: Json, place: Place, wanted: Mapping[str, object]) -> None:
+def set_own(table: Json, place: PluginScope, wanted: Mapping[str, object]) -> None:
     """Of the keys NAME@MARKETPLACE of this place, exactly those that are wanted stay."""
     for key in list(table):
         if key.endswith(f"@{place.name}") and key not in wanted:
@@ -50,7 +50,7 @@ def set_own(table: Json, place: Place, wanted: Mapping[str, object]) -> None:
     table.update(wanted)
 
 
-def changes(place: Place, path: str, edits: Sequence[Edit]) -> list[FileChange]:
+def changes(place: PluginScope, path: str, edits: Sequence[Edit]) -> list[FileChange]:
     """A new file is private, since it may get the values of options."""
     try:
         present = JsonFile.read(path)
@@ -61,7 +61,7 @@ def changes(place: Place, path: str, edits: Sequence[Edit]) -> list[FileChange]:
             return []
         changed = present.holding(document)
     except Unwritable as error:
-        raise Refusal(f"{places.shorten(path)} {error}") from None
+        raise UserError(f"{places.shorten(path)} {error}") from None
     is_local = path != user_file()
     if changed.is_blank and not os.path.islink(path):
         removal = FileChange(path, None, prune_until=[os.path.dirname(os.path.dirname(path))])
@@ -71,7 +71,7 @@ def changes(place: Place, path: str, edits: Sequence[Edit]) -> list[FileChange]:
     return [*exclusions, FileChange(path, changed.data())]
 
 
-def write(place: Place, path: str, edits: Sequence[Edit]) -> None:
+def write(place: PluginScope, path: str, edits: Sequence[Edit]) -> None:
     if changes(place, path, edits):
         folder = os.path.dirname(path)
         os.makedirs(folder, exist_ok=True)

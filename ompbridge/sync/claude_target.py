@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from ompbridge.contract import Json
 from ompbridge.contract.marketplace_lists import MarketplaceLists
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import parts
-from ompbridge.discovery.activations import CLAUDE, Activation, Place, Record
+from ompbridge.discovery import component_files
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.local import config, files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
-from ompbridge.plugins import documents, rivals, store
-from ompbridge.plugins.programs import Failed, Programs
+from ompbridge.plugins import conflicts, store, versioned_toml
+from ompbridge.plugins.fetch.subprocesses import Failed, Programs
+from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord, PluginScope
 from ompbridge.sync import claude_folder, claude_settings
 from ompbridge.sync.claude_settings import ENABLED, Edit, section
 from ompbridge.sync.file_changes import FileChange
@@ -23,31 +23,31 @@ from ompbridge.sync.file_changes import FileChange
 TITLE = "Claude Code"
 
 
-def takes(new: Activation, old: Activation | None, is_offered: bool, lists: MarketplaceLists) -> bool:
+def takes(new: InstalledPlugin, old: InstalledPlugin | None, is_offered: bool, lists: MarketplaceLists) -> bool:
     """Whether it gets this plugin. One that it has stays, even while Claude Code is not on PATH."""
     return new.serves(CLAUDE) and (is_offered or bool(old and old.in_claude)) and not lists.forbidding(new.origin)
 
 
-def planned(project: Project, place: Place, before: Record, record: Record) -> "ClaudeTarget":
+def planned(project: Project, place: PluginScope, before: PluginRecord, record: PluginRecord) -> "ClaudeTarget":
     """Its record also says which other copies it switches off."""
     outranked = _to_outrank(project, place, record)
     restored = {key: was for key, was in before.outranked.items() if key not in outranked}
     return ClaudeTarget(place, record._replace(outranked=outranked), restored)
 
 
-def _to_outrank(project: Project, place: Place, record: Record) -> dict[str, bool | None]:
+def _to_outrank(project: Project, place: PluginScope, record: PluginRecord) -> dict[str, bool | None]:
     """Of two enabled copies, Claude Code would load the user's. So the project switches the others off."""
     names = [name for name, activation in record.active.items() if activation.in_claude]
     if place.scope is Scope.USER or not names:
         return {}
-    ids = [Place.of(Scope.USER, project).claude_id(name) for name in names]
-    ids += [plugin.id for plugin in rivals.in_claude(project) if plugin.name in names]
+    ids = [PluginScope.of(Scope.USER, project).claude_id(name) for name in names]
+    ids += [plugin.id for plugin in conflicts.in_claude(project) if plugin.name in names]
     ids += [each for each in record.outranked if each.partition("@")[0] in names]
     local = files.table_at(files.lenient_json(claude_settings.switches_file(place)), ENABLED)
     return {each: record.outranked.get(each, local.get(each)) for each in ids}
 
 
-def switch(place: Place, name: str, on: bool) -> None:
+def switch(place: PluginScope, name: str, on: bool) -> None:
     def edit(document: Json) -> None:
         with section(document, ENABLED) as enabled:
             enabled[place.claude_id(name)] = on
@@ -55,7 +55,7 @@ def switch(place: Place, name: str, on: bool) -> None:
     claude_settings.write(place, claude_settings.switches_file(place), [edit])
 
 
-def is_switched_off(place: Place, name: str) -> bool:
+def is_switched_off(place: PluginScope, name: str) -> bool:
     enabled = files.table_at(files.lenient_json(claude_settings.switches_file(place)), ENABLED)
     return enabled.get(place.claude_id(name)) is False
 
@@ -63,7 +63,7 @@ def is_switched_off(place: Place, name: str) -> bool:
 class ClaudeTarget:
     """From what Claude Code has now to what the record says. `restored` are switches that are no longer outranked."""
 
-    def __init__(self, place: Place, record: Record, restored: dict[str, bool | None]) -> None:
+    def __init__(self, place: PluginScope, record: PluginRecord, restored: dict[str, bool | None]) -> None:
         self.place = place
         self.record = record
         self.restored = restored
@@ -81,7 +81,7 @@ class ClaudeTarget:
         for path, edits in self._edits().items():
             found += claude_settings.changes(self.place, path, edits)
         if self._is_in_use and self.place.scope is Scope.PROJECT:
-            documents.refuse_a_way_out(claude_settings.switches_file(self.place), self.place.identity)
+            versioned_toml.refuse_a_way_out(claude_settings.switches_file(self.place), self.place.identity)
         return found
 
     def is_due(self) -> bool:
@@ -122,7 +122,7 @@ class ClaudeTarget:
             yield f"{cause}. Ask its administrator to allow {allow}"
         for activation in self.given:
             manifest = {} if activation.hash else files.lenient_json(f"{activation.root}/{MANIFEST}") | activation.entry
-            if any(parts.declared_paths(manifest.get(key)) for key in parts.KEYS):
+            if any(component_files.declared_paths(manifest.get(key)) for key in component_files.KEYS):
                 cause = f"{TITLE} refuses the paths that a linked plugin's manifest declares"
                 fix = f"For those, run: claude --plugin-dir {places.shorten(activation.root)}"
                 yield f"{activation.name}: {cause}. {fix}"
@@ -171,7 +171,7 @@ class ClaudeTarget:
 
     # Sensitive options. Claude Code keeps them itself, on macOS in the Keychain.
 
-    def _sensitive(self, activation: Activation) -> Json:
+    def _sensitive(self, activation: InstalledPlugin) -> Json:
         return self.record.options_of(activation).sensitive
 
     def _secrets(self) -> Json:
@@ -209,5 +209,5 @@ class ClaudeTarget:
                 "configure",
             ]
             programs.run([*argv, plugin_id, "--values-stdin"], staging, env, files.encode(texts))
-        except (Failed, Refusal):  # what it said may hold a value
+        except (Failed, UserError):  # what it said may hold a value
             yield f"{name}: its sensitive options could not be set in {TITLE}. See: claude plugin configure {plugin_id}"

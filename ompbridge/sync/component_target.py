@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ompbridge.carry.carried import Carried
-from ompbridge.contract.parts import Bundle
+from ompbridge.components.loaded import LoadedComponents
+from ompbridge.contract.components import Bundle
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
-from ompbridge.harnesses.carrier import Layout, Site
+from ompbridge.harnesses.component_writer import ComponentScope, Layout
 from ompbridge.harnesses.interface import Presence, Unwritable
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 from ompbridge.sync import file_changes
@@ -30,7 +30,7 @@ class ComponentTarget(NamedTuple):
     """One harness at one site, and what it is to have there."""
 
     harness: Harness
-    site: Site
+    site: ComponentScope
     layout: Layout
 
     @property
@@ -56,9 +56,9 @@ class ComponentTarget(NamedTuple):
                 text = files.read_bytes(path).decode("utf-8-sig") if os.path.exists(path) else ""
                 new = edit(text)
             except Unwritable as error:
-                raise Refusal(f"{places.shorten(path)} {error}") from None
+                raise UserError(f"{places.shorten(path)} {error}") from None
             except ValueError as error:
-                raise Refusal(
+                raise UserError(
                     f"{places.shorten(path)} was left alone, since it cannot be edited ({error}). Correct it."
                 ) from None
             if new != text:
@@ -69,7 +69,7 @@ class ComponentTarget(NamedTuple):
         wanted = self._wanted()
         try:
             return wanted != self._recorded() or not all(map(os.path.exists, wanted)) or bool(self._edited())
-        except Refusal:
+        except UserError:
             return True
 
     def changes(self) -> list[FileChange]:
@@ -106,7 +106,7 @@ class ComponentTarget(NamedTuple):
         taken = [path for path in self.layout.owned if path not in wanted]
         if taken:
             cause = f"ompbridge did not write {', '.join(map(places.shorten, taken))}, so it left that alone"
-            raise Refusal(f"{cause}, and {self.harness.title} lacks what belongs there. Rename it.")
+            raise UserError(f"{cause}, and {self.harness.title} lacks what belongs there. Rename it.")
 
     def _writable(self) -> dict[str, str]:
         """The wanted paths, without those at which the user has something."""
@@ -138,7 +138,7 @@ class ComponentTarget(NamedTuple):
         return (
             bool(self.site.project)
             and places.within(path, self.site.project)
-            and not places.within(path, self.harness.description.user_dir())
+            and not places.within(path, self.harness.spec.user_dir())
         )
 
     def _exclusions(self, excluded: dict[str, bool]) -> list[FileChange]:
@@ -148,12 +148,12 @@ class ComponentTarget(NamedTuple):
 
     def _refuse_a_way_out(self, path: str) -> None:
         if self._is_in_project(path) and not places.within(os.path.realpath(path), self.site.project):
-            raise Refusal(f"{places.shorten(path)} leads outside the project. Remove the link.")
+            raise UserError(f"{places.shorten(path)} leads outside the project. Remove the link.")
 
 
 def _records_dir(harness: Harness) -> str:
     """By the harness's folder too, which a variable can move."""
-    return os.path.join(places.plugins_dir(), "written", f"{harness.name}-{digest(harness.description.user_dir())[:8]}")
+    return os.path.join(places.plugins_dir(), "written", f"{harness.name}-{digest(harness.spec.user_dir())[:8]}")
 
 
 def has_bridge(harness: Harness, project: Project, scopes: Sequence[Scope] = SCOPES, after: Outlook = PRESENT) -> bool:
@@ -169,22 +169,22 @@ def _bundles(harness: Harness, project: Project, scopes: Sequence[Scope], after:
     """Commands, programs and an agent's limits need the bridge, so without it nothing is given."""
     if not has_bridge(harness, project, scopes, after):
         return []
-    return Carried(setup.load(project, harness, assumed=after.assumed), after.consent).bundles()
+    return LoadedComponents(setup.load(project, harness, assumed=after.assumed), after.consent).bundles()
 
 
 def _of_this_project(harness: Harness, project: Project, after: Outlook) -> list[ComponentTarget]:
     """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
-    if not harness.description.own_events:
+    if not harness.spec.own_events:
         return []
-    carrier = harness.carrier()
+    writer = harness.component_writer()
     everywhere = _bundles(harness, Project.at(places.home()), [Scope.USER], after)
-    targets = [ComponentTarget(harness, Site(), carrier.layout(Site(), everywhere, []))]
+    targets = [ComponentTarget(harness, ComponentScope(), writer.layout(ComponentScope(), everywhere, []))]
     if not project.personal:
         here = _bundles(harness, Project.at(project.root), SCOPES, after)
-        site = Site(project.root)
+        site = ComponentScope(project.root)
         only_here = [bundle for bundle in here if bundle not in everywhere]
         off = [bundle for bundle in everywhere if bundle not in here]
-        targets.append(ComponentTarget(harness, site, carrier.layout(site, only_here, off)))
+        targets.append(ComponentTarget(harness, site, writer.layout(site, only_here, off)))
     return targets
 
 
@@ -195,7 +195,9 @@ def _orphans(harness: Harness, project: Project, after: Outlook) -> Iterator[Com
         if not folder or folder == project.root:
             continue
         if not (os.path.isdir(folder) and has_bridge(harness, Project.at(folder), after=after)):
-            yield ComponentTarget(harness, Site(folder), harness.carrier().layout(Site(folder), [], []))
+            yield ComponentTarget(
+                harness, ComponentScope(folder), harness.component_writer().layout(ComponentScope(folder), [], [])
+            )
 
 
 def of_harness(harness: Harness, project: Project, after: Outlook = PRESENT) -> list[ComponentTarget]:
@@ -226,7 +228,7 @@ def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> Refreshed:
                 if target.is_due():
                     target.apply()
                     is_changed = True
-            except Refusal as refusal:
+            except UserError as refusal:
                 refusals.append(str(refusal))
             target.keep_private()
         if refusals:

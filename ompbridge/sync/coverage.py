@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sized
 from typing import NamedTuple
 
-from ompbridge.carry.carried import Carried, Holdings, LeftOut, Why
-from ompbridge.carry.providers import Hold, Provider
-from ompbridge.contract.parts import PartKind
+from ompbridge.components.component_sources import ComponentSource, SkipReason
+from ompbridge.components.loaded import ComponentSet, LoadedComponents, Omission, OmissionKind
+from ompbridge.contract.components import ComponentKind
 from ompbridge.local.text import brief
 from ompbridge.trust.states import State
 
@@ -21,8 +21,8 @@ class Gap(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    provider: Provider
-    counts: dict[PartKind, tuple[int, int]]  # how many work, of how many
+    provider: ComponentSource
+    counts: dict[ComponentKind, tuple[int, int]]  # how many work, of how many
     hook_gaps: list[Gap]
     part_gaps: list[Gap]
 
@@ -39,12 +39,12 @@ class Coverage(NamedTuple):
         return " ".join(f"{gap.cause}. {gap.fix}".strip() for gap in (*self.hook_gaps, *self.part_gaps))
 
 
-def of_each(carried: Carried) -> list[Coverage]:
+def of_each(carried: LoadedComponents) -> list[Coverage]:
     """Also of the `.claude` folders that hold something."""
     setup = carried.setup
     having = [each for each in carried.all if each.provider.hold is None and any(each.provider.parts)]
     is_due = False
-    if having and setup.harness.description.own_events:
+    if having and setup.harness.spec.own_events:
         from ompbridge.sync import component_target
 
         is_due = component_target.is_due(setup.harness, setup.project) or not component_target.has_bridge(
@@ -56,27 +56,36 @@ def of_each(carried: Carried) -> list[Coverage]:
     return [each for each in found if each.counts or each.provider.plugin]
 
 
-def _totals(provider: Provider) -> dict[PartKind, int]:
+def _totals(provider: ComponentSource) -> dict[ComponentKind, int]:
     found = provider.parts
-    kinds = (PartKind.SKILL, PartKind.COMMAND, PartKind.AGENT, PartKind.MCP, PartKind.LSP, PartKind.PROGRAM)
+    kinds = (
+        ComponentKind.SKILL,
+        ComponentKind.COMMAND,
+        ComponentKind.AGENT,
+        ComponentKind.MCP,
+        ComponentKind.LSP,
+        ComponentKind.PROGRAM,
+    )
     listed: tuple[Sized, ...] = found
     return {kind: len(each) for kind, each in zip(kinds, listed, strict=True) if each}
 
 
-def _coverage(carried: Carried, holdings: Holdings, is_due: bool) -> Coverage:
+def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -> Coverage:
     provider = holdings.provider
     totals = _totals(provider)
     missing = Counter(each.kind for each in holdings.left_out)
     gaps = list(_left_out(holdings.left_out, provider))
-    if provider.hold is Hold.OWN_PORT:
+    if provider.hold is SkipReason.OWN_PORT:
         gaps = [Gap(f"{carried.setup.harness.title} has installed it itself, and loads that copy")] if totals else []
     elif provider.hold:
-        is_native = not provider.plugin and provider.scope in carried.setup.harness.description.reads_skills
-        missing = Counter({kind: total for kind, total in totals.items() if not (is_native and kind is PartKind.SKILL)})
+        is_native = not provider.plugin and provider.scope in carried.setup.harness.spec.reads_skills
+        missing = Counter(
+            {kind: total for kind, total in totals.items() if not (is_native and kind is ComponentKind.SKILL)}
+        )
         gaps = [_held(provider)] if missing else []
     elif is_due and totals:
         missing = Counter(
-            {kind: missing[kind] if kind is PartKind.PROGRAM else total for kind, total in totals.items()}
+            {kind: missing[kind] if kind is ComponentKind.PROGRAM else total for kind, total in totals.items()}
         )
         gaps.insert(0, Gap(f"{carried.setup.harness.title}'s files for it are missing or out of date", SYNC))
     counts = {kind: (total - missing[kind], total) for kind, total in totals.items()}
@@ -84,7 +93,9 @@ def _coverage(carried: Carried, holdings: Holdings, is_due: bool) -> Coverage:
     return Coverage(provider, hook_counts | counts, hook_gaps, gaps)
 
 
-def _hooks(carried: Carried, provider: Provider) -> tuple[dict[PartKind, tuple[int, int]], list[Gap]]:
+def _hooks(
+    carried: LoadedComponents, provider: ComponentSource
+) -> tuple[dict[ComponentKind, tuple[int, int]], list[Gap]]:
     """Those that its entry has replaced are none of its hooks. The reasons for the rest are told with each hook."""
     setup = carried.setup
     hooks = [
@@ -95,27 +106,30 @@ def _hooks(carried: Carried, provider: Provider) -> tuple[dict[PartKind, tuple[i
     statuses = [setup.states.of(hook) for hook in hooks]
     idle = [status.why for status in statuses if status.state is not State.ACTIVE]
     gaps = [Gap(f"A hook does not run: {why}") for why in dict.fromkeys(idle)]
-    return ({PartKind.HOOK: (len(hooks) - len(idle), len(hooks))} if hooks else {}), gaps
+    return ({ComponentKind.HOOK: (len(hooks) - len(idle), len(hooks))} if hooks else {}), gaps
 
 
-def _held(provider: Provider) -> Gap:
-    if provider.hold is Hold.DAMAGED:
+def _held(provider: ComponentSource) -> Gap:
+    if provider.hold is SkipReason.DAMAGED:
         return Gap("Its files are not as they were approved", SYNC)
-    if provider.hold is Hold.UNTRUSTED:
+    if provider.hold is SkipReason.UNTRUSTED:
         return Gap("This project is not approved", _TRUST)
     if provider.plugin or provider.is_supplied:
         return Gap("It has not been synced", SYNC)
     return Gap("Your own have not been synced", "Run: ompbridge sync --personal")
 
 
-def _left_out(left_out: list[LeftOut], provider: Provider) -> Iterator[Gap]:
-    alike: dict[tuple[PartKind, Why, str], list[str]] = {}
+def _left_out(left_out: list[Omission], provider: ComponentSource) -> Iterator[Gap]:
+    alike: dict[tuple[ComponentKind, OmissionKind, str], list[str]] = {}
     for each in left_out:
         alike.setdefault((each.kind, each.why, each.text), []).append(each.name)
     for (kind, why, text), names in alike.items():
         listed = brief(", ".join(names[:_LISTED]), 100) + (
             f" and {len(names) - _LISTED} more" if names[_LISTED:] else ""
         )
-        fixes = {Why.UNAPPROVED: SYNC if provider.plugin else "Run: ompbridge trust", Why.UNTRUSTED: _TRUST}
+        fixes = {
+            OmissionKind.UNAPPROVED: SYNC if provider.plugin else "Run: ompbridge trust",
+            OmissionKind.UNTRUSTED: _TRUST,
+        }
         noun = kind.shown if len(names) > 1 else kind.shown.removesuffix("s")
         yield Gap(f"Left out the {noun} {listed}: {text}", fixes.get(why, ""))

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from ompbridge.harnesses.carrier import Copy, Files
+from ompbridge.harnesses.component_writer import CopiedFile, Files
 from ompbridge.local import files, git_exclude
 
 SHARED = 0o644
@@ -66,8 +66,8 @@ def holds(path: str, content: str | Files) -> bool:
     return present == content.keys() and all(_has(f"{path}/{name}", each) for name, each in content.items())
 
 
-def _has(path: str, content: str | Copy) -> bool:
-    if isinstance(content, Copy):
+def _has(path: str, content: str | CopiedFile) -> bool:
+    if isinstance(content, CopiedFile):
         return os.path.isfile(path) and filecmp.cmp(content.path, path, shallow=False)
     return files.read_text(path) == content
 
@@ -80,7 +80,7 @@ def _write_folder(folder: str, held: Files) -> None:
         os.mkdir(made, 0o700)
         for path, content in held.items():
             files.private_dir(os.path.dirname(f"{made}/{path}"))
-            if isinstance(content, Copy):
+            if isinstance(content, CopiedFile):
                 shutil.copy(content.path, f"{made}/{path}")
             else:
                 with open(f"{made}/{path}", "w", encoding="utf-8", errors="replace") as file:

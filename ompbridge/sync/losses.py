@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.activations import CLAUDE, Activation
 from ompbridge.discovery.labels import short_command
 from ompbridge.discovery.model import Hook, Plugin, PluginSource
 from ompbridge.discovery.plugin_hooks import hooks_of
@@ -14,6 +13,7 @@ from ompbridge.local import places
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief, count
 from ompbridge.plugins import worktrees
+from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin
 from ompbridge.sync import claude_target
 from ompbridge.sync.plan import Plan
 from ompbridge.trust import setup
@@ -33,7 +33,7 @@ def of_plan(project: Project, plan: Plan) -> list[Loss]:
 def _displaced(project: Project, plan: Plan) -> Iterator[Loss]:
     """A name loads once."""
     arriving = {change.name: change.new for change in plan.changes if change.new and change.new != change.old}
-    is_project = plan.goal.place.scope is Scope.PROJECT
+    is_project = plan.resolution.place.scope is Scope.PROJECT
     stopped: dict[tuple[str, str, Scope], list[str]] = {}
     for harness in registry.every() if arriving else ():
         found = setup.load(project, harness).found
@@ -49,7 +49,7 @@ def _displaced(project: Project, plan: Plan) -> Iterator[Loss]:
         yield Loss(name, f"{cause}. That stops {count(len(hooks), 'hook')} {where}:", hooks, needs_yes=True)
 
 
-def _gives_way(rival: Plugin, new: Activation, is_project: bool) -> bool:
+def _gives_way(rival: Plugin, new: InstalledPlugin, is_project: bool) -> bool:
     if rival.activation:
         return is_project and rival.scope is Scope.USER and rival.activation.approval != new.approval
     return rival.scope is Scope.USER or (is_project and rival.scope is not Scope.MANAGED)
@@ -62,16 +62,18 @@ def _narrowed(project: Project, plan: Plan) -> Iterator[Loss]:
         if not (old and new):
             continue
         left = [title for name, title in titles.items() if old.serves(name) and not new.serves(name)]
-        plugin = Plugin(old.id, old.root, plan.goal.place.scope, PluginSource.ADDED, entry=old.entry)
+        plugin = Plugin(old.id, old.root, plan.resolution.place.scope, PluginSource.ADDED, entry=old.entry)
         hooks = list(map(_shown, hooks_of(Reader(project), plugin))) if left else []
         if hooks:
-            text = f"{new.id} is no longer wished for {', '.join(left)}. That stops {count(len(hooks), 'hook')} there:"
+            text = (
+                f"{new.id} is no longer requested for {', '.join(left)}. That stops {count(len(hooks), 'hook')} there:"
+            )
             yield Loss(new.name, text, hooks)
 
 
 def _in_other_checkouts(project: Project, plan: Plan) -> Iterator[Loss]:
     moving = [each for each in plan.changes if each.old and not (each.new and each.new.approval == each.old.approval)]
-    locks = worktrees.other_locks(project, plan.goal.place) if moving else {}
+    locks = worktrees.other_locks(project, plan.resolution.place) if moving else {}
     for change in moving:
         assert change.old
         having = [folder for folder, locked in locks.items() if change.name in locked]

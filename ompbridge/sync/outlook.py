@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ompbridge.carry.consent import Consent
 from ompbridge.discovery.assumed import NOTHING, Assumed
+from ompbridge.state.consent import Consent
 
 
 class Outlook(NamedTuple):

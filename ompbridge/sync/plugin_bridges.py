@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import activations
-from ompbridge.discovery.activations import Record
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
 from ompbridge.local import files, places, told
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
+from ompbridge.state import installed_plugins
+from ompbridge.state.installed_plugins import PluginRecord
 from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import setup, store
 
@@ -26,8 +26,8 @@ def lacking(names: Collection[str], project: Project) -> list[BridgeTarget]:
     for target in targets:
         try:
             target.changes()
-        except Refusal as refusal:
-            raise Refusal(
+        except UserError as refusal:
+            raise UserError(
                 f"{refusal} Or leave {target.harness.title} out, by naming the others with --harness."
             ) from None
     return targets
@@ -48,11 +48,11 @@ def keep(harness: Harness) -> None:
         os.unlink(_marker(harness))
 
 
-def idle(record: Record, project: Project) -> list[BridgeTarget]:
+def idle(record: PluginRecord, project: Project) -> list[BridgeTarget]:
     """Those that will have nothing left to run, once this record stands."""
     targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every()]
     targets = [target for target in targets if _is_for_plugins(target)]
-    others = [each for each in activations.load_all() if each.project != record.project] if targets else []
+    others = [each for each in installed_plugins.load_all() if each.project != record.project] if targets else []
     if not targets or any(each.active or each.damage for each in (record, *others)) or store.load_all():
         return []
     agreed = files.lenient_json(places.consent_file())
@@ -64,7 +64,7 @@ def idle(record: Record, project: Project) -> list[BridgeTarget]:
 def _is_for_plugins(target: BridgeTarget) -> bool:
     return files.read_text(_marker(target.harness)) in (
         target.path,
-        target.harness.description.own_hooks_file(Scope.USER, ""),
+        target.harness.spec.own_hooks_file(Scope.USER, ""),
     )
 
 

@@ -4,25 +4,25 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ompbridge.discovery import parts
-from ompbridge.discovery.activations import CLAUDE, Activation, Record
-from ompbridge.local.descriptions import harness_names
-from ompbridge.local.errors import Refusal
+from ompbridge.discovery import component_files
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
 from ompbridge.plugins import contents, lock, options, packages, provenance, store
 from ompbridge.plugins.contents import Contents
-from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.goals import Goal
-from ompbridge.plugins.lock import Locked
+from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.lock import LockedPlugin
 from ompbridge.plugins.options import Option
-from ompbridge.plugins.session import Session
-from ompbridge.plugins.sources import Kind
+from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.plugins.requests import Resolution
+from ompbridge.plugins.sources import SourceKind
+from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord
 from ompbridge.sync import claude_target
 
 RETIRED_DAYS = 14  # for which a replaced version stays, as in Claude Code
 
 
-class Choices(NamedTuple):
+class PlanOptions(NamedTuple):
     harnesses: Collection[str] = ()  # named by the user, so they count even if they are not on PATH
     only_named: bool = False
     sets_up: bool = True  # also for a plugin that is active already
@@ -35,13 +35,13 @@ class Choices(NamedTuple):
         ]
 
 
-class Change(NamedTuple):
-    """One plugin of the goal's focus. It may also stay as it is."""
+class PluginChange(NamedTuple):
+    """One plugin that a command affects. It may also stay as it is."""
 
     name: str
-    old: Activation | None
-    new: Activation | None = None
-    locked: Locked | None = None
+    old: InstalledPlugin | None
+    new: InstalledPlugin | None = None
+    locked: LockedPlugin | None = None
     files: str = ""  # where its files are now
     contents: Contents | None = None  # read only where something may change
     is_approved: bool = True
@@ -57,25 +57,27 @@ class Change(NamedTuple):
 
 
 class Planner:
-    def __init__(self, session: Session, goal: Goal, choices: Choices, before: Record) -> None:
+    def __init__(
+        self, session: PluginSession, resolution: Resolution, choices: PlanOptions, before: PluginRecord
+    ) -> None:
         self.session = session
-        self.goal = goal
+        self.resolution = resolution
         self.choices = choices
         self.before = before
         self.available = choices.available(session.project)
-        self.wished_for: dict[str, list[tuple[str, ...] | None]] = {}  # a dependency goes wherever a dependent does
-        for name, wish in goal.after.wishes.plugins.items():
-            for needed in lock.needed([name], goal.after.lock):
-                self.wished_for.setdefault(needed, []).append(wish.harnesses)
+        self.requested_for: dict[str, list[tuple[str, ...] | None]] = {}  # a dependency goes wherever a dependent does
+        for name, requirement in resolution.after.manifest.plugins.items():
+            for needed in lock.needed([name], resolution.after.lock):
+                self.requested_for.setdefault(needed, []).append(requirement.harnesses)
 
-    def change(self, name: str) -> Change:
+    def change(self, name: str) -> PluginChange:
         old = self.before.active.get(name)
-        locked = self.goal.after.lock.get(name)
+        locked = self.resolution.after.lock.get(name)
         if locked is None:
-            return Change(name, old)
+            return PluginChange(name, old)
         if locked.missing_entry:
-            locked = provenance.completed(self.session, self.goal.after.wishes, locked)
-        with about(name):
+            locked = provenance.completed(self.session, self.resolution.after.manifest, locked)
+        with error_context(name):
             same = old if old and old.approval == locked.approval else None
             if same is None:
                 self._hold_to_lists(locked)
@@ -87,19 +89,19 @@ class Planner:
                 same = _activation(locked, held)
             new = self._placed(same, locked, old)
         is_approved = self.before.approves(name, locked.approval)
-        return Change(name, old, new, locked, root, held, is_approved, packages.are_due(new, root), doubt)
+        return PluginChange(name, old, new, locked, root, held, is_approved, packages.are_due(new, root), doubt)
 
-    def _doubt(self, locked: Locked) -> str:
-        after = self.goal.after
-        is_as_read = self.goal.before.lock.get(locked.name) == locked  # otherwise it has just been resolved
+    def _doubt(self, locked: LockedPlugin) -> str:
+        after = self.resolution.after
+        is_as_read = self.resolution.before.lock.get(locked.name) == locked  # otherwise it has just been resolved
         if not is_as_read or provenance.is_vouched_for(self.before, after.lock, locked.name):
             return ""
         try:
-            return provenance.fault(self.session, after.wishes, after.lock, locked.name)
-        except Refusal:
+            return provenance.fault(self.session, after.manifest, after.lock, locked.name)
+        except UserError:
             return f"{locked.origin.shown} could not be read, so its block in the lock was not checked against that"
 
-    def _hold_to_lists(self, locked: Locked) -> None:
+    def _hold_to_lists(self, locked: LockedPlugin) -> None:
         """A lock could name an allowed marketplace beside any source at all."""
         marketplaces = self.session.marketplaces
         marketplaces.refuse_if_forbidden(locked.listed_at)
@@ -107,14 +109,16 @@ class Planner:
             return
         catalogue = marketplaces.catalogue(locked.marketplace, locked.origin, locked.name)
         if (
-            locked.origin.kind is not Kind.LINK
+            locked.origin.kind is not SourceKind.LINK
             and catalogue.source_of(catalogue.entry(locked.name)).address != locked.source.address
         ):
-            raise Refusal(
+            raise UserError(
                 f"{locked.marketplace} does not list it from {locked.source.shown}. Run: ompbridge update {locked.name}"
             )
 
-    def _placed(self, activation: Activation, locked: Locked, old: Activation | None) -> Activation:
+    def _placed(
+        self, activation: InstalledPlugin, locked: LockedPlugin, old: InstalledPlugin | None
+    ) -> InstalledPlugin:
         origin = locked.listed_at.as_claude()
         new = activation._replace(
             marketplace=locked.marketplace, origin=origin, pin=locked.pin, harnesses=self._harnesses(locked.name, old)
@@ -122,19 +126,19 @@ class Planner:
         is_offered = CLAUDE in self.available and (self.choices.sets_up or not old)
         return new._replace(in_claude=claude_target.takes(new, old, is_offered, self.session.lists))
 
-    def _harnesses(self, name: str, old: Activation | None) -> Sequence[str] | None:
+    def _harnesses(self, name: str, old: InstalledPlugin | None) -> Sequence[str] | None:
         if old and not self.choices.sets_up:
             return old.harnesses
         every = {*harness_names(), CLAUDE}
-        chosen = set().union(*(every if each is None else each for each in self.wished_for.get(name, [None])))
+        chosen = set().union(*(every if each is None else each for each in self.requested_for.get(name, [None])))
         if self.choices.only_named:
             chosen &= {each for each in every if each in self.choices.harnesses or (old and old.serves(each))}
         return None if chosen == every else sorted(chosen)
 
 
-def _activation(locked: Locked, held: Contents) -> Activation:
+def _activation(locked: LockedPlugin, held: Contents) -> InstalledPlugin:
     root = store.root_of(locked.name, locked.hash) if locked.hash else locked.source.address
-    return Activation(
+    return InstalledPlugin(
         locked.name,
         locked.marketplace,
         root,
@@ -143,13 +147,15 @@ def _activation(locked: Locked, held: Contents) -> Activation:
         {},
         held.version or locked.version,
         declared=held.declared if locked.hash else {},
-        left_out=parts.unpicked_skills(held.root, locked.entry),
+        left_out=component_files.unpicked_skills(held.root, locked.entry),
     )
 
 
-def next_record(before: Record, goal: Goal, changes: list[Change], choices: Choices) -> Record:
+def next_record(
+    before: PluginRecord, resolution: Resolution, changes: list[PluginChange], choices: PlanOptions
+) -> PluginRecord:
     active, values = dict(before.active), dict(before.options)
-    approved = {name: known for name, known in before.approved.items() if name not in goal.forgotten}
+    approved = {name: known for name, known in before.approved.items() if name not in resolution.forgotten}
     retired = [each for each in before.retired if time.time() - each.retired_at < RETIRED_DAYS * 86400]
     for change in changes:
         old, new = change.old, change.new
@@ -162,7 +168,7 @@ def next_record(before: Record, goal: Goal, changes: list[Change], choices: Choi
         approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), new.approval]))
         if change.contents:
             given = {**choices.options.get("", {}), **choices.options.get(new.name, {})}
-            with about(new.name):
+            with error_context(new.name):
                 values[new.options_key] = options.settled(change.options(), before.options_of(new), given)
     current = {each.approval for each in active.values()}
     retired = [each for each in retired if each.name in approved and each.approval not in current]

@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ompbridge.discovery.activations import Record
 from ompbridge.discovery.assumed import Assumed
 from ompbridge.harnesses import registry
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
+from ompbridge.state.installed_plugins import PluginRecord
 from ompbridge.sync import component_target
 from ompbridge.sync.file_changes import FileChange, Target
 from ompbridge.sync.outlook import Outlook
@@ -38,7 +38,7 @@ def of(project: Project, plans: Sequence[Plan], agreed: ConsentPlan | None = Non
     for target in targets:
         try:
             changes += target.changes()
-        except Refusal as refusal:
+        except UserError as refusal:
             notices.append(str(refusal))
     return Preview(list({change.path: change for change in changes}.values()), notices)
 
@@ -55,11 +55,11 @@ def _outlook(plans: Sequence[Plan], agreed: ConsentPlan | None) -> Outlook:
                 )
     if agreed:
         bridges |= {target.harness.name: True for target in agreed.install}
-    records = {plan.goal.place: _as_staged(plan) for plan in plans}
+    records = {plan.resolution.place: _as_staged(plan) for plan in plans}
     return Outlook(Assumed(records, settings), agreed.consent if agreed else None, bridges)
 
 
-def _as_staged(plan: Plan) -> Record:
+def _as_staged(plan: Plan) -> PluginRecord:
     """The new record, with each plugin where its files are now."""
     staged = {each.name: each.new._replace(root=each.files) for each in plan.changes if each.new and each.is_staged}
     return plan.record._replace(active=plan.record.active | staged)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ompbridge.carry import consent
-from ompbridge.discovery import activations
-from ompbridge.discovery.activations import Place, Record
 from ompbridge.harnesses.base import Harness
 from ompbridge.local import places
 from ompbridge.plugins import data_folders, packages, store
-from ompbridge.plugins.fetcher import about
-from ompbridge.plugins.session import Session
+from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.state import consent, installed_plugins
+from ompbridge.state.installed_plugins import PluginRecord, PluginScope
 from ompbridge.sync import component_target, file_changes, plugin_bridges
 from ompbridge.sync.claude_target import ClaudeTarget
 from ompbridge.sync.plan import ConsentPlan, Plan
@@ -21,9 +20,9 @@ class Applied(NamedTuple):
     notices: list[str]
 
 
-def apply(session: Session, plan: Plan) -> Applied:
+def apply(session: PluginSession, plan: Plan) -> Applied:
     applied = Applied([], [])
-    with about(", ".join(change.name for change in plan.changes if change.old != change.new) or "plugins"):
+    with error_context(", ".join(change.name for change in plan.changes if change.old != change.new) or "plugins"):
         if not plan.does_nothing:
             notices = [*_fill_store(session, plan), *_activate(session, plan)]
             refreshed = component_target.refresh(session.project)
@@ -32,7 +31,7 @@ def apply(session: Session, plan: Plan) -> Applied:
     return applied
 
 
-def apply_consent(session: Session, plan: ConsentPlan) -> Applied:
+def apply_consent(session: PluginSession, plan: ConsentPlan) -> Applied:
     if plan.consent != consent.load():
         consent.save(plan.consent)
     for target in plan.install:
@@ -40,7 +39,7 @@ def apply_consent(session: Session, plan: ConsentPlan) -> Applied:
     return Applied(*component_target.refresh(session.project))
 
 
-def _fill_store(session: Session, plan: Plan) -> Iterator[str]:
+def _fill_store(session: PluginSession, plan: Plan) -> Iterator[str]:
     for change in plan.changes:
         if change.new and change.is_staged:
             store.keep(change.files, change.new.root)
@@ -50,10 +49,10 @@ def _fill_store(session: Session, plan: Plan) -> Iterator[str]:
                 yield from filter(None, [packages.install(change.new, session.programs)])
 
 
-def _activate(session: Session, plan: Plan) -> Iterator[str]:
-    place, before, record = plan.goal.place, plan.before, plan.record
+def _activate(session: PluginSession, plan: Plan) -> Iterator[str]:
+    place, before, record = plan.resolution.place, plan.before, plan.record
     # The yes comes first, so that finishing the job needs no second one.
-    activations.save(
+    installed_plugins.save(
         place, before._replace(approved=record.approved, options=before.options | record.options, damage="")
     )
     file_changes.apply(plan.documents)
@@ -63,16 +62,16 @@ def _activate(session: Session, plan: Plan) -> Iterator[str]:
     for target in plan.install:
         plugin_bridges.install(target)
     # With this, every bridge has the new state. What Claude Code's switches were is kept until they are restored.
-    activations.save(place, record._replace(outranked=before.outranked | record.outranked))
+    installed_plugins.save(place, record._replace(outranked=before.outranked | record.outranked))
     if plan.claude.is_due():
         yield from plan.claude.apply(session.programs, session.staging)
-    activations.save(place, record)
+    installed_plugins.save(place, record)
     for target in plan.uninstall:
         plugin_bridges.uninstall(target)
 
 
 def _free_unused(claude: ClaudeTarget) -> None:
-    records = activations.load_all()
+    records = installed_plugins.load_all()
     if any(record.damage for record in records):
         return
     used: set[str] = set()
@@ -82,15 +81,15 @@ def _free_unused(claude: ClaudeTarget) -> None:
     claude.free_copies()
 
 
-def withdraw(session: Session, place: Place) -> list[str]:
-    """Takes back every approval of a place. Its wishes and lock stay. Returns notices."""
-    before = activations.load(place)
+def withdraw(session: PluginSession, place: PluginScope) -> list[str]:
+    """Takes back every approval of a place. Its manifest and lock stay. Returns notices."""
+    before = installed_plugins.load(place)
     for activation in before.active.values():
         list(data_folders.hand_over(place, activation, None))
-    record = Record(place.identity)
+    record = PluginRecord(place.identity)
     claude = ClaudeTarget(place, record, before.outranked)
-    activations.save(place, record._replace(outranked=before.outranked))
+    installed_plugins.save(place, record._replace(outranked=before.outranked))
     notices = list(claude.apply(session.programs, session.staging)) if claude.is_due() else []
-    activations.save(place, record)
+    installed_plugins.save(place, record)
     _free_unused(claude)
     return notices

@@ -3,7 +3,7 @@
 import os
 import time
 
-from ompbridge.carry.carried import Carried
+from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract import Json
 from ompbridge.local import files, places
 from ompbridge.local.stamps import digest
@@ -13,10 +13,10 @@ from ompbridge.sync.file_changes import FileChange
 _KEPT_DAYS = 30
 
 
-def offer(carried: Carried) -> Json:
+def offer(carried: LoadedComponents) -> Json:
     """What an extension gives its harness. A view is named by its content, so none changes under a conversation."""
     setup = carried.setup
-    carrier = setup.harness.carrier()
+    writer = setup.harness.component_writer()
     bundles = carried.bundles()
     replaced = [
         each.provider.name for each in carried.open if each.provider.plugin and not each.provider.plugin.activation
@@ -26,7 +26,7 @@ def offer(carried: Carried) -> Json:
     ]
     if not (bundles or replaced):
         return {}
-    held = carrier.view(bundles, setup.project.path)
+    held = writer.view(bundles, setup.project.path)
     views = os.path.join(places.views_dir(), setup.harness.name)
     folder = os.path.join(views, digest(held)[:24])
     files.private_dir(views)
@@ -35,7 +35,7 @@ def offer(carried: Carried) -> Json:
             file_changes.apply([FileChange(folder, held)])
             _prune(views)
         os.utime(folder)
-    return {"folder": folder, "replaced": replaced, **carrier.offer(bundles, setup.project.path, folder)}
+    return {"folder": folder, "replaced": replaced, **writer.offer(bundles, setup.project.path, folder)}
 
 
 def _prune(views: str) -> None:

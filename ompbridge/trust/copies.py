@@ -11,7 +11,7 @@ from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.text import unified_diff
 from ompbridge.trust import store
-from ompbridge.trust.items import ItemKind, Subject
+from ompbridge.trust.items import ApprovalRequest, ItemKind
 
 VERSION = 1
 _MAX_BYTES = 50_000_000
@@ -30,7 +30,7 @@ class Copies:
         self._hooks = files.table_at(saved, "hooks")
         self._texts = files.table_at(saved, "texts")
 
-    def keep(self, approved: Iterable[Subject]) -> None:
+    def keep(self, approved: Iterable[ApprovalRequest]) -> None:
         for subject in approved:
             if subject.item.kind in (ItemKind.HOOK, ItemKind.SCRIPT):
                 self._hooks[subject.item.key] = {"definition": _definition(subject), "files": self._digests(subject)}
@@ -47,7 +47,7 @@ class Copies:
         with suppress(OSError):
             os.unlink(self._path)
 
-    def changes(self, subject: Subject, earlier_key: str) -> list[list[str]]:
+    def changes(self, subject: ApprovalRequest, earlier_key: str) -> list[list[str]]:
         """From the hook that was approved under that key: a unified diff, or a sentence, for each part."""
         earlier = files.table_at(self._hooks, earlier_key)
         if not earlier:
@@ -55,7 +55,7 @@ class Copies:
         lines = unified_diff(_DEFINITION, str(earlier.get("definition")), _definition(subject))
         return [lines, *self._file_changes(subject, files.table_at(earlier, "files"))]
 
-    def _file_changes(self, subject: Subject, before: Json) -> Iterator[list[str]]:
+    def _file_changes(self, subject: ApprovalRequest, before: Json) -> Iterator[list[str]]:
         now = self._digests(subject)
         texts = self._texts | _texts(subject)
         for name, digest in now.items():
@@ -68,17 +68,17 @@ class Copies:
                 yield [f"{name} has changed, and is too large or no text, so read it yourself."]
         yield from ([f"{name} is no longer executed."] for name in before if name not in now)
 
-    def _digests(self, subject: Subject) -> dict[str, str]:
+    def _digests(self, subject: ApprovalRequest) -> dict[str, str]:
         return {self._project.relative(path): digest for path, digest in subject.executed.digests.items()}
 
 
-def _definition(subject: Subject) -> str:
+def _definition(subject: ApprovalRequest) -> str:
     fields = files.table_at(subject.definition)
     lines = [f"{key}: {json.dumps(fields[key], ensure_ascii=False, default=str)}" for key in sorted(fields, key=str)]
     return "\n".join([subject.title, *lines])
 
 
-def _texts(subject: Subject) -> dict[str, str]:
+def _texts(subject: ApprovalRequest) -> dict[str, str]:
     """Of the very bytes that were hashed. A file that was not read whole, or that is no UTF-8 text, has none."""
     texts = {}
     for code in subject.executed.code:

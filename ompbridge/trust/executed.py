@@ -11,9 +11,9 @@ from hashlib import sha256
 from itertools import islice
 
 from ompbridge.analysis import code_words, launchers, loaded_files, traces
-from ompbridge.analysis.expansion import UNKNOWN, Scope, is_positional
+from ompbridge.analysis.expansion import UNKNOWN, ShellEnv, is_positional
 from ompbridge.analysis.launchers import JAVASCRIPT, PYTHON, SHELL, Launch
-from ompbridge.analysis.traces import Code, Executed, FileTrace, Visit
+from ompbridge.analysis.traces import Code, FileTrace, Trace, Visit
 from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Signature
@@ -58,11 +58,11 @@ class Tracer:
     def __init__(self, project: Project, variables: dict[str, str] | None = None, confined: bool = False) -> None:
         self.project = project
         self.confined = confined
-        self.result = Executed()
+        self.result = Trace()
         self.holds: Callable[[str], bool] = project.holds
         known = {"HOME": places.home(), **(variables or {})}
         known |= dict.fromkeys(("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "workspaceFolder"), project.path)
-        self.scope = Scope([project.path], project.root, {name: [value] for name, value in known.items()})
+        self.scope = ShellEnv([project.path], project.root, {name: [value] for name, value in known.items()})
         self.guesses = True  # that an unknown variable at the start of a path names the project
         self._depth = 0
         self._steps = 0
@@ -73,7 +73,7 @@ class Tracer:
         self._visited: set[Visit] = set()
         self._revisits: Counter[str] = Counter()
 
-    def shell(self, text: str, scope: Scope | None = None, path: str | None = None) -> None:
+    def shell(self, text: str, scope: ShellEnv | None = None, path: str | None = None) -> None:
         script = _parse_file(text) if path else shell.parse(text)
         self.result.code.append(Code(path, SHELL, text, script, len(text), interpreted=True))
         if script.cut:
@@ -82,14 +82,14 @@ class Tracer:
             self._shell_scripts[path] = script
         self._commands(script, scope or self.scope, path)
 
-    def possible_command(self, text: str, scope: Scope) -> None:
+    def possible_command(self, text: str, scope: ShellEnv) -> None:
         """Text that may be no command at all, so it adds files and is no evidence itself."""
         if self._depth < MAX_NESTING:
             self._depth += 1
             self._commands(shell.parse(text), scope, f"{self.project.path}/-")
             self._depth -= 1
 
-    def _commands(self, script: Script, scope: Scope, path: str | None) -> None:
+    def _commands(self, script: Script, scope: ShellEnv, path: str | None) -> None:
         moved_within: tuple[int, ...] = ()
         earlier = list(scope.cwds)
         for command in script.commands:
@@ -102,7 +102,7 @@ class Tracer:
             if len(command.words) > 1:
                 self._function_call(command, scope, script, path)
 
-    def _function_call(self, call: Command, scope: Scope, caller: Script, within: str | None) -> None:
+    def _function_call(self, call: Command, scope: ShellEnv, caller: Script, within: str | None) -> None:
         """A function's body is followed where it is defined, and again with each call's arguments."""
         name = call.words[0].text
         for path, script in [(within, caller), *self._shell_scripts.items()]:
@@ -136,7 +136,7 @@ class Tracer:
                 if language or name.endswith(_DATA_SUFFIXES):
                     self.file(f"{inside}/{name}", language or Language.DATA)
 
-    def _command(self, command: Command, scope: Scope, within: str | None) -> None:
+    def _command(self, command: Command, scope: ShellEnv, within: str | None) -> None:
         self._assignments(command, scope)
         if not command.words:
             return
@@ -150,7 +150,7 @@ class Tracer:
         if within is None and not runs_a_named_file and command.program not in _GLUE:
             self.result.does_more = True
 
-    def _enter(self, folder: Word, scope: Scope) -> None:
+    def _enter(self, folder: Word, scope: ShellEnv) -> None:
         # Without guesses, a file must not count just because a folder that was left has one of that name.
         certain = None if self.guesses else scope.leaves_for(folder)
         if certain:
@@ -159,7 +159,7 @@ class Tracer:
             scope.enter(folder)
 
     def _launch(
-        self, command: Command, words: list[Word], scope: Scope, within: str | None, is_certain: bool = True
+        self, command: Command, words: list[Word], scope: ShellEnv, within: str | None, is_certain: bool = True
     ) -> Launch:
         start = launchers.launch(words)
         named = len(self.result.named)
@@ -180,7 +180,7 @@ class Tracer:
             self.result.unfollowed.append(command.text)
         return start
 
-    def _passed_on(self, command: Command, start: Launch, scope: Scope, within: str | None) -> None:
+    def _passed_on(self, command: Command, start: Launch, scope: ShellEnv, within: str | None) -> None:
         """`"$@"` runs the command that the script was given."""
         if start.program.text in ("$@", "${@}", "$*") and scope.lookup("@") and self._depth < MAX_NESTING:
             self._depth += 1
@@ -188,7 +188,7 @@ class Tracer:
             self._launch(command, words, scope.with_arguments(()), within, is_certain=False)
             self._depth -= 1
 
-    def _assignments(self, command: Command, scope: Scope) -> None:
+    def _assignments(self, command: Command, scope: ShellEnv) -> None:
         scope.assign(command)
         for name, words in command.assignments:
             known = [value for value in scope.expand_all(words) if UNKNOWN not in value]
@@ -199,7 +199,7 @@ class Tracer:
                     self._python_path += [os.path.join(scope.cwds[0], part) for part in value.split(":")]
 
     def _interpreter(
-        self, command: Command, start: Launch, language: Language, scope: Scope, within: str | None
+        self, command: Command, start: Launch, language: Language, scope: ShellEnv, within: str | None
     ) -> None:
         for word in (*start.scripts, *code_words.files_fed_to(command, start)):
             self._run(word, language, scope, within, start)
@@ -215,7 +215,7 @@ class Tracer:
             self._inline(inline.text, language, scope.with_arguments(given, first=0) if given else scope)
             self._depth -= 1
 
-    def _inline(self, text: str, language: Language, scope: Scope) -> None:
+    def _inline(self, text: str, language: Language, scope: ShellEnv) -> None:
         if language is SHELL:
             self.shell(text, scope)
             return
@@ -224,7 +224,7 @@ class Tracer:
             self._all(loaded_files.imported(language, text, scope.cwds[0], []), language, scope)
         self._started.follow(text, language, None, scope)
 
-    def _candidates(self, word: Word, scope: Scope, within: str | None) -> list[str]:
+    def _candidates(self, word: Word, scope: ShellEnv, within: str | None) -> list[str]:
         found = scope.paths(word)
         if self.guesses:
             found += self._guessed(word, scope, within)
@@ -234,7 +234,7 @@ class Tracer:
             found += sorted(islice(glob.iglob(glob.escape(pattern).replace("[*]", "*")), MAX_FILES))
         return found
 
-    def _guessed(self, word: Word, scope: Scope, within: str | None) -> list[str]:
+    def _guessed(self, word: Word, scope: ShellEnv, within: str | None) -> list[str]:
         """For `$UNKNOWN/rest`: that path in the project, and beside the script."""
         bases = [self.project.path, os.path.dirname(within)] if within else [self.project.path]
         guessed = []
@@ -244,7 +244,7 @@ class Tracer:
                 guessed += [os.path.normpath(base + rest) for base in bases]
         return guessed
 
-    def _run(self, word: Word, language: Language | None, scope: Scope, within: str | None, start: Launch) -> None:
+    def _run(self, word: Word, language: Language | None, scope: ShellEnv, within: str | None, start: Launch) -> None:
         paths = self._candidates(word, scope, within)
         values = scope.expand(word)
         if language is None and not any("/" in value for value in values):
@@ -253,7 +253,7 @@ class Tracer:
             self.result.named.append((paths, language is None))
         self._scripts(paths, language, scope, start)
 
-    def _scripts(self, paths: list[str], language: Language | None, scope: Scope, start: Launch) -> None:
+    def _scripts(self, paths: list[str], language: Language | None, scope: ShellEnv, start: Launch) -> None:
         sourced = start.program.text in (".", "source")
         given = scope if sourced else scope.with_arguments(start.arguments)
         for path in paths:
@@ -272,12 +272,12 @@ class Tracer:
             return launchers.suffix_language(path) is not None or places.within(path, places.home())
         return path in self._starters
 
-    def _all(self, paths: Iterable[str], language: Language | None, scope: Scope) -> None:
+    def _all(self, paths: Iterable[str], language: Language | None, scope: ShellEnv) -> None:
         for path in paths:
             self.file(os.path.normpath(path), launchers.suffix_language(path) or language, scope)
 
     def file(
-        self, path: str, language: Language | None = None, scope: Scope | None = None, sourced: bool = False
+        self, path: str, language: Language | None = None, scope: ShellEnv | None = None, sourced: bool = False
     ) -> None:
         path = self.project_spelling(path)
         if (path,) in self._visited:
@@ -298,7 +298,7 @@ class Tracer:
             self._content(code, scope or self.scope, sourced)
             self._steps -= steps
 
-    def _again(self, path: str, scope: Scope) -> None:
+    def _again(self, path: str, scope: ShellEnv) -> None:
         """A launcher starts other files when it is given other arguments."""
         if self._is_new((path, *scope.lookup("@")), kind="script"):
             self._commands(self._shell_scripts[path], scope.child(path), path)
@@ -355,14 +355,16 @@ class Tracer:
             result.faults[path] = f"only its first {MAX_PARSED_BYTES // 1000} kB were examined"
         return Code(path, language, text, None, size, interpreted=named is not None)
 
-    def _content(self, code: Code, scope: Scope, sourced: bool) -> None:
+    def _content(self, code: Code, scope: ShellEnv, sourced: bool) -> None:
         # A library is the same for every caller unless it starts something that the caller's arguments may name.
         has_arguments = sourced and scope.lookup("@")
         if has_arguments and self._trace_once(code, scope, scope.with_arguments(()), sourced, if_complete=True):
             return
         self._trace_once(code, scope, scope, sourced)
 
-    def _trace_once(self, code: Code, scope: Scope, given: Scope, sourced: bool, if_complete: bool = False) -> bool:
+    def _trace_once(
+        self, code: Code, scope: ShellEnv, given: ShellEnv, sourced: bool, if_complete: bool = False
+    ) -> bool:
         """Takes an earlier trace of the file where one holds. Returns False if it was `if_complete`, and is not."""
         setting = self.project, self.holds, self.confined, self.guesses, self._depth, self._steps
         key = code, setting, tuple(given.cwds), tuple(dict.fromkeys(self._python_path))
@@ -379,11 +381,11 @@ class Tracer:
             scope.variables |= trace.assigned
         return True
 
-    def _trace(self, key: Hashable, code: Code, given: Scope) -> FileTrace:
+    def _trace(self, key: Hashable, code: Code, given: ShellEnv) -> FileTrace:
         """Follows a file aside from what is found so far."""
         assert code.path
         before = self.result, self._visited, self._python_path, self._shell_scripts
-        found = self.result = Executed()
+        found = self.result = Trace()
         self._visited, self._python_path = set(self._visited), list(self._python_path)
         self._shell_scripts = dict(self._shell_scripts)
         inner = replace(given.child(code.path), read=set())
@@ -398,7 +400,7 @@ class Tracer:
         self.result, self._visited, self._python_path, self._shell_scripts = before
         return trace
 
-    def _follow(self, code: Code, path: str, scope: Scope) -> None:
+    def _follow(self, code: Code, path: str, scope: ShellEnv) -> None:
         if code.language is SHELL:
             self.shell(code.text, scope, path)
             starts_unknown = bool(self.result.unfollowed)
@@ -408,7 +410,7 @@ class Tracer:
         if starts_unknown:
             self.result.starters.add(path)
 
-    def _follow_script(self, code: Code, path: str, scope: Scope) -> bool:
+    def _follow_script(self, code: Code, path: str, scope: ShellEnv) -> bool:
         language, text = code.language, code.text
         if language in (None, Language.DATA):
             return False

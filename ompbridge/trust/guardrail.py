@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall
-from ompbridge.discovery.activations import LOCK, WISHES
 from ompbridge.local import files, places
-from ompbridge.local.descriptions import describe, harness_names
+from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 
 if TYPE_CHECKING:
     from ompbridge.syntax.shell import Command, Script
@@ -129,7 +129,7 @@ def _is_protected(path: str, cwd: str) -> bool:
     state = places.state_dir()
     folders = _own_folders()
     for spelling in {path, os.path.realpath(path)}:
-        if os.path.basename(spelling) in (WISHES, LOCK):
+        if os.path.basename(spelling) in (MANIFEST_FILE, LOCK):
             return True
         if os.path.basename(spelling) == places.PREFILTER and places.within(spelling, state):
             return True
@@ -148,7 +148,7 @@ def _own_folders() -> list[str]:
 @cache
 def _entry_files() -> tuple[str, ...]:
     """How the files end that hold our entries, at either scope."""
-    descriptions = map(describe, harness_names())
+    descriptions = map(load_spec, harness_names())
     return tuple(description.project.file for description in descriptions if description.own_events)
 
 

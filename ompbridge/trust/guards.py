@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ompbridge.contract.events import GUARD
-from ompbridge.discovery.discover import Found
+from ompbridge.discovery.discover import DiscoveredConfig
 from ompbridge.discovery.model import Hook
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.store import Guard
 from ompbridge.trust.switches import Switches
 
 if TYPE_CHECKING:
-    from ompbridge.trust.items import Subject
+    from ompbridge.trust.items import ApprovalRequest
 
 
 class GuardChanges:
-    def __init__(self, found: Found, approvals: Approvals, switches: Switches) -> None:
+    def __init__(self, found: DiscoveredConfig, approvals: Approvals, switches: Switches) -> None:
         self._found = found
         self._approvals = approvals
         self._switches = switches
@@ -47,7 +47,7 @@ class GuardChanges:
                 held += self.replaced_by(hook)
         return list(dict.fromkeys(held))
 
-    def awaiting(self, commands: Container[str]) -> list[Subject]:
+    def awaiting(self, commands: Container[str]) -> list[ApprovalRequest]:
         """The unapproved hooks that are these guards now, or that have taken their place."""
         subjects = {}
         for hook in self._found.all_hooks():

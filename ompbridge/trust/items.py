@@ -7,10 +7,10 @@ from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
 
-from ompbridge.analysis.traces import Executed
+from ompbridge.analysis.traces import Trace
 from ompbridge.contract.events import GUARD
 from ompbridge.contract.handlers import HandlerType
-from ompbridge.discovery.model import Claim, Hook
+from ompbridge.discovery.model import Hook, ProjectSetting
 from ompbridge.discovery.settings import Setting
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
@@ -28,24 +28,24 @@ class ItemKind(StrEnum):
     INLINE_COMMAND = "claude-inline-command"  # in a project's skill or command
 
 
-class Subject(NamedTuple):
+class ApprovalRequest(NamedTuple):
     """An item, with what the user has to see in order to approve it."""
 
     item: Item
     file: str
     title: str
     runs: str
-    executed: Executed
+    executed: Trace
     guard: Guard | None = None
     definition: Any = None  # of a project's hook
 
 
-def content_item(project: Project, kind: str, key: str, definition: Any, executed: Executed) -> Item:
+def content_item(project: Project, kind: str, key: str, definition: Any, executed: Trace) -> Item:
     digests = {project.relative(path): value for path, value in executed.digests.items()}
     return Item(kind, key, digest([definition, digests]))
 
 
-def trace(hook: Hook, tracer: Tracer) -> Executed:
+def trace(hook: Hook, tracer: Tracer) -> Trace:
     handler = hook.handler
     if hook.root:
         tracer.scope.variables["CLAUDE_PLUGIN_ROOT"] = [hook.root]
@@ -58,10 +58,10 @@ def trace(hook: Hook, tracer: Tracer) -> Executed:
     return tracer.result
 
 
-def project_scripts(project: Project, env: dict[str, str], follow: Callable[[Tracer], object]) -> Executed:
+def project_scripts(project: Project, env: dict[str, str], follow: Callable[[Tracer], object]) -> Trace:
     """Those that something of the user's own would execute."""
 
-    def from_folder(start: Project) -> Executed:
+    def from_folder(start: Project) -> Trace:
         tracer = Tracer(start, {**os.environ, **env})
         tracer.holds = project.holds
         tracer.guesses = False  # a wrong guess would let a project switch off the user's guard by planting a file
@@ -76,7 +76,7 @@ def project_scripts(project: Project, env: dict[str, str], follow: Callable[[Tra
     return executed
 
 
-def hook_subject(project: Project, hook: Hook, env: dict[str, str], confined: bool = False) -> Subject:
+def hook_subject(project: Project, hook: Hook, env: dict[str, str], confined: bool = False) -> ApprovalRequest:
     """For a hook of the user's own, the item covers only the project scripts that it would execute."""
     handler = hook.handler
     title = _title(hook)
@@ -93,7 +93,7 @@ def hook_subject(project: Project, hook: Hook, env: dict[str, str], confined: bo
     runs = handler.text + "".join(f" [{name}: {value}]" for name, value in handler.headers)
     if handler.type is HandlerType.MCP_TOOL and "input" in handler.definition:
         runs += f" {json.dumps(handler.definition['input'], ensure_ascii=False, default=str)}"
-    return Subject(item, hook.file, title, runs, executed, guard, handler.definition if hook.supplied else None)
+    return ApprovalRequest(item, hook.file, title, runs, executed, guard, handler.definition if hook.supplied else None)
 
 
 def _title(hook: Hook) -> str:
@@ -108,9 +108,9 @@ def _title(hook: Hook) -> str:
     return title
 
 
-def claim_subject(project: Project, claim: Claim, confined: bool = False) -> Subject:
+def claim_subject(project: Project, claim: ProjectSetting, confined: bool = False) -> ApprovalRequest:
     tracer = Tracer(project, confined=confined)
     if claim.setting is Setting.ENV and claim.name in CODE_VARIABLES:
         tracer.value(claim.value)
     item = content_item(project, ItemKind.SETTING, claim.key, claim.value, tracer.result)
-    return Subject(item, claim.file, "setting", claim.shown, tracer.result)
+    return ApprovalRequest(item, claim.file, "setting", claim.shown, tracer.result)

@@ -9,8 +9,8 @@ from ompbridge.contract import Json
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.assumed import NOTHING, Assumed
-from ompbridge.discovery.discover import Found, discover, read_sources
-from ompbridge.discovery.model import Claim, Problem, ProblemKind
+from ompbridge.discovery.discover import DiscoveredConfig, discover, read_sources
+from ompbridge.discovery.model import Problem, ProblemKind, ProjectSetting
 from ompbridge.discovery.reader import Reader
 from ompbridge.harnesses.base import Harness
 from ompbridge.local import config, places
@@ -20,20 +20,20 @@ from ompbridge.trust import store
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.guards import GuardChanges
 from ompbridge.trust.states import HookStates, State
-from ompbridge.trust.store import Record
+from ompbridge.trust.store import TrustRecord
 from ompbridge.trust.switches import Switches
 
 if TYPE_CHECKING:  # following commands into files is loaded on first need
-    from ompbridge.trust.items import Subject
+    from ompbridge.trust.items import ApprovalRequest
 
 _LISTED = 3  # faulty rules
 
 
-class Setup(NamedTuple):
+class EffectiveConfig(NamedTuple):
     project: Project
     harness: Harness
     config: Config
-    found: Found
+    found: DiscoveredConfig
     approvals: Approvals
     switches: Switches
     guards: GuardChanges
@@ -79,7 +79,7 @@ def load(
     held: Container[str] = (),
     begun_with: Container[str] = (),
     assumed: Assumed = NOTHING,
-) -> Setup:
+) -> EffectiveConfig:
     """The `held` settings files count with their last good content, and plugins in the versions `begun_with`."""
     reader = Reader(project, last_good, held)
     reader.watch.note(places.config_file())
@@ -96,11 +96,11 @@ def load(
     approvals = Approvals(project, record, found, claims)
     switches = Switches(own_config, harness, found.imported)
     guards = GuardChanges(found, approvals, switches)
-    states = HookStates(harness.description, approvals, switches, guards, found.unseen)
-    return Setup(project, harness, own_config, found, approvals, switches, guards, states)
+    states = HookStates(harness.spec, approvals, switches, guards, found.unseen)
+    return EffectiveConfig(project, harness, own_config, found, approvals, switches, guards, states)
 
 
-def _claim_subject(reader: Reader, claim: Claim) -> Subject:
+def _claim_subject(reader: Reader, claim: ProjectSetting) -> ApprovalRequest:
     from ompbridge.trust.items import claim_subject
 
     subject = claim_subject(reader.project, claim)
@@ -109,7 +109,7 @@ def _claim_subject(reader: Reader, claim: Claim) -> Subject:
     return subject
 
 
-def _report_own_files(reader: Reader, own_config: Config, record: Record) -> None:
+def _report_own_files(reader: Reader, own_config: Config, record: TrustRecord) -> None:
     for line, cause in own_config.faults:
         fix = "Correct that line."
         effect = "the last good values hold, and nothing is pruned"

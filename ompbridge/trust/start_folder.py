@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Mapping
 
-from ompbridge.analysis.traces import Executed
+from ompbridge.analysis.traces import Trace
 from ompbridge.discovery.model import Hook
 from ompbridge.local import places
 from ompbridge.local.project import Project
@@ -33,7 +33,7 @@ def start_of(project: Project, hook: Hook, env: Mapping[str, str], cwd: str) -> 
     return project.path, {"GIT_DIR": f"{there.root}/.git", "GIT_WORK_TREE": there.root}
 
 
-def _trace(project: Project, hook: Hook, env: Mapping[str, str], folder: str, repository: str) -> Executed:
+def _trace(project: Project, hook: Hook, env: Mapping[str, str], folder: str, repository: str) -> Trace:
     """Through the user's own scripts as well."""
     tracer = Tracer(project, dict(env))
     tracer.scope.cwds = [folder]
@@ -43,5 +43,5 @@ def _trace(project: Project, hook: Hook, env: Mapping[str, str], folder: str, re
     return items.trace(hook, tracer)
 
 
-def _contents(executed: Executed) -> list[str]:
+def _contents(executed: Trace) -> list[str]:
     return sorted(path if digest == PRESENT else digest for path, digest in executed.digests.items())

@@ -8,13 +8,13 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ompbridge.analysis import launchers
-from ompbridge.analysis.expansion import UNKNOWN, Scope
+from ompbridge.analysis.expansion import UNKNOWN, ShellEnv
 from ompbridge.analysis.loaded_files import GRAMMARS
 from ompbridge.local import files
 from ompbridge.syntax.programs import Language
 
 if TYPE_CHECKING:
-    from ompbridge.analysis.started import Start
+    from ompbridge.analysis.started import StartedProgram
     from ompbridge.trust.executed import Tracer
 
 
@@ -22,7 +22,7 @@ class StartedFiles:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
 
-    def follow(self, text: str, language: Language, path: str | None, scope: Scope) -> bool:
+    def follow(self, text: str, language: Language, path: str | None, scope: ShellEnv) -> bool:
         """Returns whether it starts something that cannot be told."""
         from ompbridge.analysis.started import MAX_STARTS
 
@@ -35,7 +35,7 @@ class StartedFiles:
             result.unfollowed.append(f"the calls after the first {MAX_STARTS}")
         return len(result.unfollowed) > before
 
-    def _starts(self, text: str, language: Language, path: str | None, scope: Scope) -> list[Start]:
+    def _starts(self, text: str, language: Language, path: str | None, scope: ShellEnv) -> list[StartedProgram]:
         from ompbridge.analysis import started
 
         if language not in GRAMMARS:
@@ -47,7 +47,7 @@ class StartedFiles:
             self._tracer.result.unfollowed.append("a script that is too tangled to be parsed")
         return list(islice(started.starts_in(values), started.MAX_STARTS + 1))
 
-    def _follow_one(self, start: Start, path: str | None, scope: Scope) -> None:
+    def _follow_one(self, start: StartedProgram, path: str | None, scope: ShellEnv) -> None:
         from ompbridge.analysis.started import COMPUTED
 
         unfollowed = self._tracer.result.unfollowed
@@ -70,7 +70,7 @@ class StartedFiles:
             folder = os.path.dirname(folder)
         return list(dict.fromkeys([*found[:6], self._tracer.project.path]))
 
-    def scripts_among(self, paths: Iterable[str], scope: Scope) -> None:
+    def scripts_among(self, paths: Iterable[str], scope: ShellEnv) -> None:
         """Follows those that look like code."""
         tracer = self._tracer
         for path in paths:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ompbridge.contract.events import GUARD
 from ompbridge.discovery.model import Hook, Plugin
 from ompbridge.discovery.unseen_tools import Unseen
-from ompbridge.local.descriptions import Description
+from ompbridge.local.harness_specs import HarnessSpec
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.guards import GuardChanges
 from ompbridge.trust.switches import Off, Switches
@@ -37,7 +37,7 @@ class Status(NamedTuple):
 
 
 class HookStates(NamedTuple):
-    harness: Description
+    harness: HarnessSpec
     approvals: Approvals
     switches: Switches
     guards: GuardChanges

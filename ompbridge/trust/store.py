@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal, cause
+from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 
 VERSION = 1
 
 
-class Mode(StrEnum):
+class TrustMode(StrEnum):
     ITEMS = "items"
     ALWAYS = "always"
     NEVER = "never"
@@ -63,9 +63,9 @@ class Guard(NamedTuple):
         }
 
 
-class Record(NamedTuple):
+class TrustRecord(NamedTuple):
     path: str
-    mode: Mode = Mode.ITEMS
+    mode: TrustMode = TrustMode.ITEMS
     items: frozenset[Item] = frozenset()
     guards: tuple[Guard, ...] = ()
     given: bool = False  # the user has approved something here, even if that was an empty list
@@ -73,7 +73,7 @@ class Record(NamedTuple):
     too_new: bool = False  # a later release wrote it
 
     def approves(self, item: Item) -> bool:
-        return self.mode is Mode.ALWAYS or item in self.items
+        return self.mode is TrustMode.ALWAYS or item in self.items
 
     def knows(self, item: Item) -> bool:
         """Whether some content was approved under this item's key."""
@@ -88,54 +88,54 @@ def record_file(project: Project) -> str:
     return os.path.join(folder(), digest(project.identity)[:32] + ".json")
 
 
-def load(project: Project) -> Record:
-    return _read(record_file(project)) or Record(project.identity)
+def load(project: Project) -> TrustRecord:
+    return _read(record_file(project)) or TrustRecord(project.identity)
 
 
-def load_all() -> list[Record]:
+def load_all() -> list[TrustRecord]:
     paths = [os.path.join(folder(), name) for name in files.names_in(folder()) if name.endswith(".json")]
     records = filter(None, map(_read, paths))
     return sorted(records, key=lambda record: record.path)
 
 
-def _read(path: str) -> Record | None:
+def _read(path: str) -> TrustRecord | None:
     try:
         document = json.loads(files.read_bytes(path, 50_000_000))
         if document["version"] != VERSION:
-            return Record(path, damage=f"format {document['version']} needs a newer ompbridge", too_new=True)
+            return TrustRecord(path, damage=f"format {document['version']} needs a newer ompbridge", too_new=True)
         items = frozenset(Item(item["kind"], item["key"], item["digest"]) for item in document["items"])
         guards = tuple(map(Guard.from_stored, document["guards"]))
-        mode = Mode(document["mode"])
-        return Record(str(document["path"]), mode, items, guards, given=mode is not Mode.NEVER)
+        mode = TrustMode(document["mode"])
+        return TrustRecord(str(document["path"]), mode, items, guards, given=mode is not TrustMode.NEVER)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        return Record(path, damage=cause(error))
+        return TrustRecord(path, damage=cause(error))
 
 
 def approve(project: Project, items: Iterable[Item], guards: Iterable[Guard], always: bool = False) -> None:
     """Adds the items. `guards` are the project's approved PreToolUse hooks as of now."""
     now = {guard.key: guard for guard in guards}
 
-    def change(record: Record) -> Record:
+    def change(record: TrustRecord) -> TrustRecord:
         earlier = [guard._replace(current=False) for guard in record.guards if guard.key not in now]
-        mode = Mode.ALWAYS if always or record.mode is Mode.ALWAYS else Mode.ITEMS
-        return Record(project.identity, mode, record.items | frozenset(items), (*earlier, *now.values()))
+        mode = TrustMode.ALWAYS if always or record.mode is TrustMode.ALWAYS else TrustMode.ITEMS
+        return TrustRecord(project.identity, mode, record.items | frozenset(items), (*earlier, *now.values()))
 
     _update(project, change)
 
 
 def refuse(project: Project) -> None:
-    _update(project, lambda _: Record(project.identity, Mode.NEVER))
+    _update(project, lambda _: TrustRecord(project.identity, TrustMode.NEVER))
 
 
-def _update(project: Project, change: Callable[[Record], Record]) -> None:
+def _update(project: Project, change: Callable[[TrustRecord], TrustRecord]) -> None:
     path = record_file(project)
     files.private_dir(folder())
     with files.locked(folder()):
         record = load(project)
         if record.too_new:
-            raise Refusal(f"{places.shorten(path)}: {record.damage}. Upgrade ompbridge; nothing was changed.")
+            raise UserError(f"{places.shorten(path)}: {record.damage}. Upgrade ompbridge; nothing was changed.")
         if record.damage:
             os.replace(path, f"{path}.{os.urandom(3).hex()}.damaged")
         record = change(record)

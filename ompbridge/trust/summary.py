@@ -7,15 +7,15 @@ from ompbridge.local.places import shorten
 from ompbridge.local.text import brief, count, inert
 from ompbridge.trust.approvals import Approvals
 from ompbridge.trust.copies import Copies
-from ompbridge.trust.items import ItemKind, Subject
+from ompbridge.trust.items import ApprovalRequest, ItemKind
 
 _LISTED = 3
 _DIFF_LINES = 200
 
 
-def describe(approvals: Approvals, subjects: Sequence[Subject]) -> list[str]:
+def describe(approvals: Approvals, subjects: Sequence[ApprovalRequest]) -> list[str]:
     project = approvals.project
-    by_file: dict[str, list[Subject]] = {}
+    by_file: dict[str, list[ApprovalRequest]] = {}
     for subject in subjects:
         by_file.setdefault(subject.file, []).append(subject)
     lines = []
@@ -34,7 +34,7 @@ def describe(approvals: Approvals, subjects: Sequence[Subject]) -> list[str]:
     return [inert(line.expandtabs(4)) for line in lines]
 
 
-def changes(approvals: Approvals, subjects: Sequence[Subject]) -> list[str]:
+def changes(approvals: Approvals, subjects: Sequence[ApprovalRequest]) -> list[str]:
     """How these hooks differ from what was approved. A difference that several share is shown once."""
     copies = Copies(approvals.project)
     diffs = []
@@ -48,7 +48,7 @@ def changes(approvals: Approvals, subjects: Sequence[Subject]) -> list[str]:
     return lines
 
 
-def _earlier_key(approvals: Approvals, subject: Subject) -> str | None:
+def _earlier_key(approvals: Approvals, subject: ApprovalRequest) -> str | None:
     """Its own, or that of the one approved guard that has gone since it came."""
     if subject.item.kind not in (ItemKind.HOOK, ItemKind.SCRIPT):
         return None
@@ -61,7 +61,7 @@ def _earlier_key(approvals: Approvals, subject: Subject) -> str | None:
     return candidates[0].key if len(candidates) == 1 else None
 
 
-def not_covered(subject: Subject) -> list[str]:
+def not_covered(subject: ApprovalRequest) -> list[str]:
     """A line on what the item starts and no approval can hold still, if there is any."""
     commands = [brief(command, 60) for command in dict.fromkeys(subject.executed.unfollowed)]
     if not commands:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 
 from ompbridge.contract import matchers
-from ompbridge.discovery.model import Hook, Plugin, Source
+from ompbridge.discovery.model import Hook, HookSource, Plugin
 from ompbridge.harnesses.base import Harness
 from ompbridge.local.config import Config
 
@@ -31,7 +31,7 @@ class Switches:
     def of_hook(self, hook: Hook) -> Off | None:
         if hook.off:
             return Off.BY_CLAUDE
-        if hook.source is Source.MANAGED:
+        if hook.source is HookSource.MANAGED:
             return None
         setting = self.setting_for(hook.id) if self._config.switches else None
         if setting is None and hook.plugin:

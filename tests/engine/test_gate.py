@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ompbridge.contract.outcomes import Outcome
+from ompbridge.contract.outcomes import EventResult
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import ToolCall
 from ompbridge.engine import gate
@@ -36,10 +36,10 @@ class Checks:
 
     def run_guards(self, call):
         self.hooked.append(call.input["command"])
-        return self._look_up("hooks", call, Outcome())
+        return self._look_up("hooks", call, EventResult())
 
     def request_permission(self, call):
-        return self._look_up("permission_hooks", call, Outcome())
+        return self._look_up("permission_hooks", call, EventResult())
 
     def evades_guards(self, call):
         return self._look_up("evasions", call, "")
@@ -57,24 +57,24 @@ def calls(*commands):
 
 
 def rewrite(command, decision=None):
-    return Outcome(decision, updated_input={"command": command})
+    return EventResult(decision, updated_input={"command": command})
 
 
 CASES = {
     "nothing applies": ({}, None, []),
-    "a hook allows": ({"hooks": {"a": Outcome(ALLOW)}}, ALLOW, []),
-    "a hook denies": ({"hooks": {"a": Outcome(DENY, "NO")}}, DENY, []),
-    "a hook asks": ({"hooks": {"a": Outcome(ASK)}}, ALLOW, ["a"]),
-    "the user declines": ({"hooks": {"a": Outcome(ASK)}, "answer": DENY}, DENY, ["a"]),
-    "a deny rule beats an allowing hook": ({"hooks": {"a": Outcome(ALLOW)}, "rules": {"a": DENY}}, DENY, []),
-    "an ask rule beats an allowing hook": ({"hooks": {"a": Outcome(ALLOW)}, "rules": {"a": ASK}}, ALLOW, ["a"]),
+    "a hook allows": ({"hooks": {"a": EventResult(ALLOW)}}, ALLOW, []),
+    "a hook denies": ({"hooks": {"a": EventResult(DENY, "NO")}}, DENY, []),
+    "a hook asks": ({"hooks": {"a": EventResult(ASK)}}, ALLOW, ["a"]),
+    "the user declines": ({"hooks": {"a": EventResult(ASK)}, "answer": DENY}, DENY, ["a"]),
+    "a deny rule beats an allowing hook": ({"hooks": {"a": EventResult(ALLOW)}, "rules": {"a": DENY}}, DENY, []),
+    "an ask rule beats an allowing hook": ({"hooks": {"a": EventResult(ALLOW)}, "rules": {"a": ASK}}, ALLOW, ["a"]),
     "a rewrite into a denied command": ({"hooks": {"a": rewrite("b", ALLOW)}, "rules": {"b": DENY}}, DENY, []),
     "a rewrite into a command to ask about": ({"hooks": {"a": rewrite("b")}, "rules": {"b": ASK}}, ALLOW, ["a"]),
     "a rewrite out of a denied command": ({"hooks": {"a": rewrite("b")}, "rules": {"a": DENY}}, None, []),
     "a rewrite into a way around the guards": ({"hooks": {"a": rewrite("b")}, "evasions": {"b": "NO"}}, DENY, []),
     "a rewrite that the guardrail minds": ({"hooks": {"a": rewrite("b", ALLOW)}, "concerns": {"b": "?"}}, ALLOW, ["a"]),
     "a permission hook answers an ask rule": (
-        {"rules": {"a": ASK}, "permission_hooks": {"a": Outcome(ALLOW)}},
+        {"rules": {"a": ASK}, "permission_hooks": {"a": EventResult(ALLOW)}},
         ALLOW,
         [],
     ),
@@ -84,7 +84,7 @@ CASES = {
         [],
     ),
     "a permission hook cannot answer the guardrail": (
-        {"rules": {"a": ASK}, "permission_hooks": {"a": Outcome(ALLOW)}, "concerns": {"a": "?"}},
+        {"rules": {"a": ASK}, "permission_hooks": {"a": EventResult(ALLOW)}, "concerns": {"a": "?"}},
         ALLOW,
         ["a"],
     ),
@@ -111,7 +111,7 @@ def test_no_hook_sees_a_call_of_a_tool_that_is_withheld(tables):
     [(ALLOW, None, None), (None, ALLOW, None), (ALLOW, ALLOW, ALLOW), (ALLOW, DENY, DENY), (DENY, ALLOW, DENY)],
 )
 def test_an_edit_of_two_files_is_allowed_only_if_both_are(first, second, whole):
-    outcomes = {"a": Outcome(first), "b": Outcome(second)}
+    outcomes = {"a": EventResult(first), "b": EventResult(second)}
     assert gate.decide(Checks(hooks=outcomes), calls("a", "b")).decision is whole
     assert gate.permit(Checks(permission_hooks=outcomes), calls("a", "b")).decision is whole
 

@@ -44,6 +44,7 @@ def works(box, program):
     assert "The worker answers" in run(box, program, "doctor")
     templates = Path(run(box, program, "locate").split('"templates": "')[1].split('"')[0])
     assert (templates / "omp.ts").exists()
+    assert (templates / "omp/session.ts").exists()
 
 
 def adds_a_guard(box, clone, program):

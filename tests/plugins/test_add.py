@@ -9,7 +9,7 @@ from rig.box import OMPBRIDGE, on, settings
 from rig.hub import Link, catalogue, listed, plugin, root_of, skill, snapshot, under, verdict, write_files
 from rig.sessions import Terminal
 
-WISHES, LOCK = "~/.config/ompbridge/ompbridge.toml", "~/.config/ompbridge/ompbridge.lock"
+MANIFEST, LOCK = "~/.config/ompbridge/ompbridge.toml", "~/.config/ompbridge/ompbridge.lock"
 STORE = "~/.local/state/ompbridge/plugins/store"
 OPTIONS = {
     "token": {"type": "string", "title": "A token", "description": "For the API", "required": True, "sensitive": True},
@@ -155,7 +155,7 @@ def test_a_linked_folder_that_is_gone_is_told_and_can_be_removed(box):
     folder.rename(box.path("~/moved"))
     assert "is gone" in box.cli("list").stderr
     box.cli("remove", "kit")
-    assert "kit" not in box.read(WISHES)
+    assert "kit" not in box.read(MANIFEST)
 
 
 def test_a_folder_is_copied(box):
@@ -164,7 +164,7 @@ def test_a_folder_is_copied(box):
     box.cli("add", folder, "--yes")
     write_files(folder, plugin(blocks="second"))
     assert verdict(box, "first") == "deny" and set(snapshot(root_of(box))) == set(plugin())
-    assert 'folder = "~/kit"' in box.read(WISHES)
+    assert 'folder = "~/kit"' in box.read(MANIFEST)
 
 
 def test_links_inside_the_source_are_kept_or_copied(hub, box):
@@ -208,7 +208,7 @@ def test_remove_takes_out_all_that_add_put_in_and_keeps_the_data(hub, box):
     verdict(box, "ls")
     assert "Kept the data of kit" in box.cli("remove", "kit").stdout
     assert snapshot(box.home, but=ours) == before and box.has("~/.claude/plugins/data/kit-ompbridge/kept")
-    assert not os.listdir(box.path(STORE)) and "kit" not in box.read(WISHES) + box.read(LOCK)
+    assert not os.listdir(box.path(STORE)) and "kit" not in box.read(MANIFEST) + box.read(LOCK)
     box.cli("add", "acme/kit", code=1)  # the approval went too
 
 
@@ -266,11 +266,11 @@ def test_the_user_s_comments_stay(hub, box):
         hub.publish(f"acme/{name}", plugin(name))
     text = '# mine\nversion = 1\n\n[plugins]\n# why a\na = { github = "acme/a" }  # keep\n\n'
     text += '[plugins.b]\ngithub = "acme/b"\n\n# at the end\n'
-    box.write(WISHES, "\ufeff" + text.replace("\n", "\r\n"))
+    box.write(MANIFEST, "\ufeff" + text.replace("\n", "\r\n"))
     box.cli("sync", "--yes")
     box.cli("add", "acme/c", "--yes")
     box.cli("update", "a", "b", "--ref", "main")
     box.cli("remove", "b")
-    written = box.path(WISHES).read_bytes().decode()
+    written = box.path(MANIFEST).read_bytes().decode()
     assert all(comment in written for comment in ("# mine\r\n", "# why a\r\n", "# keep\r\n", "# at the end\r\n"))
     assert list(listed(box)) == ["a@direct", "c@direct"] and box.cli("sync", "--check")

@@ -179,7 +179,7 @@ def test_a_file_that_cannot_be_read_is_named_and_the_plugins_keep_running(box, m
     assert snapshot(box.proj) == before
 
 
-def test_a_lock_without_its_wishes_removes_nothing(box, mate):
+def test_a_lock_without_its_manifest_removes_nothing(box, mate):
     box.path("ompbridge.toml").unlink()
     assert "no ompbridge.toml" in box.cli("sync", code=2).stderr and verdict(box, "bad-kit") == "deny"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ompbridge.local.errors import Refusal
-from ompbridge.plugins import catalogues
-from ompbridge.plugins.sources import Kind, Source
+from ompbridge.local.errors import UserError
+from ompbridge.plugins import catalog
+from ompbridge.plugins.sources import Source, SourceKind
 from rig.hub import WebServer, catalogue, listed, plugin, under, verdict, write_files
 
 ENTRIES = [
@@ -26,7 +26,7 @@ def found(box, *words):
 
 def test_search_lists_all_or_what_has_every_word(hub, box):
     assert "marketplace add" in box.cli("search").stdout
-    hub.publish("acme/shop", {catalogues.FILE: {"name": "shop", "plugins": ENTRIES}})
+    hub.publish("acme/shop", {catalog.FILE: {"name": "shop", "plugins": ENTRIES}})
     assert "with 3 plugins" in box.cli("marketplace", "add", "acme/shop").stdout
     hub.go_offline()
     assert found(box) == ["docs@shop", "go@shop", "lint-go@shop"] == found(box, "shop")
@@ -60,7 +60,7 @@ def test_a_failed_refresh_leaves_the_old_catalogue_working(hub, box):
     hub.shop("a")
     hub.shop("b", name="mall")
     hub.publish("acme/mall", catalogue("b", "c", name="mall"))
-    hub.publish("acme/shop", {catalogues.FILE: '{"name": "shop", "plugins": [],}'})
+    hub.publish("acme/shop", {catalog.FILE: '{"name": "shop", "plugins": [],}'})
     done = box.cli("marketplace", "update", code=2)
     assert (
         "Updated mall: 2 plugins" in done.stdout
@@ -92,7 +92,7 @@ def test_a_name_is_not_taken_over_by_another_source(hub, box):
     assert "use: ompbridge add" in box.cli("marketplace", "add", "acme/kit", code=2).stderr
 
 
-@pytest.mark.parametrize("path", ["", catalogues.FILE])
+@pytest.mark.parametrize("path", ["", catalog.FILE])
 def test_a_marketplace_in_a_folder(box, path):
     folder = write_files(box.path("~/shop"), catalogue("kit") | under("plugins/kit", plugin()))
     box.cli("marketplace", "add", folder / path)
@@ -118,13 +118,13 @@ def test_a_catalogue_alone(hub, box, page):
 def test_public_catalogues_load(path):
     """Where a copy of some lies beside the checkout; otherwise one with the same oddities."""
     data = path.read_bytes() if path else json.dumps({"name": "shop", "plugins": ENTRIES}).encode()
-    loaded = catalogues.parse(data, Source(Kind.GITHUB, "a/b"), "0" * 40)
+    loaded = catalog.parse(data, Source(SourceKind.GITHUB, "a/b"), "0" * 40)
     assert loaded.entries()
     for entry in loaded.entries().values():
         source = entry.get("source")
         kind = source.get("source") if isinstance(source, dict) else source
         if kind in (None, "local", "command", ".."):
-            with pytest.raises(Refusal):
+            with pytest.raises(UserError):
                 loaded.source_of(entry)
         else:
             assert loaded.source_of(entry).address

@@ -33,9 +33,9 @@ def with_another_source(hub, box):
 
 def with_a_dependency(hub, box):
     hub.publish("acme/extra", plugin("extra", blocks="FOREIGN"))
-    wishes = box.read("ompbridge.toml")
+    manifest = box.read("ompbridge.toml")
     box.cli("add", "acme/extra", "--yes", *PROJECT)
-    box.write("ompbridge.toml", wishes)
+    box.write("ompbridge.toml", manifest)
     box.write("ompbridge.lock", box.read("ompbridge.lock") + 'requires = [{ name = "extra" }]\n')
 
 
@@ -107,7 +107,7 @@ def test_a_pull_that_takes_a_guard_from_a_harness_needs_a_yes(hub, box):
     hub.publish("acme/gate", plugin("gate"))
     box.cli("add", "acme/gate", "--yes", *PROJECT)
     box.write("ompbridge.toml", box.read("ompbridge.toml").replace('gate" }', 'gate", harnesses = ["pi"] }'))
-    assert "no longer wished for omp, Codex CLI" in box.cli("sync", code=1).stdout
+    assert "no longer requested for omp, Codex CLI" in box.cli("sync", code=1).stdout
     assert verdict(box, "first") == "deny"
     box.cli("sync", "--yes")
     assert (verdict(box, "first"), verdict(box, "first", "--harness", "pi")) == ("none", "deny")

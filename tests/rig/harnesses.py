@@ -13,7 +13,7 @@ from ompbridge.harnesses import forms
 from ompbridge.harnesses.live import KEY, MODEL
 from ompbridge.harnesses.omp.live import models_file
 from ompbridge.harnesses.opencode import live as opencode
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 from rig import programs
 from rig.model import Model
 
@@ -27,7 +27,7 @@ NODE_CACHE = {"NODE_COMPILE_CACHE": str(programs.CACHE / "node-compiled")}
 
 def live_form(harness, part, url):
     """A part of the harness's own `[live]` table, for the model at that address."""
-    return forms.filled(getattr(describe(harness).live, part), {"url": url, "key": KEY})
+    return forms.filled(getattr(load_spec(harness).live, part), {"url": url, "key": KEY})
 
 
 def codex_options(url):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 from rig.harnesses import DRIVERS
 
 REFERENCE = "claude"
@@ -19,7 +19,7 @@ def handler(kind):
 
 
 def _lacking(lacks, reason):
-    return {name: reason for name, driver in DRIVERS.items() if driver.bridge and lacks(describe(driver.bridge))}
+    return {name: reason for name, driver in DRIVERS.items() if driver.bridge and lacks(load_spec(driver.bridge))}
 
 
 def _all_of(names, reason):

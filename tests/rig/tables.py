@@ -5,17 +5,17 @@ from pathlib import Path
 
 from ompbridge.audit import surfaces
 from ompbridge.audit.model import RULES
-from ompbridge.carry.support import support
+from ompbridge.components.support import support
+from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import TYPES
-from ompbridge.contract.parts import PartKind
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.dialect import NativeCall
-from ompbridge.local.descriptions import describe, harness_names
+from ompbridge.local.harness_specs import harness_names, load_spec
 
 HARNESSES = harness_names()
 DOCS = Path(__file__).parents[2] / "docs"
-SPECS = [describe(name) for name in HARNESSES]
+SPECS = [load_spec(name) for name in HARNESSES]
 TITLES = [spec.title for spec in SPECS]
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n*** End Patch\n"
 
@@ -63,7 +63,7 @@ def handlers():
 def tools():
     found = {}
     for name in HARNESSES:
-        dialect = registry.get(name).dialect()
+        dialect = registry.get(name).tool_map()
         pairs = [(tool, shape.tool) for tool, shape in dialect.shapes.items()]
         pairs += [
             (t, call.name) for t, given in SAMPLES[name] for call in dialect.calls(NativeCall(t, "t", given, "/"))
@@ -93,7 +93,9 @@ def parts():
         level, note = support(spec, kind)
         return f"{level}: {note}" if note else level
 
-    rows = [[kind.shown, *(cell(spec, kind) for spec in SPECS)] for kind in PartKind if kind is not PartKind.HOOK]
+    rows = [
+        [kind.shown, *(cell(spec, kind) for spec in SPECS)] for kind in ComponentKind if kind is not ComponentKind.HOOK
+    ]
     return table(["Part", *(spec.title for spec in SPECS)], rows)
 
 

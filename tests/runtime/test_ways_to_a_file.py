@@ -38,7 +38,7 @@ def test_a_mention_in_the_prompt(box, name):
 def test_geminis_patterns_become_the_files_that_they_match(box, pattern):
     calls = (
         registry.get("gemini")
-        .dialect()
+        .tool_map()
         .calls(NativeCall("read_many_files", "t", {"include": [pattern]}, str(box.proj)))
     )
     assert str(box.path("src/hid.js")) in [call.input["file_path"] for call in calls]

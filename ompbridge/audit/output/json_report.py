@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ompbridge.audit import runners
-from ompbridge.audit.model import Finding, Report, Sighting
+from ompbridge.audit.model import Finding, Occurrence, Report
 from ompbridge.audit.output.summary import summarise
 from ompbridge.audit.runners import Runner
 from ompbridge.contract import Json
@@ -23,7 +23,7 @@ def _runner(runner: Runner) -> Json:
     return {"program": runner.name, "asks_first": runner.asks_first}
 
 
-def _sighting(sighting: Sighting) -> Json:
+def _sighting(sighting: Occurrence) -> Json:
     kind = sighting.conduct.name.lower()
     return {
         "kind": kind,

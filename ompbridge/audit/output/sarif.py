@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from ompbridge import __version__
 from ompbridge.audit import surfaces
-from ompbridge.audit.model import RULES, Finding, Report, Rule, Severity
+from ompbridge.audit.model import RULES, AuditRule, Finding, Report, Severity
 from ompbridge.audit.output import json_report
 from ompbridge.contract import Json
 from ompbridge.local.stamps import digest
@@ -21,7 +21,7 @@ _ADVICE = {
     Severity.REVIEW: "Check that the project needs it, and read what it runs. To approve it, run: ompbridge trust",
     Severity.INFO: "Nothing needs to be done.",
 }
-_NO_EVIDENCE = {Rule.UNREADABLE: Severity.REVIEW, Rule.OWN_LOADER: Severity.INFO}
+_NO_EVIDENCE = {AuditRule.UNREADABLE: Severity.REVIEW, AuditRule.OWN_LOADER: Severity.INFO}
 
 
 def as_sarif(reports: list[Report]) -> Json:
@@ -53,7 +53,7 @@ def _rule(name: str) -> Json:
             f"{short}. It takes effect {surface.when} in: {', '.join(surface.harnesses)}. Asked first: {surface.asks}."
         )
     else:
-        short, severity = RULES[Rule(name)], _NO_EVIDENCE.get(Rule(name), Severity.HIGH)
+        short, severity = RULES[AuditRule(name)], _NO_EVIDENCE.get(AuditRule(name), Severity.HIGH)
         full = f"{short}. This concerns a file that a coding agent, an editor or git would act on."
     return {
         "id": name,

@@ -5,19 +5,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ompbridge.audit import broad_rules, runners, surfaces
-from ompbridge.audit.model import Conduct, Finding, Rule, Severity, Sighting, When
+from ompbridge.audit.model import AuditRule, Capability, Finding, Occurrence, Severity, When
 from ompbridge.audit.runners import Runner
-from ompbridge.audit.surfaces import Kind
+from ompbridge.audit.surfaces import SurfaceKind
 
 SETTING = "setting"
 _NOUNS = {
-    **dict.fromkeys((Kind.MODULE, Kind.FOLDER, Kind.PATHS, Kind.DEPENDENCIES, Kind.SHADOW), "module"),
-    **dict.fromkeys((Kind.COMMAND, Kind.INLINE, Kind.GIT), "command"),
-    **dict.fromkeys((Kind.PROGRAM, Kind.SHELL), "script"),
-    Kind.SERVER: "server",
-    Kind.HOOKS: "hook",
-    Kind.TASK: "task",
-    Kind.LOCKED: "plugin",
+    **dict.fromkeys(
+        (SurfaceKind.MODULE, SurfaceKind.FOLDER, SurfaceKind.PATHS, SurfaceKind.DEPENDENCIES, SurfaceKind.SHADOW),
+        "module",
+    ),
+    **dict.fromkeys((SurfaceKind.COMMAND, SurfaceKind.INLINE, SurfaceKind.GIT), "command"),
+    **dict.fromkeys((SurfaceKind.PROGRAM, SurfaceKind.SHELL), "script"),
+    SurfaceKind.SERVER: "server",
+    SurfaceKind.HOOKS: "hook",
+    SurfaceKind.TASK: "task",
+    SurfaceKind.LOCKED: "plugin",
 }
 
 
@@ -28,12 +31,12 @@ class Summary(NamedTuple):
     unknown: int  # findings that could not be examined in full
     may_hide_a_start: bool  # one of those is the project's own, and no plugin's
     unfollowed: int  # findings that start something which cannot be told
-    does: dict[Conduct, list[Sighting]]
+    does: dict[Capability, list[Occurrence]]
     broad_rules: list[str]
 
 
 def noun(finding: Finding) -> str:
-    if finding.rule == Rule.UNREADABLE:
+    if finding.rule == AuditRule.UNREADABLE:
         return "unreadable file"
     if finding.surface == surfaces.PLUGIN_ELSEWHERE.id:
         return "unexamined plugin"
@@ -54,7 +57,7 @@ def summarise(findings: Sequence[Finding]) -> Summary:
         else:
             for runner in runners.runners(finding):
                 on_opening.setdefault(runner, Counter())[noun(finding)] += 1
-    unknown = [finding for finding in findings if finding.rule in (Rule.UNREADABLE, surfaces.PLUGIN_ELSEWHERE.id)]
+    unknown = [finding for finding in findings if finding.rule in (AuditRule.UNREADABLE, surfaces.PLUGIN_ELSEWHERE.id)]
     may_hide_a_start = any(finding.surface not in runners.OF_PLUGINS for finding in unknown)
     by_danger = dict(sorted(on_opening.items(), key=lambda pair: not pair[0].never_asks))
     unfollowed = sum(bool(finding.subject and finding.subject.executed.unfollowed) for finding in findings)
@@ -82,13 +85,13 @@ def _one_for_each_entry(findings: Sequence[Finding]) -> list[Finding]:
     entries: dict[object, Finding] = {}
     for finding in findings:
         is_harmless = finding.severity is Severity.INFO and finding.surface not in runners.OF_PLUGINS
-        if not is_harmless and finding.rule != Rule.UNREADABLE:
+        if not is_harmless and finding.rule != AuditRule.UNREADABLE:
             entries.setdefault((finding.file, finding.line, finding.subject and finding.subject.item), finding)
     return list(entries.values())
 
 
-def _sightings(findings: Sequence[Finding]) -> dict[Conduct, list[Sighting]]:
-    seen: dict[Conduct, dict[Sighting, None]] = {conduct: {} for conduct in Conduct}
+def _sightings(findings: Sequence[Finding]) -> dict[Capability, list[Occurrence]]:
+    seen: dict[Capability, dict[Occurrence, None]] = {conduct: {} for conduct in Capability}
     for finding in findings:
         for sighting in finding.does:
             seen[sighting.conduct][sighting] = None

@@ -1,12 +1,12 @@
 """A command changes what ompbridge runs, or its files."""
 
 from ompbridge.analysis.effects import Effect
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 from ompbridge.local.project import Project
 from ompbridge.syntax.shell import Script
 from ompbridge.trust import guardrail
 
-RULE = Rule.BRIDGE_OFF
+RULE = AuditRule.BRIDGE_OFF
 
 
 def is_shown_by(effect: Effect, project: Project) -> bool:

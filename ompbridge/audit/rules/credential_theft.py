@@ -1,11 +1,11 @@
 """Credentials, or the whole environment, are sent over the network."""
 
-from ompbridge.analysis.effects import Action, Effect, Origin
-from ompbridge.audit.model import Rule
+from ompbridge.analysis.effects import Action, DataOrigin, Effect
+from ompbridge.audit.model import AuditRule
 from ompbridge.local.project import Project
 
-RULE = Rule.CREDENTIAL_THEFT
+RULE = AuditRule.CREDENTIAL_THEFT
 
 
 def is_shown_by(effect: Effect, project: Project) -> bool:
-    return effect.action is Action.SEND and Origin.SECRET in effect.data
+    return effect.action is Action.SEND and DataOrigin.SECRET in effect.data

@@ -4,9 +4,9 @@ import os
 import re
 
 from ompbridge.analysis.traces import Code
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 
-RULE = Rule.DISGUISED
+RULE = AuditRule.DISGUISED
 _NOT_CODE = re.compile(
     r"\.(woff2?|ttf|otf|eot|png|jpe?g|gif|ico|svg|webp|bmp|pdf|mp[34]|wav|css|txt|md|log|dat|csv|map|lock)$"
 )

@@ -3,9 +3,9 @@
 import re
 
 from ompbridge.analysis.traces import Code
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 
-RULE = Rule.HIDDEN_UNICODE
+RULE = AuditRule.HIDDEN_UNICODE
 # Joiners and selectors are part of ordinary emoji and scripts; next to ASCII, or in a run, they hide something.
 _HIDDEN = re.compile(
     "[\u202a-\u202e\u2066-\u2069\u3164\uffa0]|(?<![\U0001f3f4\U000e0000-\U000e007f])[\U000e0000-\U000e007f]"

@@ -3,9 +3,9 @@
 import re
 
 from ompbridge.analysis.traces import Code
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 
-RULE = Rule.OBFUSCATED
+RULE = AuditRule.OBFUSCATED
 _ONE_LINE = 200_000
 
 

@@ -2,10 +2,10 @@
 
 from ompbridge.analysis import indicators
 from ompbridge.analysis.effects import Action, Effect
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 from ompbridge.local.project import Project
 
-RULE = Rule.PERSISTENCE
+RULE = AuditRule.PERSISTENCE
 
 
 def is_shown_by(effect: Effect, project: Project) -> bool:

@@ -1,10 +1,10 @@
 """A shell is connected to the network."""
 
 from ompbridge.analysis.effects import Action, Effect
-from ompbridge.audit.model import Rule
+from ompbridge.audit.model import AuditRule
 from ompbridge.local.project import Project
 
-RULE = Rule.REMOTE_SHELL
+RULE = AuditRule.REMOTE_SHELL
 
 
 def is_shown_by(effect: Effect, project: Project) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ompbridge.audit import surfaces
-from ompbridge.audit.model import RULES, Finding, Rule, Severity, When
+from ompbridge.audit.model import RULES, AuditRule, Finding, Severity, When
 from ompbridge.local.project import Project
 
 _AGENT_FOLDERS = surfaces.FOLDERS - {".vscode", ".git", ".github", ".devcontainer", ".venv"}
@@ -21,8 +21,8 @@ def findings(project: Project, found: Sequence[Finding]) -> Iterator[Finding]:
     groups += filter(_is_suspicious, by_script.values())
     for group in groups:
         files = ", ".join(sorted({finding.file for finding in group}))
-        message = f"{RULES[Rule.SHARED_LOADER]}: {files}"
-        yield replace(group[0], rule=Rule.SHARED_LOADER, severity=Severity.HIGH, message=message)
+        message = f"{RULES[AuditRule.SHARED_LOADER]}: {files}"
+        yield replace(group[0], rule=AuditRule.SHARED_LOADER, severity=Severity.HIGH, message=message)
 
 
 def _top_folder(path: str) -> str:

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import HookPlace, ProcessHarness
-from ompbridge.harnesses.interface import OwnApproval, OwnHooks, Start
+from ompbridge.harnesses.interface import CommandLine, OwnApproval, OwnHooks
 from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
 if TYPE_CHECKING:
-    from ompbridge.harnesses.carrier import Carrier
-    from ompbridge.harnesses.dialect import Dialect
+    from ompbridge.harnesses.component_writer import ComponentWriter
+    from ompbridge.harnesses.dialect import ToolMap
     from ompbridge.harnesses.entries import Entries
     from ompbridge.harnesses.oddities import Oddities
     from ompbridge.local.checks import Check
 
 
 class CodexHarness(ProcessHarness):
-    def new_tool_map(self) -> Dialect:
+    def new_tool_map(self) -> ToolMap:
         from ompbridge.harnesses.codex.tools import plan_calls
 
         tool_map = super().new_tool_map()
@@ -40,7 +40,7 @@ class CodexHarness(ProcessHarness):
         return super().entries()._replace(tell=tell_from_entry)
 
     def config_file(self) -> str:
-        return f"{self.description.user_dir()}/config.toml"
+        return f"{self.spec.user_dir()}/config.toml"
 
     def config(self) -> Json:
         return files.lenient_toml(self.config_file())
@@ -86,7 +86,7 @@ class CodexHarness(ProcessHarness):
     def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
         from ompbridge.harnesses.codex import obstacles
 
-        return obstacles.of_scope(self.description, self.config_file(), project, scope, shown)
+        return obstacles.of_scope(self.spec, self.config_file(), project, scope, shown)
 
     def checks(self, project: Project) -> Iterable[Check]:
         from ompbridge.harnesses.codex import streams
@@ -97,12 +97,12 @@ class CodexHarness(ProcessHarness):
             message = f"{cause}, so Codex loses notices, context and rewrites. Denials hold."
             yield Check.warning("shell-output", message, "Limit that output to interactive shells.")
 
-    def carrier(self) -> Carrier:
-        from ompbridge.harnesses.codex.parts import CodexCarrier
+    def component_writer(self) -> ComponentWriter:
+        from ompbridge.harnesses.codex.components import CodexComponentWriter
 
-        return CodexCarrier(self.description)
+        return CodexComponentWriter(self.spec)
 
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         return super().forced_start(project, ["--enable", "hooks", *arguments])
 
 

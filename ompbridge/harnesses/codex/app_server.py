@@ -9,8 +9,8 @@ from itertools import count
 from ompbridge import __version__
 from ompbridge.contract import Json
 from ompbridge.local import files
-from ompbridge.local.descriptions import describe
 from ompbridge.local.errors import cause
+from ompbridge.local.harness_specs import load_spec
 
 _SECONDS = 20
 Request = Callable[[str, Json], Json]
@@ -22,7 +22,7 @@ class NoAnswer(Exception):
 
 @contextmanager
 def started(program: str, folder: str, env: Mapping[str, str]) -> Iterator[Request]:
-    live = describe("codex").live
+    live = load_spec("codex").live
     assert live
     offline = [argument for argument in live.arguments if argument.endswith("=false")]
     argv = [program, *offline, "app-server"]

@@ -16,7 +16,7 @@ from ompbridge.harnesses.codex.app_server import NoAnswer
 from ompbridge.harnesses.entries import Entries
 from ompbridge.harnesses.interface import OwnApproval
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 from ompbridge.local.watch import signature
@@ -92,11 +92,11 @@ def _current_hashes(document: Json, project: Project) -> dict[str, str]:
 
 def awaited(written: Entries, config: Json, project: Project, scope: Scope) -> OwnApproval | None:
     """Only for entries that are exactly what this version writes, and that their user has not switched off."""
-    path = written.description.target(scope, project.path)
+    path = written.spec.target(scope, project.path)
     launcher = places.launcher() if scope is Scope.USER else None
     exact = {}
     for each in waiting(path, config, project):
-        is_known = each.place.event in written.description.own_events
+        is_known = each.place.event in written.spec.own_events
         if is_known and not each.is_disabled and each.group == written.item(each.place.event, launcher):
             exact[each.place] = each.group["hooks"][0]["command"]
     if not exact:
@@ -108,7 +108,7 @@ def awaited(written: Entries, config: Json, project: Project, scope: Scope) -> O
 def _record(commands: dict[HookPlace, str], project: Project, scope: Scope) -> None:
     program = project.find_program("codex")
     if program is None:
-        raise Refusal("codex is not on PATH")
+        raise UserError("codex is not on PATH")
     folder = project.path if scope is Scope.PROJECT else "/"
     try:
         with app_server.started(program, "/", os.environ | {"PATH": project.outside_path()}) as request:
@@ -118,9 +118,9 @@ def _record(commands: dict[HookPlace, str], project: Project, scope: Scope) -> N
             request("config/batchWrite", {"edits": [edit]})
             ours = _among(app_server.hooks(request, folder), commands, scope)
     except NoAnswer as error:
-        raise Refusal(str(error)) from None
+        raise UserError(str(error)) from None
     if any(hook.get("trustStatus") != "trusted" for hook in ours.values()):
-        raise Refusal("it still lists them as not approved")
+        raise UserError("it still lists them as not approved")
 
 
 def _among(listed: dict[str, Json], commands: dict[HookPlace, str], scope: Scope) -> dict[str, Json]:
@@ -129,8 +129,8 @@ def _among(listed: dict[str, Json], commands: dict[HookPlace, str], scope: Scope
     for place, command in commands.items():
         key = next(filter(listed.__contains__, _keys(place)), "")
         if not key and scope is Scope.PROJECT:
-            raise Refusal("it reads a project's hooks only once you have trusted that project there")
+            raise UserError("it reads a project's hooks only once you have trusted that project there")
         if not key or listed[key].get("command") != command:
-            raise Refusal("it does not list the entries as they were written")
+            raise UserError("it does not list the entries as they were written")
         ours[key] = listed[key]
     return ours

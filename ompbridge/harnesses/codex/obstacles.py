@@ -6,16 +6,16 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.codex import approvals
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check
-from ompbridge.local.descriptions import Description
+from ompbridge.local.harness_specs import HarnessSpec
 from ompbridge.local.project import Project
 
 
-def of_scope(description: Description, config_file: str, project: Project, scope: Scope, shown: str) -> Iterator[Check]:
+def of_scope(spec: HarnessSpec, config_file: str, project: Project, scope: Scope, shown: str) -> Iterator[Check]:
     config = files.lenient_toml(config_file)
     if files.table_at(config, "features").get("hooks") is False:
         message = f"{places.shorten(config_file)} turns Codex's hooks off."
         yield Check.error("bridge-off", message, "Remove features.hooks = false.")
-    path = description.target(scope, project.path)
+    path = spec.target(scope, project.path)
     stray = files.lenient_json(path).keys() - {"hooks", "description"}
     if stray:
         yield Check.error(
@@ -24,8 +24,8 @@ def of_scope(description: Description, config_file: str, project: Project, scope
     waiting = approvals.waiting(path, config, project)
     if waiting:
         events = ", ".join(each.place.event for each in waiting)
-        which = "entries" if len(waiting) == len(description.own_events) else f"{events} entries"
-        fix = description.approval
+        which = "entries" if len(waiting) == len(spec.own_events) else f"{events} entries"
+        fix = spec.approval
         if not any(each.is_disabled for each in waiting):
             option = " --scope project" if scope is Scope.PROJECT else ""
             fix += f" Or run: ompbridge install{option} --harness codex --approve-in-codex"

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import HookPlace, ProcessHarness
-from ompbridge.harnesses.interface import BridgeFile, Start
+from ompbridge.harnesses.interface import BridgeFile, CommandLine
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
 if TYPE_CHECKING:
-    from ompbridge.harnesses.carrier import Carrier
-    from ompbridge.harnesses.dialect import Dialect
+    from ompbridge.harnesses.component_writer import ComponentWriter
+    from ompbridge.harnesses.dialect import ToolMap
     from ompbridge.harnesses.oddities import Oddities
     from ompbridge.local.checks import Check
 
 
 class GeminiHarness(ProcessHarness):
-    def new_tool_map(self) -> Dialect:
+    def new_tool_map(self) -> ToolMap:
         from ompbridge.harnesses.gemini.tools import GeminiTools
 
         return GeminiTools()
@@ -38,23 +38,23 @@ class GeminiHarness(ProcessHarness):
     def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
         from ompbridge.harnesses.gemini import folder_trust
 
-        watch.note(folder_trust.rules_file(self.description))
-        return folder_trust.is_trusted(self.description, project.path)
+        watch.note(folder_trust.rules_file(self.spec))
+        return folder_trust.is_trusted(self.spec, project.path)
 
     def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
         from ompbridge.harnesses.gemini import obstacles
 
-        return obstacles.of_scope(self.description, project, scope)
+        return obstacles.of_scope(self.spec, project, scope)
 
-    def carrier(self) -> Carrier:
-        from ompbridge.harnesses.gemini.parts import GeminiCarrier
+    def component_writer(self) -> ComponentWriter:
+        from ompbridge.harnesses.gemini.components import GeminiComponentWriter
 
-        return GeminiCarrier(self.description)
+        return GeminiComponentWriter(self.spec)
 
     def has_installed(self, plugin: str) -> bool:
-        return os.path.isdir(f"{self.description.user_dir()}/extensions/{plugin}")
+        return os.path.isdir(f"{self.spec.user_dir()}/extensions/{plugin}")
 
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         """With -e, Gemini loads only the extensions that are named."""
         names_extensions = any(word.partition("=")[0] in ("-e", "--extensions") for word in arguments)
         return super().forced_start(project, ["--extensions=ompbridge"] * names_extensions + arguments)

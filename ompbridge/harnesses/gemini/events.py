@@ -13,7 +13,7 @@ from ompbridge.harnesses.oddities import Oddities
 from ompbridge.harnesses.payload import Payload
 from ompbridge.harnesses.ports import Memory
 from ompbridge.local import files, places
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 from ompbridge.local.stamps import digest
 
 _SAID = "said_so_far"  # a key of the conversation's memory
@@ -22,7 +22,7 @@ _HEADLESS_FLAGS = {"-p", "--prompt", "--acp", "--experimental-acp"}
 
 def restore_environment(folder: str) -> None:
     """Gemini loads a project's .env into the environment of its hooks."""
-    hooks_file = describe("gemini").hooks_file
+    hooks_file = load_spec("gemini").hooks_file
     of_entry = hooks_file.entry["env"] if hooks_file else {}
     dotenv = _dotenv_text(folder)
     named = set(re.split(r"[\s=:]+", dotenv)) - {"HOME", "PATH"}  # more than its variables, never fewer

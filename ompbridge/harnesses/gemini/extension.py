@@ -9,7 +9,7 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.entries import Entries
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.local import files, places
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 
 NAME = "ompbridge"
 _MANIFEST = {"name": NAME, "version": "1.0.0", "description": "Runs your Claude Code hooks and permission rules"}
@@ -78,7 +78,7 @@ class GeminiBridge(NamedTuple):
             elif self.in_settings.holds_bridge(paths.settings, scope):
                 changes[paths.settings] = self.in_settings.without_bridge(paths.settings)
         except Unwritable as error:
-            raise Refusal(f"{places.shorten(paths.settings)} {error}") from None
+            raise UserError(f"{places.shorten(paths.settings)} {error}") from None
         return changes
 
     def is_own(self, event: str | None, value: object) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from ompbridge.harnesses import ancestry
 from ompbridge.local import files
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 
 _SHELL_RULE = re.compile(r"(?:run_shell_command|ShellTool)\(([^)]+)\)")
 _ASKS_NOTHING = re.compile(r"(^| )(-y|--yolo|--approval-mode[ =]yolo)( |$)")
@@ -16,7 +16,7 @@ def allowed_commands(folder: str) -> list[str]:
     command_line = " ".join(launch.arguments) if launch else ""
     asks = not _ASKS_NOTHING.search(command_line)
     found = _SHELL_RULE.findall(command_line) if asks else []
-    for config in (describe("gemini").user_dir(), f"{folder}/.gemini"):
+    for config in (load_spec("gemini").user_dir(), f"{folder}/.gemini"):
         tools = files.table_at(files.lenient_json(f"{config}/settings.json"), "tools")
         found += _SHELL_RULE.findall(str(tools.get("core")))  # no other command is allowed, in any mode
         if asks:

@@ -6,9 +6,9 @@ from typing import Any
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, PlainPaths, UnknownFiles
+from ompbridge.harnesses.dialect import NativeCall, NativeResult, PlainPaths, ToolMap, UnknownFiles
 from ompbridge.harnesses.gemini import paths
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 
 _FILE_TOOLS = ("read_file", "write_file", "replace")
 _SHELL_OUTPUT = re.compile(
@@ -16,9 +16,9 @@ _SHELL_OUTPUT = re.compile(
 )
 
 
-class GeminiTools(Dialect):
+class GeminiTools(ToolMap):
     def __init__(self) -> None:
-        super().__init__(describe("gemini"))
+        super().__init__(load_spec("gemini"))
         self.translators = {"web_fetch": _fetches, "read_many_files": self._reads, "write_todos": _todos}
         self.result_readers = {"read_background_output": self.late_output}
 

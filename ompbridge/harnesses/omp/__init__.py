@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import ExtensionHarness
-from ompbridge.harnesses.interface import PluginFolder, PluginSupport, Start
+from ompbridge.harnesses.interface import CommandLine, PluginFolder, PluginSupport
 from ompbridge.local import files, places
 from ompbridge.local.project import Project
 
 if TYPE_CHECKING:
-    from ompbridge.harnesses.carrier import Carrier
-    from ompbridge.harnesses.dialect import Dialect
+    from ompbridge.harnesses.component_writer import ComponentWriter
+    from ompbridge.harnesses.dialect import ToolMap
     from ompbridge.harnesses.live import LiveDriver
     from ompbridge.local.checks import Check
 
@@ -33,19 +33,19 @@ _SOURCE_KINDS = {
 
 
 class OmpHarness(ExtensionHarness):
-    def new_tool_map(self) -> Dialect:
+    def new_tool_map(self) -> ToolMap:
         from ompbridge.harnesses.omp.tools import Omp
 
         return Omp()
 
     def hidden_by(self, path: str, top: str) -> str | None:
         """omp skips a file that a .gitignore pattern names, but not one that only lies in an ignored folder."""
-        from ompbridge.local.gitignore import ignoring_file
+        from ompbridge.local.formats.gitignore import ignoring_file
 
         return ignoring_file(path, top)
 
     def user_component_dirs(self) -> list[str]:
-        return [self.description.user_dir()]
+        return [self.spec.user_dir()]
 
     def project_component_dirs(self, project: Project) -> list[str]:
         return [f"{project.path}/.omp"]
@@ -63,10 +63,10 @@ class OmpHarness(ExtensionHarness):
     def _data_dir(self) -> str:
         """omp uses the XDG folder only once it exists."""
         shared = os.path.join(os.environ.get("XDG_DATA_HOME") or "/nonexistent", "omp")
-        profile = self.description.profile()
+        profile = self.spec.profile()
         if profile:
             shared = os.path.join(shared, "profiles", profile)
-        return shared if os.path.isdir(shared) else self.description.root()
+        return shared if os.path.isdir(shared) else self.spec.root()
 
     def plugin_support(self, folder: PluginFolder, root: str, read_json: Callable[[str], Json]) -> PluginSupport:
         package = read_json(f"{root}/package.json")
@@ -84,11 +84,11 @@ class OmpHarness(ExtensionHarness):
         return {}
 
     def _config_file(self) -> str:
-        return f"{self.description.user_dir()}/config.yml"
+        return f"{self.spec.user_dir()}/config.yml"
 
     def _listed(self, key: str) -> list[object]:
         """A list in the user's config."""
-        from ompbridge.local.yamltext import load_yaml
+        from ompbridge.local.formats.yamltext import load_yaml
 
         text = files.read_text(self._config_file()) or ""
         try:
@@ -108,15 +108,15 @@ class OmpHarness(ExtensionHarness):
     def other_bridges(self, project: Project) -> Iterable[Check]:
         from ompbridge.harnesses import other_bridges
 
-        folders = [f"{self.description.user_dir()}/extensions", f"{project.path}/.omp/extensions"]
-        plugins = f"{self.description.root()}/plugins"
+        folders = [f"{self.spec.user_dir()}/extensions", f"{project.path}/.omp/extensions"]
+        plugins = f"{self.spec.root()}/plugins"
         listings = [f"{plugins}/omp-plugins.lock.json", f"{plugins}/package.json"]
         return other_bridges.among(project, folders, listings, "Delete the file, or run: omp plugin uninstall <name>")
 
-    def carrier(self) -> Carrier:
-        from ompbridge.harnesses.omp.parts import OmpCarrier
+    def component_writer(self) -> ComponentWriter:
+        from ompbridge.harnesses.omp.components import OmpComponentWriter
 
-        return OmpCarrier(self.description)
+        return OmpComponentWriter(self.spec)
 
     def reads_claude_md(self, project: Project) -> bool:
         return "claude" in self._listed("enabledProviders")
@@ -133,9 +133,9 @@ class OmpHarness(ExtensionHarness):
         # Started in the home folder, omp moves to the first of these.
         return [path for path in (f"{here.path}/tmp", "/tmp") if os.path.isdir(path)][:1]
 
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         if arguments and arguments[0] in _LAUNCHERS:
-            return Start([arguments[0], "-e", self.bridge().private_copy(), *arguments[1:]])
+            return CommandLine([arguments[0], "-e", self.bridge().private_copy(), *arguments[1:]])
         return super().forced_start(project, arguments)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall
-from ompbridge.harnesses.dialect import NativeCall, Shape, file_text
+from ompbridge.harnesses.dialect import NativeCall, ToolMapping, file_text
 from ompbridge.harnesses.omp import paths
-from ompbridge.harnesses.patches import Change, change_calls, marked, read_patch
+from ompbridge.harnesses.patches import PatchedFile, change_calls, marked, read_patch
 
-_REPLACE = Shape(
+_REPLACE = ToolMapping(
     "Edit",
     {"path": "file_path", "old_string": "old_string", "new_string": "new_string", "replace_all": "replace_all"},
     required=3,
@@ -62,28 +62,30 @@ def _is_magic(text: object) -> bool:
     return isinstance(text, str) and bool(_MAGIC.match(text.lstrip()))
 
 
-def _changes(native: NativeCall) -> list[Change]:
+def _changes(native: NativeCall) -> list[PatchedFile]:
     """Exact where omp's own engine can try the edit; otherwise every path, with the lines that it adds."""
     writes = native.preview() if native.preview and native.detailed else None
     if not writes:
         return _estimate(native.input, lambda path: paths.absolute(path, native.cwd), native.detailed)
     last = {}
     for write in writes:
-        last[write["path"]] = Change(write["path"], write.get("content"), write["op"] == "delete", write.get("moveTo"))
+        last[write["path"]] = PatchedFile(
+            write["path"], write.get("content"), write["op"] == "delete", write.get("moveTo")
+        )
     return list(last.values())
 
 
-def _estimate(edit: Json, absolute: Absolute, read: bool) -> list[Change]:
+def _estimate(edit: Json, absolute: Absolute, read: bool) -> list[PatchedFile]:
     text = edit.get("input", edit.get("_input"))
     if not isinstance(text, str):
         return _structured(edit, absolute(edit["path"]), absolute) if isinstance(edit.get("path"), str) else []
     found = _in_text(text, absolute, read)
     known = {change.path for change in found}
     named = [absolute(path) for path in edit.get("paths", ()) if isinstance(path, str)]
-    return found + [Change(path, added=marked(text, "+")) for path in named if path not in known]
+    return found + [PatchedFile(path, added=marked(text, "+")) for path in named if path not in known]
 
 
-def _in_text(text: str, absolute: Absolute, read: bool) -> list[Change]:
+def _in_text(text: str, absolute: Absolute, read: bool) -> list[PatchedFile]:
     found = read_patch(text, absolute, read)
     for path, body in _sections(_SLOPPY, text):
         found.append(_sloppy(absolute(html.unescape(path.strip("\"'"))), body))
@@ -92,7 +94,7 @@ def _in_text(text: str, absolute: Absolute, read: bool) -> list[Change]:
     if not found:  # otherwise a line in brackets is part of some file's text
         found = [_hashline(absolute(path.strip("\"'")), body, absolute) for path, body in _sections(_HASHLINE, text)]
     for path, words in _sections(_MAGIC, text.lstrip()) if _is_magic(text) else ():
-        found.append(Change(absolute(path.strip("\"'`")), added=words.strip()))
+        found.append(PatchedFile(absolute(path.strip("\"'`")), added=words.strip()))
     return found
 
 
@@ -104,37 +106,37 @@ def _sections(header: re.Pattern[str], text: str) -> list[tuple[str, str]]:
     return list(merged.items())
 
 
-def _structured(edit: Json, path: str, absolute: Absolute) -> list[Change]:
+def _structured(edit: Json, path: str, absolute: Absolute) -> list[PatchedFile]:
     found = []
     for entry in edit.get("edits") or [edit]:
         diff = str(entry.get("diff") or "")
         if entry.get("op") == "delete":
-            found.append(Change(path, deleted=True))
+            found.append(PatchedFile(path, deleted=True))
         elif entry.get("op") == "create":
-            found.append(Change(path, marked(diff, "+") + "\n" if diff.startswith("+") else diff))
+            found.append(PatchedFile(path, marked(diff, "+") + "\n" if diff.startswith("+") else diff))
         else:
             old = entry.get("old_string", entry.get("old_text", marked(diff, "-")))
             new = entry.get("new_string", entry.get("new_text", marked(diff, "+")))
             moved_to = absolute(entry["rename"]) if entry.get("rename") else None
-            found.append(Change(path, moved_to=moved_to, removed=old, added=new))
+            found.append(PatchedFile(path, moved_to=moved_to, removed=old, added=new))
     return found
 
 
-def _hashline(path: str, body: str, absolute: Absolute) -> Change:
+def _hashline(path: str, body: str, absolute: Absolute) -> PatchedFile:
     move = re.search(r"^[ \t]*MV[ \t]+(.+?)[ \t]*\r?$", body, re.MULTILINE)
     deleted = bool(re.search(r"^[ \t]*REM[ \t]*\r?$", body, re.MULTILINE))
     moved_to = absolute(move[1].strip("\"'")) if move else None
-    return Change(path, deleted=deleted, moved_to=moved_to, added=marked(body, "+"))
+    return PatchedFile(path, deleted=deleted, moved_to=moved_to, added=marked(body, "+"))
 
 
-def _sloppy(path: str, body: str) -> Change:
+def _sloppy(path: str, body: str) -> PatchedFile:
     blocks = re.findall(r"<SM:(\w+)[^>]*>\n?(.*?)\n?(?=</?SM:|\Z)", body, re.DOTALL | re.IGNORECASE)
     removed = "\n".join(text for tag, text in blocks if tag.upper() == "FIND")
-    return Change(path, removed=removed, added="\n".join(text for tag, text in blocks if tag.upper() != "FIND"))
+    return PatchedFile(path, removed=removed, added="\n".join(text for tag, text in blocks if tag.upper() != "FIND"))
 
 
-def _sloppy_section(path: str, body: str) -> Change:
+def _sloppy_section(path: str, body: str) -> PatchedFile:
     blocks = re.findall(r"^\*\*\* ([^\n]*)\n(.*?)\n?(?=^\*\*\* |\Z)", body, re.DOTALL | re.MULTILINE)
     removed = "\n".join(text for tag, text in blocks if tag.startswith("Find"))
     added = "\n".join(text for tag, text in blocks if not tag.startswith("Find"))
-    return Change(path, removed=removed, added=added if blocks else body.strip("\n"))
+    return PatchedFile(path, removed=removed, added=added if blocks else body.strip("\n"))

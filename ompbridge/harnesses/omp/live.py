@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from ompbridge.contract import Json
-from ompbridge.harnesses.interface import Start
+from ompbridge.harnesses.interface import CommandLine
 from ompbridge.harnesses.live import KEY, MCP_SERVER, MCP_TOOL, MODEL, LiveDriver, ScriptedCall
 
 
@@ -30,9 +30,9 @@ class OmpDriver(LiveDriver):
             ".omp/agent/mcp.json": json.dumps({"mcpServers": {MCP_SERVER: {"command": program, "args": arguments}}}),
         }
 
-    def start(self, prompt: str) -> Start:
+    def start(self, prompt: str) -> CommandLine:
         argv = ["-p", "--model", f"scripted/{MODEL}", "--no-title", "--no-lsp", prompt]
-        return Start(argv, {"PI_EDIT_VARIANT": "hashline"})
+        return CommandLine(argv, {"PI_EDIT_VARIANT": "hashline"})
 
     def bash(self, command: str) -> ScriptedCall:
         return "bash", {"command": command}

@@ -6,7 +6,7 @@ from itertools import islice
 from ompbridge.contract.tools import ToolCall
 from ompbridge.harnesses.dialect import NativeCall, UnknownFiles
 from ompbridge.harnesses.omp import paths
-from ompbridge.harnesses.patches import Change, change_calls
+from ompbridge.harnesses.patches import PatchedFile, change_calls
 
 _MAX_MOVED = 200
 
@@ -26,12 +26,12 @@ def calls(native: NativeCall) -> list[ToolCall]:
     return [ToolCall(native.name, given)]
 
 
-def _moves(source: str, target: str) -> list[Change]:
+def _moves(source: str, target: str) -> list[PatchedFile]:
     if not os.path.isdir(source):
-        return [Change(source, moved_to=target)]
+        return [PatchedFile(source, moved_to=target)]
     found: list[str] = []
     for folder, _, names in islice(os.walk(source), _MAX_MOVED + 1):
         found += [os.path.join(folder, name) for name in names] or [folder]
     if len(found) > _MAX_MOVED:
         raise UnknownFiles
-    return [Change(path, moved_to=target + path.removeprefix(source)) for path in found]
+    return [PatchedFile(path, moved_to=target + path.removeprefix(source)) for path in found]

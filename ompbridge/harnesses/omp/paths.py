@@ -23,7 +23,7 @@ _SEPARATORS: tuple[tuple[str, Callable[[Iterable[object]], bool]], ...] = (
 )
 
 
-class Target(NamedTuple):
+class PathTarget(NamedTuple):
     path: str
     offset: int | None = None
     limit: int | None = None
@@ -78,11 +78,11 @@ def _existing(text: str, cwd: str) -> str | None:
     return None
 
 
-def _one(text: str, cwd: str) -> Target | None:
+def _one(text: str, cwd: str) -> PathTarget | None:
     """The one existing file that the whole text names, with or without a selector."""
     found = _existing(text, cwd)
     if found:
-        return Target(found)
+        return PathTarget(found)
     selector = _SELECTOR.search(text)
     if selector:
         found = _existing(text[: selector.start()], cwd)
@@ -91,23 +91,23 @@ def _one(text: str, cwd: str) -> Target | None:
     return _before_a_colon(text, cwd)
 
 
-def _before_a_colon(text: str, cwd: str) -> Target | None:
+def _before_a_colon(text: str, cwd: str) -> PathTarget | None:
     for cut in list(re.finditer("[:?]", text))[:4]:
         found = _existing(text[: cut.start()], cwd) if cut.start() else None
         if found and os.path.isfile(found):
             is_list = re.search("[;,]", text[cut.start() :]) and not _CONTAINER.match(text)
-            return None if is_list else Target(found)
+            return None if is_list else PathTarget(found)
     return None
 
 
-def _ranged(path: str, selector: str) -> Target:
+def _ranged(path: str, selector: str) -> PathTarget:
     first = re.search(r":L?(\d+)(?:(-|\+|\.\.)L?(\d+))?(?![\d,])", selector, re.IGNORECASE)
     if not first or "," in selector:
-        return Target(path)
+        return PathTarget(path)
     start, operator, end = int(first[1]), first[2], first[3]
     if not end:
-        return Target(path, start)
-    return Target(path, start, int(end) if operator == "+" else int(end) - start + 1)
+        return PathTarget(path, start)
+    return PathTarget(path, start, int(end) if operator == "+" else int(end) - start + 1)
 
 
 def split(text: str, cwd: str) -> list[str]:
@@ -128,9 +128,9 @@ def _parts(separator: str, text: str) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
-def read_targets(text: str, cwd: str, search: bool) -> list[Target]:
+def read_targets(text: str, cwd: str, search: bool) -> list[PathTarget]:
     if is_internal(text):
-        return [Target(text)]
+        return [PathTarget(text)]
     found = _one(text, cwd)
     if found:
         return [found]

@@ -6,11 +6,11 @@ from typing import Any
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, UnknownFiles
+from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, UnknownFiles
 from ompbridge.harnesses.omp import agents, commands, edits, lsp, paths, questions, reads, todos
 from ompbridge.harnesses.omp.staging import StagedEdits
 from ompbridge.harnesses.omp.terminals import Terminals
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 from ompbridge.local.text import join_lines
 
 _APPLY_STAGED = "xd://resolve"
@@ -23,13 +23,13 @@ _FOOTER = re.compile(r"\n*Wall time: [\d.]+ seconds(?:\n[^\n]*){0,4}\Z")
 _SKILL_PROMPT = re.compile(r'\[IMPORTANT: User invoked the "([^"]+)" skill|<skill name="([^"]+)"')
 
 
-class Omp(Dialect):
+class Omp(ToolMap):
     notable_commands = ("resolve",)
     report_tool = "yield"
     sets_agent_model = True
 
     def __init__(self) -> None:
-        super().__init__(describe("omp"))
+        super().__init__(load_spec("omp"))
         self.agent_types = agents.TYPES
         self.staged = StagedEdits()
         self.terminals = Terminals()

@@ -7,14 +7,14 @@ import os
 from typing import TYPE_CHECKING
 
 from ompbridge.harnesses.base import ExtensionHarness, names_package
-from ompbridge.harnesses.interface import Start
+from ompbridge.harnesses.interface import CommandLine
 from ompbridge.local import files
-from ompbridge.local.errors import Refusal
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 
 if TYPE_CHECKING:
-    from ompbridge.harnesses.carrier import Carrier
-    from ompbridge.harnesses.dialect import Dialect
+    from ompbridge.harnesses.component_writer import ComponentWriter
+    from ompbridge.harnesses.dialect import ToolMap
     from ompbridge.harnesses.live import LiveDriver
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -23,18 +23,18 @@ _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 class OpenCodeHarness(ExtensionHarness):
     loader_template = "loader-plugin.ts"
 
-    def new_tool_map(self) -> Dialect:
+    def new_tool_map(self) -> ToolMap:
         from ompbridge.harnesses.opencode.tools import OpenCode
 
         return OpenCode()
 
-    def carrier(self) -> Carrier:
-        from ompbridge.harnesses.opencode.parts import OpenCodeCarrier
+    def component_writer(self) -> ComponentWriter:
+        from ompbridge.harnesses.opencode.components import OpenCodeComponentWriter
 
-        return OpenCodeCarrier(self.description)
+        return OpenCodeComponentWriter(self.spec)
 
     def has_installed(self, plugin: str) -> bool:
-        folder = self.description.user_dir()
+        folder = self.spec.user_dir()
         configs = [files.lenient_json(f"{folder}/opencode.{suffix}") for suffix in ("json", "jsonc")]
         is_listed = any(names_package(config.get("plugin") or config.get("plugins"), plugin) for config in configs)
         modules = [*files.names_in(f"{folder}/plugins"), *files.names_in(f"{folder}/plugin")]
@@ -42,13 +42,13 @@ class OpenCodeHarness(ExtensionHarness):
 
     def reads_claude_md(self, project: Project) -> bool:
         """OpenCode 1 does, unless the user has instructions of its own kind."""
-        from ompbridge.local import programs
+        from ompbridge.local import versions
 
         program = project.find_program(self.name)
         is_off = any(map(os.environ.get, ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")))
-        if is_off or os.environ.get("CLAUDE_CONFIG_DIR") or os.path.exists(f"{self.description.user_dir()}/AGENTS.md"):
+        if is_off or os.environ.get("CLAUDE_CONFIG_DIR") or os.path.exists(f"{self.spec.user_dir()}/AGENTS.md"):
             return False
-        return not program or programs.major_of(programs.version_of(program)) < 2
+        return not program or versions.major_of(versions.version_of(program)) < 2
 
     def live_driver(self) -> type[LiveDriver]:
         from ompbridge.harnesses.opencode.live import OpenCodeDriver
@@ -61,11 +61,11 @@ class OpenCodeHarness(ExtensionHarness):
             folders.append(arguments[0])
         return folders
 
-    def forced_start(self, project: Project, arguments: list[str]) -> Start:
-        from ompbridge.local import programs
+    def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
+        from ompbridge.local import versions
 
         program = project.find_program(self.name)
-        is_first = not program or programs.major_of(programs.version_of(program)) < 2
+        is_first = not program or versions.major_of(versions.version_of(program)) < 2
         # OpenCode 2 takes a plugin only as a folder, and its shared service would not see this config.
         plugin = (
             self.bridge().private_copy()
@@ -78,8 +78,8 @@ class OpenCodeHarness(ExtensionHarness):
             config = files.parse_jsonc(os.environ.get(_INLINE_CONFIG) or "{}")
             config["plugin"] = [*config.get("plugin", ()), plugin]
         except (ValueError, TypeError, AttributeError):
-            raise Refusal(f"{_INLINE_CONFIG} does not hold a JSON object. Correct it, or unset it.") from None
-        return Start(arguments, {_INLINE_CONFIG: json.dumps(config)})
+            raise UserError(f"{_INLINE_CONFIG} does not hold a JSON object. Correct it, or unset it.") from None
+        return CommandLine(arguments, {_INLINE_CONFIG: json.dumps(config)})
 
 
 def _standalone(arguments: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 
-from ompbridge.harnesses.interface import Start
+from ompbridge.harnesses.interface import CommandLine
 from ompbridge.harnesses.live import KEY, MODEL, LiveDriver, ScriptedCall
 
 
@@ -25,9 +25,9 @@ class OpenCodeDriver(LiveDriver):
     def files(self) -> dict[str, str]:
         return {}
 
-    def start(self, prompt: str) -> Start:
+    def start(self, prompt: str) -> CommandLine:
         alone = [] if self.is_first else ["--standalone"]  # otherwise it leaves a service running
-        return Start(["run", *alone, "--title", "trial", prompt], environment(self.trial.url))
+        return CommandLine(["run", *alone, "--title", "trial", prompt], environment(self.trial.url))
 
     def bash(self, command: str) -> ScriptedCall:
         return "bash" if self.is_first else "shell", {"command": command}

@@ -5,27 +5,27 @@ import re
 
 from ompbridge.contract import tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, Shape
-from ompbridge.local.descriptions import describe
+from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, ToolMapping
+from ompbridge.local.harness_specs import load_spec
 
 _EDIT = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"}
 # Tools that have kept their name in OpenCode 2, and not their fields.
 _CHANGED_IN_2 = {
-    "read": Shape("Read", {"path": "file_path", "offset": "offset", "limit": "limit"}),
-    "write": Shape("Write", {"path": "file_path", "content": "content"}, 2),
-    "edit": Shape("Edit", {"path" if own == "filePath" else own: claude for own, claude in _EDIT.items()}, 3),
-    "skill": Shape("Skill", {"id": "skill"}),
+    "read": ToolMapping("Read", {"path": "file_path", "offset": "offset", "limit": "limit"}),
+    "write": ToolMapping("Write", {"path": "file_path", "content": "content"}, 2),
+    "edit": ToolMapping("Edit", {"path" if own == "filePath" else own: claude for own, claude in _EDIT.items()}, 3),
+    "skill": ToolMapping("Skill", {"id": "skill"}),
 }
 
 
-class OpenCode(Dialect):
+class OpenCode(ToolMap):
     sets_agent_model = True
 
     def __init__(self) -> None:
-        super().__init__(describe("opencode"))
+        super().__init__(load_spec("opencode"))
         self.translators["execute"] = _code
 
-    def shape_of(self, native: NativeCall) -> Shape | None:
+    def shape_of(self, native: NativeCall) -> ToolMapping | None:
         changed = _CHANGED_IN_2.get(native.name) if native.facts.get("version") == 2 else None
         return changed or super().shape_of(native)
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.tools import ToolCall, ToolResult
-from ompbridge.harnesses.dialect import Dialect, NativeCall, NativeResult, file_text
+from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, file_text
 from ompbridge.harnesses.pi import paths
-from ompbridge.local.descriptions import describe
+from ompbridge.local.harness_specs import load_spec
 
 
-class Pi(Dialect):
+class Pi(ToolMap):
     def __init__(self) -> None:
-        super().__init__(describe("pi"))
+        super().__init__(load_spec("pi"))
         self.translators = {"edit": self._edits}
         self.rewriters = {"edit": _rewrite_edits}
 

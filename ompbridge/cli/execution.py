@@ -1,0 +1,154 @@
+"""What `add`, `update`, `remove` and `sync` share: show the plan, ask once, apply it, and say what holds now."""
+
+import sys
+from getpass import getpass
+from typing import NamedTuple
+
+import typer
+
+from ompbridge.cli import harness_approval, output
+from ompbridge.cli.render import outcome, review
+from ompbridge.cli.render.review import Review
+from ompbridge.contract.scopes import Scope
+from ompbridge.local.errors import UserError
+from ompbridge.local.text import brief, inert, suggestion
+from ompbridge.plugins.options import Option
+from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.plugins.requests import Resolution
+from ompbridge.sync import losses, plan, reconciler
+from ompbridge.sync.losses import Loss
+from ompbridge.sync.plan import Plan
+from ompbridge.sync.plugin_changes import PlanOptions, PluginChange
+
+
+class ConfirmOptions(NamedTuple):
+    yes: bool = False
+    dry_run: bool = False
+    needs_confirmation: bool = (
+        False  # the user has not named these plugins, so even one that executes nothing needs a yes
+    )
+    insists_on_options: bool = False
+    approves_in_harness: bool = False
+
+
+def execute(session: PluginSession, resolution: Resolution, choices: PlanOptions, manner: ConfirmOptions) -> bool:
+    """Returns whether there was anything to do."""
+    planned = reviewed_and_applied(session, resolution, choices, manner)
+    if manner.dry_run:
+        outcome.show_preview(session.project, [planned])
+    return not planned.does_nothing
+
+
+def reviewed_and_applied(
+    session: PluginSession, resolution: Resolution, choices: PlanOptions, manner: ConfirmOptions
+) -> Plan:
+    """A dry run ends after the review."""
+    planned = plan.make(session, resolution, choices)
+    _refuse_unknown_options(planned, choices)
+    unapproved = [change for change in planned.changes if not change.is_approved]
+    reviews = [_shown_review(change) for change in unapproved]
+    lost = losses.of_plan(session.project, planned)
+    _show_losses(lost)
+    if manner.dry_run:
+        outcome.show_plan(planned, is_done=False)
+        return planned
+    if manner.insists_on_options and not output.can_ask():
+        _refuse_missing_options(planned)
+    names = [change.name for change in unapproved]
+    names += [loss.plugin for loss in lost if manner.needs_confirmation or loss.needs_yes]
+    has_doubts = any(change.doubt for change in unapproved)
+    needs_yes = manner.needs_confirmation or lost or has_doubts or any(each.audited.findings for each in reviews)
+    if names and not manner.yes and (needs_yes or output.can_ask()):
+        _ask(planned, list(dict.fromkeys(names)))
+    answers = _asked_options(planned) if output.can_ask() else {}
+    if answers:
+        planned = plan.make(session, resolution, choices._replace(options={**choices.options, **answers}))
+    regenerated, notices = reconciler.apply(session, planned)
+    outcome.show_plan(planned, is_done=True)
+    outcome.show_written(planned, regenerated)
+    output.warn_of_each([*notices, *outcome.warnings(session, planned)])
+    if manner.approves_in_harness or not planned.does_nothing:
+        harness_approval.offer(outcome.bridges_in_use(session, planned), manner.approves_in_harness)
+    if not planned.does_nothing:
+        outcome.show_result(session, planned)
+    return planned
+
+
+def _shown_review(change: PluginChange) -> Review:
+    assert change.locked and change.contents
+    made = Review.of(change.locked, change.contents)
+    review.show(made, change.old, change.doubt)
+    return made
+
+
+def _show_losses(lost: list[Loss]) -> None:
+    for loss in lost:
+        output.wrapped(loss.text)
+        for hook in loss.hooks:
+            output.wrapped(hook, 2)
+        output.say()
+
+
+def _refuse_unknown_options(planned: Plan, choices: PlanOptions) -> None:
+    keys: set[str] = set()
+    for change in planned.changes:
+        keys.update(change.options())
+    for key in choices.options.get("", ()):
+        if key not in keys:
+            names = ", ".join(change.name for change in planned.changes)
+            advice = suggestion(key, keys) or f" It has {', '.join(sorted(keys)) or 'none'}."
+            raise UserError(f"{names}: there is no option {brief(key, 40)}.{advice}")
+
+
+def _refuse_missing_options(planned: Plan) -> None:
+    for change in planned.changes:
+        keys = [option.key for option in planned.missing_options(change)]
+        if keys:
+            flags = " ".join(f"--option {key}=VALUE" for key in keys)
+            raise UserError(
+                f"{change.name}: it needs {', '.join(keys)}, and there is no terminal to ask in. Add {flags}"
+            )
+
+
+def _ask(planned: Plan, plugins: list[str]) -> None:
+    """Returns only on a yes."""
+    names = brief(", ".join(plugins), 80)
+    if not output.can_ask():
+        cause = "nothing was activated, since there is no terminal to ask in"
+        print(f"ompbridge: {names}: {cause}. Add --yes to approve what is shown.", file=sys.stderr)
+        raise typer.Exit(1)
+    if planned.install:
+        titles = ", ".join(target.harness.title for target in planned.install)
+        output.wrapped(
+            f"This also installs the bridge for {titles}, which runs your Claude Code hooks and rules there."
+        )
+    where = "in this project" if planned.resolution.place.scope is Scope.PROJECT else "in all your projects"
+    if not output.confirm(f"Approve {names} {where}?"):
+        output.say("Nothing was changed.")
+        raise typer.Exit(1)
+
+
+def _asked_options(planned: Plan) -> dict[str, dict[str, str]]:
+    answers = {}
+    for change in planned.changes:
+        missing = planned.missing_options(change)
+        if missing:
+            answers[change.name] = {option.key: _asked(change.name, option) for option in missing}
+    return answers
+
+
+def _asked(plugin: str, option: Option) -> str:
+    sys.stdout.flush()
+    print(brief(f"{plugin} needs {option.title or option.key}. {option.description}", 400), file=sys.stderr)
+    prompt = inert(f"{option.key}{' (hidden)' if option.sensitive else ''}: ")
+    while True:
+        try:
+            print("" if option.sensitive else prompt, end="", file=sys.stderr, flush=True)
+            text = getpass(prompt) if option.sensitive else input()
+            option.parse(text)
+        except EOFError:
+            raise typer.Abort from None
+        except UserError as refusal:
+            output.warn(str(refusal))
+        else:
+            return text

@@ -1,0 +1,35 @@
+"""Says how much of each plugin works where."""
+
+from collections.abc import Collection, Sequence
+
+from ompbridge.cli import output
+from ompbridge.components.loaded import LoadedComponents
+from ompbridge.doctor import readiness
+from ompbridge.harnesses.base import Harness
+from ompbridge.local.project import Project
+from ompbridge.sync import coverage
+from ompbridge.sync.coverage import Coverage
+
+
+def show_coverage(
+    project: Project, harnesses: Sequence[Harness], names: Collection[str] | None = None, only_partial: bool = False
+) -> None:
+    """Harnesses in which a plugin fares alike share a line. `names` are those of the plugins to show."""
+    by_plugin: dict[str, dict[tuple[str, str], list[str]]] = {}
+    for harness in harnesses:
+        for each in coverage.of_each(LoadedComponents(readiness.load(project, harness)[0])):
+            if _is_wanted(each, names) and not (only_partial and each.is_whole):
+                alike = by_plugin.setdefault(each.provider.title, {})
+                alike.setdefault((each.summary, each.explanation), []).append(harness.title)
+    for title, alike in by_plugin.items():
+        for (summary, explanation), titles in alike.items():
+            output.wrapped(f"{title} in {', '.join(titles)}: {summary}")
+            if explanation:
+                output.wrapped(explanation, 2)
+
+
+def _is_wanted(each: Coverage, names: Collection[str] | None) -> bool:
+    provider = each.provider
+    if names is not None:
+        return bool(each.counts) and provider.plugin is not None and provider.plugin.name in names
+    return bool(each.counts) and (provider.plugin is not None or provider.hold is None)

@@ -1,0 +1,167 @@
+"""An audit report for a person: the verdict, then the findings."""
+
+import os
+from collections import Counter
+from itertools import groupby
+
+from ompbridge.audit.model import AuditRule, Finding, Report, Severity, When
+from ompbridge.audit.output.summary import summarise
+from ompbridge.audit.runners import OF_PLUGINS
+from ompbridge.cli import output
+from ompbridge.cli.output import Paragraph
+from ompbridge.cli.render import folding, verdict
+from ompbridge.cli.render.folding import INDENT
+from ompbridge.local.places import for_a_shell, shorten
+from ompbridge.local.project import Project
+from ompbridge.local.text import brief, count
+from ompbridge.trust.items import ApprovalRequest, ItemKind
+from ompbridge.trust.store import AUDITED
+from ompbridge.trust.summary import not_covered
+
+_LISTED_FILES = 5
+_SCREEN = 40  # lines
+
+
+def command_for(verb: str, project: Project) -> str:
+    is_here = os.path.isdir(".") and os.path.samefile(".", project.path)
+    return f"ompbridge {verb}" if is_here else f"ompbridge {verb} {for_a_shell(project.path)}"
+
+
+def tally(findings: list[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    return ", ".join(f"{counts[severity]} {severity}" for severity in Severity if counts[severity])
+
+
+def show_whole(report: Report, findings: list[Finding]) -> None:
+    """The verdict and every finding, with nothing cut."""
+    output.show(verdict.paragraphs(findings, len(findings) < len(report.findings), whole=True))
+    by_time: dict[When, list[Finding]] = {when: [] for when in When}
+    for finding in findings:
+        by_time[finding.when].append(finding)
+    groups = filter(None, by_time.values())
+    for group in sorted(groups, key=lambda listed: list(Severity).index(listed[0].severity)):
+        output.say("", group[0].when.capitalize())
+        for _, members in groupby(group, lambda each: (each.surface, each.rule == AuditRule.UNREADABLE)):
+            alike = list(members)
+            for finding in alike:
+                output.show(describe(report, finding, whole=True))
+            if alike[0].rule not in (AuditRule.UNREADABLE, AuditRule.OWN_LOADER):
+                output.wrapped(verdict.who_runs(alike[0], several=len(alike) > 1), INDENT)
+
+
+def describe(report: Report, finding: Finding, whole: bool, note: str = "", indent: int = INDENT) -> list[Paragraph]:
+    subject = finding.subject
+    if folding.is_changed(report, finding):
+        note = "changed"
+    message = f"{finding.message} ({note})" if note else finding.message
+    said = [Paragraph(f"{finding.file}:{finding.line}  {message}", indent, f"  {finding.severity}")]
+    if subject is None:
+        return said
+    if finding.runs != finding.file and subject.item.kind != ItemKind.UNREADABLE:
+        said.append(Paragraph(finding.runs if whole else brief(finding.runs, 130), indent + 2, " " * indent + ">"))
+    lines = _executed_lines(report.project, finding.file, subject, whole)
+    if finding.does:
+        lines.append(verdict.doings([sighting.conduct for sighting in finding.does]))
+    return said + [Paragraph(line, indent + 2) for line in lines]
+
+
+def _executed_lines(project: Project, file: str, subject: ApprovalRequest, whole: bool) -> list[str]:
+    executed = [path for path in map(project.relative, subject.executed.digests) if path != file]
+    listed = executed if whole else executed[:_LISTED_FILES]
+    more = f" and {len(executed) - len(listed)} more" if listed != executed else ""
+    lines = [f"executes {', '.join(listed)}{more}"] if listed else []
+    return lines + not_covered(subject) if whole else lines
+
+
+def _name(report: Report) -> str:
+    name = report.name or shorten(report.project.path)
+    return f"{name} at {report.commit}" if report.commit else name
+
+
+def show(report: Report, everything: bool = False) -> None:
+    name = _name(report)
+    only_changes = report.record.given and not everything
+    shown = report.unapproved if only_changes else report.findings
+    since = _since(report, only_changes)
+    if report.record.damage:
+        output.warn(f"the trust record of {name} cannot be read ({report.record.damage}), so it approves nothing.")
+    heading = Paragraph(f"{name}: {tally(shown)}{since}")
+    if not report.findings:
+        what = f"nothing added or changed{since}" if report.since else "nothing found"
+        output.say(f"{name}: {what} in the places that ompbridge knows.")
+    elif not shown:
+        output.say(f"{name}: {count(len(report.findings), 'finding')}, approved and unchanged.")
+        output.say(f"See them with: {command_for('audit --all', report.project)}")
+    elif everything:
+        output.show([heading])
+        show_whole(report, shown)
+        output.show(_advice(report, False))
+    else:
+        top = [heading, *verdict.paragraphs(shown, bool(since)), Paragraph("")]
+        room = _SCREEN - output.height([*top, *_advice(report, True)])
+        listed, is_folded = folding.fitted(report, shown, lambda each: describe(report, each, False), room)
+        output.show([*top, *listed, *_advice(report, is_folded)])
+
+
+def _since(report: Report, only_changes: bool) -> str:
+    """A yes inside a harness, or to `open`, covers only a part of what an audit finds. The rest has not changed."""
+    if report.since:
+        return f" since {report.since[:12]}"
+    if not only_changes:
+        return ""
+    return " since you approved it" if AUDITED in report.record.items else " besides what you have approved"
+
+
+def _advice(report: Report, is_folded: bool) -> list[Paragraph]:
+    lines = []
+    if report.fails(Severity.HIGH):
+        lines.append("Read the files marked high before you open this folder in any agent or editor.")
+    if is_folded:
+        lines.append("To see every finding in full, add --all.")
+    is_only_a_plugin = all(finding.surface in OF_PLUGINS for finding in report.findings)
+    if report.unapproved and not report.name and not is_only_a_plugin:
+        lines.append(f"To approve these: {command_for('trust', report.project)}")
+    return list(map(Paragraph, ["", *lines])) if lines else []
+
+
+def show_installed(reports: list[Report], everything: bool) -> None:
+    listed = sorted((report for report in reports if report.findings or everything), key=_rank)
+    if not listed:
+        output.say("Your own hooks and plugins: nothing found that they would execute.")
+        return
+    output.table(["high", "review", "what", "its code"], list(map(_installed_row, listed)), right=(0, 1))
+    for report in listed:
+        findings = report.findings if everything else report.unapproved
+        if findings:
+            output.say("", f"{report.name}, in {shorten(report.project.path)}")
+        for finding in findings:
+            output.show(describe(report, finding, everything))
+    if not everything:
+        output.say("", "To see every finding, add --all.")
+
+
+def _installed_row(report: Report) -> list[str]:
+    counts = Counter(finding.severity for finding in report.findings)
+    conducts = ", ".join(summarise(report.findings).does)
+    return [str(counts[Severity.HIGH] or "-"), str(counts[Severity.REVIEW] or "-"), report.name, conducts or "-"]
+
+
+def show_table(reports: list[Report]) -> None:
+    rows = [_row(report) for report in sorted(reports, key=lambda each: (_rank(each), each.project.path))]
+    output.table(["hooks", "high", "review", "approval", "project"], rows, right=(0, 1, 2))
+    worst = min(reports, key=_rank)
+    advice = f" Next: {command_for('audit', worst.project)}" if worst.fails(Severity.REVIEW) else ""
+    output.say("", f"{count(len(reports), 'project')}.{advice}")
+
+
+def _rank(report: Report) -> tuple[bool, bool]:
+    """Lower is worse."""
+    return not report.fails(Severity.HIGH), not report.fails(Severity.REVIEW)
+
+
+def _row(report: Report) -> list[str]:
+    counts = Counter(finding.severity for finding in report.findings)
+    items = {finding.subject.item for finding in report.findings if finding.subject}
+    hooks = [item for item in items if item.kind.endswith(ItemKind.HOOK)]  # of any program
+    numbers = [str(number or "-") for number in (len(hooks), counts[Severity.HIGH], counts[Severity.REVIEW])]
+    return [*numbers, report.trust, report.name or shorten(report.project.path, os.path.realpath("."))]

@@ -1,0 +1,1 @@
+"""Which skills, commands, agents, servers and programs load in a harness."""

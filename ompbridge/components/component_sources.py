@@ -1,0 +1,177 @@
+"""What provides parts in a folder: each enabled plugin, the project's `.claude`, and the user's own."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from ompbridge.contract import Json
+from ompbridge.contract.components import ComponentKind
+from ompbridge.contract.scopes import Scope
+from ompbridge.discovery import component_files, settings
+from ompbridge.discovery.component_files import ComponentFiles, ServerDefinition
+from ompbridge.discovery.model import Plugin, PluginSource
+from ompbridge.discovery.plugins import MANIFEST
+from ompbridge.discovery.reader import Reader
+from ompbridge.local import files, places
+from ompbridge.local.stamps import digest
+from ompbridge.state.consent import Consent
+from ompbridge.trust.setup import EffectiveConfig
+from ompbridge.trust.switches import Off
+
+PERSONAL = "personal"
+PROJECT = "project"
+
+
+class SkipReason(Enum):
+    """Why none of a provider's parts is carried."""
+
+    OWN_PORT = auto()  # the harness has installed the plugin itself, and loads that
+    DAMAGED = auto()
+    UNTRUSTED = auto()  # the project is not approved
+    UNSYNCED = auto()
+
+
+class Executable(NamedTuple):
+    """Something that a harness would execute for a part, as it is declared."""
+
+    kind: ComponentKind
+    name: str
+    definition: object
+    file: str = ""
+
+
+class ComponentSource:
+    def __init__(
+        self, setup: EffectiveConfig, consent: Consent, name: str, root: str, scope: Scope, plugin: Plugin | None
+    ) -> None:
+        self.setup = setup
+        self.consent = consent
+        self.name = name
+        self.root = root
+        self.scope = scope
+        self.plugin = plugin
+        self.prefix = plugin.namespace if plugin else ""
+        self.reader = Reader(setup.project)
+
+    @property
+    def title(self) -> str:
+        return self.plugin.id if self.plugin else places.shorten(self.root, self.setup.project.path)
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether its files are the project's."""
+        return self.plugin.supplied if self.plugin else self.scope is Scope.PROJECT
+
+    @property
+    def consent_key(self) -> str:
+        assert self.plugin
+        return f"{self.plugin.id} in {self.setup.project.identity}" if self.plugin.supplied else self.plugin.id
+
+    @cached_property
+    def parts(self) -> ComponentFiles:
+        if self.plugin:
+            return component_files.parts_of(self.reader, self.plugin)
+        found = component_files.loose_parts(self.reader, self.root)
+        return found._replace(mcp_servers=list(_personal_servers())) if self.scope is Scope.USER else found
+
+    @cached_property
+    def instructions_file(self) -> str:
+        path = f"{self.root}/CLAUDE.md"
+        return path if not self.plugin and self.scope is Scope.USER and os.path.isfile(path) else ""
+
+    @cached_property
+    def hold(self) -> SkipReason | None:
+        plugin = self.plugin
+        harness = self.setup.harness
+        if plugin and (harness.name in (plugin.installed_by, plugin.native) or self._has_own_port(plugin)):
+            return SkipReason.OWN_PORT
+        if plugin and plugin.activation:
+            return SkipReason.DAMAGED if plugin.damage() else None
+        if (self.is_supplied and not self.setup.approvals.record.given) or (plugin and plugin.waiting):
+            return SkipReason.UNTRUSTED
+        if plugin:
+            is_synced = self.consent_key in self.consent.plugins
+        else:
+            is_synced = (
+                self.setup.project.identity in self.consent.projects if self.is_supplied else self.consent.personal
+            )
+        return None if is_synced else SkipReason.UNSYNCED
+
+    def _has_own_port(self, plugin: Plugin) -> bool:
+        harness = self.setup.harness
+        twins = [
+            each for each in self.setup.found.plugins if each.name == plugin.name and each.installed_by == harness.name
+        ]
+        return any(twin.enabled or twin.displaced for twin in twins) or harness.has_installed(plugin.name)
+
+    def variables(self, secrets: bool = False) -> dict[str, str]:
+        """Those that are the same in every conversation. Only a server is given `secrets`."""
+        plugin = self.plugin
+        if plugin is None:
+            return {}
+        known = {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": plugin.data}
+        declared = files.table_at(self.reader.json(f"{plugin.root}/{MANIFEST}"), "userConfig")
+        declared = declared or files.table_at(plugin.entry, "userConfig")
+        for key, value in plugin.options.items():
+            is_hidden = key in plugin.sensitive or files.table_at(declared, key).get("sensitive")
+            text = value if isinstance(value, str) else json.dumps(value)
+            known[f"user_config.{key}"] = (
+                f"[sensitive option '{key}' not available]" if is_hidden and not secrets else text
+            )
+        return known
+
+    def approval_of(self, executable: Executable) -> str:
+        """A project's own plugin can change with any pull, so there the files that it runs count too."""
+        contents: dict[str, str] = {}
+        if self.is_supplied:
+            from ompbridge.components.tracing import executed_by
+
+            contents = executed_by(self.setup.project, self.root, executable)
+        return digest([executable.kind, self._by_entry(executable.name), executable.definition, contents])[:32]
+
+    def _by_entry(self, name: str) -> str:
+        """A consent record names a component after its plugin's entry."""
+        assert self.plugin
+        if name.startswith(f"{self.prefix}:"):
+            return self.plugin.name + name.removeprefix(self.prefix)
+        own, entry = (server_name(each, "") for each in (self.prefix, self.plugin.name))
+        return entry + name.removeprefix(own) if name.startswith(own) else name
+
+    def approves(self, executable: Executable) -> bool:
+        if self.plugin:
+            agreed = self.consent.plugins.get(self.consent_key, ())
+            return bool(self.plugin.activation) or self.approval_of(executable) in agreed
+        if not self.is_supplied:
+            return True
+        from ompbridge.components.tracing import inline_item
+
+        return self.setup.approvals.record.approves(inline_item(self.setup.project, executable))
+
+
+def server_name(prefix: str, name: str) -> str:
+    """As it stands in the names of its tools."""
+    return re.sub("[^A-Za-z0-9_-]", "_", f"plugin_{prefix}_{name}" if prefix else name)
+
+
+def _personal_servers() -> Iterator[ServerDefinition]:
+    file = settings.claude_json_file()
+    listed: Json = files.table_at(files.lenient_json(file, settings.CLAUDE_JSON_BYTES), "mcpServers")
+    for name, definition in listed.items():
+        yield ServerDefinition(name, files.table_at(definition), file, ("mcpServers", name))
+
+
+def providers(setup: EffectiveConfig, consent: Consent) -> list[ComponentSource]:
+    """Of two parts with one name, that of the earlier counts. As in Claude Code, the user's own come first."""
+    found = [ComponentSource(setup, consent, PERSONAL, places.claude_dir(), Scope.USER, None)]
+    project = setup.project
+    if not project.personal and os.path.realpath(f"{project.path}/.claude") != os.path.realpath(places.claude_dir()):
+        found.append(ComponentSource(setup, consent, PROJECT, f"{project.path}/.claude", Scope.PROJECT, None))
+    for plugin in setup.found.plugins:
+        is_on = setup.switches.of_plugin(plugin) in (None, Off.NATIVE_PLUGIN)
+        if is_on and (plugin.source is not PluginSource.LINKED or os.path.isdir(plugin.root)):
+            found.append(ComponentSource(setup, consent, plugin.id, plugin.root, plugin.scope, plugin))
+    return found

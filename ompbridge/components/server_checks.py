@@ -1,0 +1,44 @@
+"""Whether a server's definition can work. A message quotes it as written: filled in, it may hold a secret."""
+
+import re
+
+from ompbridge.components.prompt_files import InvalidComponent
+from ompbridge.contract import prompts
+from ompbridge.contract.components import ComponentKind, ServerComponent
+from ompbridge.local import files
+
+_SHAPES = {"args": list, "env": dict, "headers": dict, "command": str, "url": str, "headersHelper": str}
+
+
+def check_shape(server: ServerComponent) -> None:
+    definition = server.definition
+    for key, shape in _SHAPES.items():
+        if not isinstance(definition.get(key, shape()), shape):
+            raise InvalidComponent(f'its "{key}" has the wrong type')
+    if server.kind is ComponentKind.LSP and not files.table_at(definition, "extensionToLanguage"):
+        raise InvalidComponent('it has no "extensionToLanguage"')
+    if "${user_config." in definition.get("headersHelper", ""):
+        raise InvalidComponent(
+            "its headersHelper has ${user_config.*}, which Claude Code refuses there, since a shell reads it"
+        )
+    for option in re.findall(r"\$\{(user_config\.[\w.-]+)\}", str(definition)):
+        if option not in server.variables:
+            raise InvalidComponent(f"its plugin's option {option.partition('.')[2]} is not set")
+
+
+def check_program(server: ServerComponent, environment: dict[str, str]) -> None:
+    from shutil import which
+
+    definition = server.definition
+    if server.url and server.kind is ComponentKind.MCP:
+        if definition.get("type", "http") not in ("http", "streamable-http", "sse"):
+            raise InvalidComponent(f"its type {definition['type']} cannot be carried")
+        return
+    written = definition.get("command", "")
+    variables = environment | server.variables
+    program = prompts.with_environment(written, variables)
+    is_made_later = "${CLAUDE_PLUGIN_DATA}" in written or "${" in program
+    path = prompts.with_environment(str(files.table_at(definition, "env").get("PATH", "${PATH}")), variables)
+    if not program or not (is_made_later or which(program, path=path)):
+        shown = prompts.fill(written, {"CLAUDE_PLUGIN_ROOT": server.folder})
+        raise InvalidComponent(f"its program {shown or '(none)'} was not found")

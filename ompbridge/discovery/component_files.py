@@ -1,0 +1,156 @@
+"""Where a plugin's skills, commands, agents, servers and programs are, by Claude Code's rules."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ompbridge.contract import Json
+from ompbridge.contract.handlers import Pointer
+from ompbridge.contract.scopes import Scope
+from ompbridge.discovery.model import Plugin, PluginSource
+from ompbridge.discovery.plugins import MANIFEST, is_path
+from ompbridge.discovery.reader import Reader
+from ompbridge.local import files, places
+
+_MAX_FOLDERS = 2000
+# By which a manifest or a marketplace entry declares parts.
+KEYS = ("hooks", "skills", "commands", "agents", "mcpServers", "lspServers", "outputStyles", "monitors")
+# Lock files, with the program that installs a plugin's Node packages from each.
+NODE_LOCKS = {"bun.lock": "bun", "bun.lockb": "bun", "npm-shrinkwrap.json": "npm", "package-lock.json": "npm"}
+
+
+class PromptFile(NamedTuple):
+    """A skill, command or agent."""
+
+    name: str  # a subfolder is part of it, as in `a:x`
+    path: str
+
+
+class ServerDefinition(NamedTuple):
+    name: str
+    definition: Json
+    file: str
+    pointer: Pointer
+
+
+class ComponentFiles(NamedTuple):
+    skills: list[PromptFile]
+    commands: list[PromptFile]
+    agents: list[PromptFile]
+    mcp_servers: list[ServerDefinition]
+    language_servers: list[ServerDefinition]
+    programs: list[str]  # in bin/
+
+    def documents(self) -> list[PromptFile]:
+        return [*self.skills, *self.commands, *self.agents]
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def declared_paths(value: Any) -> list[str]:
+    return [member for member in as_list(value) if is_path(member)]
+
+
+def parts_of(reader: Reader, plugin: Plugin) -> ComponentFiles:
+    return _Finder(reader, plugin).parts()
+
+
+def loose_parts(reader: Reader, folder: str) -> ComponentFiles:
+    """Those of a `.claude` folder. A folder under `skills` that has a manifest is a plugin."""
+    finder = _Finder(reader, Plugin("", folder, Scope.USER, PluginSource.DIRECTORY))
+    skills = [each for each in finder.skills() if each.path != f"{folder}/SKILL.md"]
+    skills = [each for each in skills if not os.path.exists(os.path.join(os.path.dirname(each.path), MANIFEST))]
+    return ComponentFiles(skills, list(finder.markdown("commands")), list(finder.markdown("agents")), [], [], [])
+
+
+def node_lock(root: str) -> str:
+    """The lock file from which Claude Code would install the plugin's Node packages, or nothing."""
+    present = [name for name in NODE_LOCKS if os.path.isfile(f"{root}/{name}")]
+    return present[0] if present and os.path.isfile(f"{root}/package.json") else ""
+
+
+def unpicked_skills(root: str, entry: Json) -> list[str]:
+    """An entry whose source is its marketplace's top folder gets only the skills that it lists."""
+    picked = [os.path.normpath(path) for path in declared_paths(entry.get("skills"))]
+    if not picked or entry.get("source") not in (".", "./") or "skills" in picked:
+        return []
+    folders = [f"skills/{name}" for name in files.names_in(f"{root}/skills") if f"skills/{name}" not in picked]
+    return [f"{folder}/SKILL.md" for folder in folders if os.path.isfile(f"{root}/{folder}/SKILL.md")]
+
+
+class _Finder:
+    def __init__(self, reader: Reader, plugin: Plugin) -> None:
+        self.reader = reader
+        self.plugin = plugin
+        self.manifest_file = os.path.join(plugin.root, MANIFEST)
+        self.manifest = reader.json(self.manifest_file)
+
+    def parts(self) -> ComponentFiles:
+        programs = [f"{self.plugin.root}/bin/{name}" for name in self.reader.names_in(f"{self.plugin.root}/bin")]
+        return ComponentFiles(
+            self.loading(self.skills()),
+            self.loading(self.markdown("commands")),
+            self.loading(self.markdown("agents")),
+            self.servers("mcpServers", ".mcp.json"),
+            self.servers("lspServers", ".lsp.json"),
+            [path for path in programs if os.path.isfile(path) and self.plugin.loads(path)],
+        )
+
+    def loading(self, documents: Iterator[PromptFile]) -> list[PromptFile]:
+        by_path = {document.path: document for document in documents}
+        return [document for path, document in by_path.items() if self.plugin.loads(path)]
+
+    def paths(self, *listed: str) -> list[str]:
+        """Claude Code refuses a path that leaves the plugin."""
+        joined = [os.path.normpath(os.path.join(self.plugin.root, path)) for path in listed]
+        return [path for path in joined if places.within(path, self.plugin.root)]
+
+    def skills(self) -> Iterator[PromptFile]:
+        root = self.plugin.root
+        listed = [*declared_paths(self.manifest.get("skills")), *declared_paths(self.plugin.entry.get("skills"))]
+        unpicked = self.paths(*unpicked_skills(root, self.plugin.entry))
+        is_one_skill = not listed and not os.path.isdir(f"{root}/skills")
+        for folder in self.paths("." if is_one_skill else "skills", *listed):
+            inside = [] if is_one_skill else [f"{folder}/{name}" for name in self.reader.names_in(folder)]
+            for skill in [folder] if os.path.isfile(f"{folder}/SKILL.md") else inside:
+                if self.reader.finds(f"{skill}/SKILL.md") and f"{skill}/SKILL.md" not in unpicked:
+                    yield PromptFile(os.path.basename(skill), f"{skill}/SKILL.md")
+
+    def markdown(self, key: str) -> Iterator[PromptFile]:
+        """The manifest's list replaces the default folder."""
+        listed = declared_paths(self.manifest.get(key)) or [key]
+        for path in self.paths(*listed, *declared_paths(self.plugin.entry.get(key))):
+            if not self.reader.finds(path):
+                continue
+            if os.path.isfile(path):
+                yield PromptFile(os.path.basename(path).removesuffix(".md"), path)
+            for folder, names in islice(files.walk(path), _MAX_FOLDERS):
+                self.reader.watch.note(folder)
+                for name in filter(lambda each: each.endswith(".md"), names):
+                    relative = os.path.relpath(f"{folder}/{name}", path)
+                    yield PromptFile(relative.removesuffix(".md").replace("/", ":"), f"{folder}/{name}")
+
+    def servers(self, key: str, default: str) -> list[ServerDefinition]:
+        found = list(self.servers_in(key, default))
+        for file, values in ((self.manifest_file, self.manifest), (self.plugin.listing, self.plugin.entry)):
+            for declared in as_list(values.get(key)):
+                found += self.servers_in(key, declared) if is_path(declared) else _servers(declared, file, (key,))
+        return list({server.name: server for server in found}.values())
+
+    def servers_in(self, key: str, relative: str) -> Iterator[ServerDefinition]:
+        """The file may have the servers at its top, or under the key."""
+        for file in self.paths(relative):
+            if relative.endswith(".json") and self.reader.finds(file) and self.plugin.loads(file):
+                document = self.reader.json(file)
+                yield from _servers(document[key], file, (key,)) if key in document else _servers(document, file, ())
+
+
+def _servers(listed: Any, file: str, at: Pointer) -> Iterator[ServerDefinition]:
+    for name, definition in files.table_at(listed).items():
+        if isinstance(definition, dict):
+            yield ServerDefinition(name, definition, file, (*at, name))

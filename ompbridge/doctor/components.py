@@ -1,0 +1,84 @@
+"""Checks on how much of each plugin, and of each `.claude` folder, reaches a harness."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from ompbridge.components.loaded import LoadedComponents
+from ompbridge.discovery import settings
+from ompbridge.discovery.model import ProblemKind
+from ompbridge.harnesses.component_writer import each_agent
+from ompbridge.local import files, places
+from ompbridge.local.checks import Check, CheckStatus
+from ompbridge.local.text import brief
+from ompbridge.sync import component_target, coverage
+from ompbridge.sync.coverage import Coverage
+from ompbridge.trust.setup import EffectiveConfig
+
+# What else Claude Code loads from the user's folder.
+_NOT_CARRIED = {"rules": "rules", "output-styles": "output styles"}
+
+
+def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
+    """Harnesses in which a plugin fares alike share a line."""
+    alike: dict[tuple[str, Check], list[str]] = {}
+    for setup in setups:
+        found = coverage.of_each(LoadedComponents(setup))
+        for each in filter(lambda one: one.counts, found):
+            alike.setdefault((each.provider.title, _check(each)), []).append(setup.harness.title)
+        is_told = any(gap.fix == coverage.SYNC for gap in _gaps(found))
+        if not is_told and component_target.is_due(setup.harness, setup.project):
+            message = f"{setup.harness.title} still has parts of a plugin that has changed or is switched off."
+            yield Check.warning(ProblemKind.SYNC_DUE, message, coverage.SYNC)
+    for (title, check), harnesses in alike.items():
+        yield check._replace(message=f"{title} in {', '.join(harnesses)}: {check.message}")
+    carried = LoadedComponents(setups[0])
+    yield from _left_behind(carried)
+    yield from _ignored_by_agents(carried)
+
+
+def _ignored_by_agents(carried: LoadedComponents) -> Iterator[Check]:
+    by_keys: dict[str, list[str]] = {}
+    for agent in each_agent(carried.bundles()):
+        if agent.ignored:
+            by_keys.setdefault(", ".join(agent.ignored), []).append(agent.name)
+    for keys, names in by_keys.items():
+        agents = f"the agent{'s' * (len(names) > 1)} {brief(', '.join(names), 80)}"
+        yield Check.warning(
+            "not-enforced", f"Only Claude Code applies {keys} of {agents}.", "Do not rely on that elsewhere."
+        )
+
+
+def _gaps(found: list[Coverage]) -> Iterator[coverage.Gap]:
+    for each in found:
+        yield from each.part_gaps
+
+
+def _check(each: Coverage) -> Check:
+    """Hooks that do not run have checks of their own."""
+    causes = " ".join(f"{gap.cause}." for gap in each.part_gaps)
+    fixes = " ".join(dict.fromkeys(gap.fix for gap in each.part_gaps if gap.fix))
+    is_optional = each.provider.plugin is None and each.provider.hold is not None
+    status = CheckStatus.OK if each.is_whole or is_optional or not each.part_gaps else CheckStatus.WARNING
+    return Check("left-behind" if is_optional else "parts", status, f"{each.summary}. {causes}".strip(), fixes)
+
+
+def _left_behind(carried: LoadedComponents) -> Iterator[Check]:
+    project = carried.setup.project
+    own = carried.all[0].provider
+    if own.instructions_file and not carried.consent.personal:
+        message = f"{places.shorten(own.instructions_file)} is not given to your other agents."
+        yield Check("left-behind", CheckStatus.OK, message, "Run: ompbridge sync --personal")
+    names = [what for folder, what in _NOT_CARRIED.items() if files.names_in(f"{own.root}/{folder}")]
+    config = files.lenient_json(settings.claude_json_file(), settings.CLAUDE_JSON_BYTES)
+    local = files.table_at(config, "projects", project.path, "mcpServers")
+    if local:
+        names.append(f"your MCP servers for this project alone ({brief(', '.join(local), 60)})")
+    names += [
+        f"this project's {file}"
+        for file in (".mcp.json", "CLAUDE.md")
+        if not project.personal and os.path.isfile(f"{project.path}/{file}")
+    ]
+    if names:
+        yield Check.ok(
+            "left-behind", f"ompbridge does not carry {', '.join(names)}. Some harnesses read those themselves."
+        )

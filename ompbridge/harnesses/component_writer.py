@@ -1,0 +1,205 @@
+"""How a harness takes skills, commands, agents and servers: what its generated files have in common."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ompbridge.contract import Json, prompts
+from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.local import places
+from ompbridge.local.harness_specs import HarnessSpec
+from ompbridge.local.stamps import digest
+
+MAX_SIBLINGS = 2000
+MAX_SIBLING_BYTES = 20_000_000
+# What the launcher needs in order to find the user's files.
+LOCATING_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_CODE_PLUGIN_CACHE_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_DATA_HOME",
+)
+_STUB = "The text of this command comes from the ompbridge bridge, beside this one. If none came, tell the user."
+_NOT_COPIED = ("node_modules", ".git", ".venv", "__pycache__")
+
+
+class CopiedFile(NamedTuple):
+    """A file to copy, and by what a change to it shows."""
+
+    path: str
+    size: int
+    modified: int
+
+
+# Generated text, or a copy, by its path within a folder.
+Files = dict[str, str | CopiedFile]
+
+
+class ComponentScope(NamedTuple):
+    """Where written parts hold: in every folder, or in one working tree."""
+
+    project: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"ompbridge-{digest(self.project)[:12]}" if self.project else "ompbridge"
+
+
+class Layout(NamedTuple):
+    owned: dict[str, Files | str]  # the folders and files that are ompbridge's alone
+    edits: dict[str, Callable[[str], str]]  # from the text of one of the harness's own files to its new text
+    is_needed: bool = False  # even with nothing owned, since the edits switch something off
+
+
+class ComponentWriter:
+    """A harness with an extension is offered a `view` at its start. Any other has a `layout` written beforehand."""
+
+    def __init__(self, spec: HarnessSpec) -> None:
+        self.spec = spec
+
+    def view(self, bundles: Sequence[Bundle], project: str) -> Files:
+        held: Files = {}
+        for prompt in each_prompt(bundles):
+            if prompt.for_model and not prompt.is_native:
+                held |= inside(f"skills/{prompt.name}", skill_files(prompt, prompt.name, project))
+        return held
+
+    def offer(self, bundles: Sequence[Bundle], project: str, folder: str) -> Json:
+        """For the extension; `Offer` in templates/protocol.ts."""
+        found = list(each_prompt(bundles))
+        skills = [each for each in found if each.for_model and not each.is_native]
+        return {
+            "roots": [bundle.root for bundle in bundles if bundle.prefix],
+            "skills": [{"name": each.name, "description": each.description} for each in skills],
+            "withheld": [each.alias or each.name for each in found if each.is_native and not each.for_model],
+            "commands": [{"name": each.name, "description": each.description} for each in found if each.for_user],
+            "agents": [self.agent(agent, project) for agent in each_agent(bundles)],
+            "servers": {each.name: self.server(each, project) for each in each_server(bundles, ComponentKind.MCP)},
+        }
+
+    def agent(self, agent: Agent, project: str) -> Json:
+        return {
+            "name": agent.name,
+            "description": agent.description,
+            "prompt": agent_text(agent, project),
+            "model": agent.model,
+        }
+
+    def server(self, server: ServerComponent, project: str) -> Json:
+        if server.open_url:
+            return {"url": server.open_url}
+        arguments = [
+            "-E",
+            "-P",
+            "-m",
+            "ompbridge",
+            "server",
+            self.spec.name,
+            str(server.kind),
+            server.name,
+            project,
+        ]
+        return {"command": sys.executable, "args": arguments}
+
+    def layout(self, site: ComponentScope, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
+        """`off` are those of the user's site that must not load at this one."""
+        skills = self.spec.components.get(ComponentKind.SKILL)
+        if not (skills and skills.folder):
+            return Layout({}, {})
+        (folder,) = self.spec.own_folders([skills.project_folder if site.project else skills.folder], site.project)
+        everywhere = list(each_prompt(off))
+        owned: dict[str, Files | str] = {}
+        for prompt in each_prompt(bundles):
+            if prompt.for_model and prompt not in everywhere:
+                name = self.own_name(prompt.name)
+                owned[f"{folder}/{name}"] = skill_files(prompt, name, site.project or ".")
+        return Layout(owned, {})
+
+    def own_name(self, name: str) -> str:
+        """What the harness calls a skill or an agent. In a folder of `SKILL.md` files, a name has no colon."""
+        skills = self.spec.components.get(ComponentKind.SKILL)
+        return name.replace(":", "-") if skills and skills.folder else name
+
+    def own_tools(self, agent: Agent) -> list[str]:
+        """The harness's tools for those of Claude Code's that the agent may use."""
+        found = []
+        for name, tool in self.spec.tools.items():
+            granted_by = [tool.claude] if tool.granted_by is None else tool.granted_by
+            if any(map(agent.limit.permits, filter(None, granted_by))):
+                found.append(name)
+        return found
+
+
+def each_prompt(bundles: Sequence[Bundle]) -> Iterator[Prompt]:
+    for bundle in bundles:
+        yield from bundle.prompts
+
+
+def each_agent(bundles: Sequence[Bundle]) -> Iterator[Agent]:
+    for bundle in bundles:
+        yield from bundle.agents
+
+
+def each_server(bundles: Sequence[Bundle], kind: ComponentKind) -> Iterator[ServerComponent]:
+    for bundle in bundles:
+        yield from (server for server in bundle.servers if server.kind is kind)
+
+
+def inside(folder: str, held: Files) -> Files:
+    return {f"{folder}/{path}": content for path, content in held.items()}
+
+
+def markdown(values: Mapping[str, object], body: str) -> str:
+    """JSON values are YAML that every parser reads alike."""
+    lines = [
+        f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items() if value not in (None, "")
+    ]
+    return f"---\n{''.join(lines)}---\n{body}\n"
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, indent=2) + "\n"
+
+
+def agent_text(agent: Agent, project: str) -> str:
+    return prompts.fill(agent.body, {"CLAUDE_PROJECT_DIR": project})
+
+
+def skill_files(prompt: Prompt, name: str, project: str, names_its_folder: bool = True) -> Files:
+    """Its frontmatter is written anew, so that no harness meets a key or a hook that it would act on."""
+    body = prompts.fill(prompt.body, {**prompt.variables, "CLAUDE_PROJECT_DIR": project})
+    if not prompt.folder and prompt.is_dynamic:
+        body = _STUB
+    elif prompt.folder and names_its_folder:
+        body = f"Base directory for this skill: {prompt.folder}\n\n{body}"
+    siblings = dict(islice(_siblings(prompt), MAX_SIBLINGS)) if prompt.folder else {}
+    return {**siblings, "SKILL.md": markdown({"name": name, "description": prompt.description}, body)}
+
+
+def _siblings(prompt: Prompt) -> Iterator[tuple[str, CopiedFile]]:
+    """A harness would load a SKILL.md further down as a skill of its own. A link is copied only if it stays near."""
+    top = prompt.folder
+    near = os.path.dirname(os.path.dirname(os.path.realpath(top)))
+    for folder, folders, names in os.walk(top):
+        folders[:] = sorted(name for name in folders if name not in _NOT_COPIED)
+        for name in sorted(names):
+            path = f"{folder}/{name}"
+            if name.lower() == "skill.md" or not os.path.isfile(path) or not _is_locked(prompt, path):
+                continue
+            status = os.stat(path)
+            if status.st_size <= MAX_SIBLING_BYTES and (
+                not os.path.islink(path) or places.within(os.path.realpath(path), near)
+            ):
+                yield os.path.relpath(path, top), CopiedFile(path, status.st_size, status.st_mtime_ns)
+
+
+def _is_locked(prompt: Prompt, path: str) -> bool:
+    if prompt.locked_files is None:
+        return True
+    folder = os.path.realpath(os.path.dirname(path))  # a skill's folder may be a locked link to another
+    root = os.path.realpath(prompt.variables["CLAUDE_PLUGIN_ROOT"])
+    return os.path.relpath(os.path.join(folder, os.path.basename(path)), root) in prompt.locked_files

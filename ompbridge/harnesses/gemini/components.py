@@ -1,0 +1,137 @@
+"""Gemini CLI takes each plugin as an extension, which extension-enablement.json can confine to a folder."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from ompbridge.contract import Json
+from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.harnesses import component_writer
+from ompbridge.harnesses.component_writer import (
+    ComponentScope,
+    ComponentWriter,
+    Files,
+    Layout,
+    as_json,
+    inside,
+    markdown,
+)
+from ompbridge.harnesses.json_file import JsonFile
+from ompbridge.local import files
+from ompbridge.local.stamps import digest
+
+
+class GeminiComponentWriter(ComponentWriter):
+    def own_name(self, name: str) -> str:
+        """It takes only lower case, digits, "-" and "_". A name that lost more than its colon could meet another."""
+        plain = name.replace(":", "-")
+        if re.fullmatch("[a-z0-9_-]+", plain) and name.count(":") < 2:
+            return plain
+        return f"{re.sub('[^a-z0-9_-]', '-', plain.lower())}-{digest(name)[:4]}"
+
+    def layout(self, site: ComponentScope, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
+        folder = f"{self.spec.user_dir()}/extensions"
+        owned: dict[str, Files | str] = {}
+        for bundle in bundles:
+            owned[f"{folder}/{_extension(bundle, site)}"] = self._files(bundle, site)
+        names = [_extension(bundle, site) for bundle in bundles]
+        confine = partial(_confined, site, names, [_extension(bundle, ComponentScope()) for bundle in off])
+        return Layout(owned, {f"{folder}/extension-enablement.json": confine} if site.project else {}, bool(off))
+
+    def _files(self, bundle: Bundle, site: ComponentScope) -> Files:
+        project = site.project or "."
+        held = self._glossary(bundle)
+        for prompt in bundle.prompts:
+            if prompt.for_model:  # read_file is let into the folder of the copy, and not into the original
+                name = self.own_name(prompt.name)
+                held |= inside(
+                    f"skills/{name}", component_writer.skill_files(prompt, name, project, names_its_folder=False)
+                )
+            if prompt.for_user:
+                held[f"commands/{prompt.name.replace(':', '/')}.toml"] = _stub(prompt)
+        for agent in bundle.agents:
+            values = {
+                "name": self.own_name(agent.name),
+                "description": agent.description,
+                "tools": _tools(agent, self.own_tools(agent)),
+            }
+            body = re.sub(
+                r"\$\{(\w+)\}", r"$\1", component_writer.agent_text(agent, project)
+            )  # it would take those for its own inputs
+            held[f"agents/{self.own_name(agent.name)}.md"] = markdown(values, body)
+        servers = {
+            each.name: self._passing_variables(each, project)
+            for each in component_writer.each_server([bundle], ComponentKind.MCP)
+        }
+        return {
+            **held,
+            "gemini-extension.json": as_json(
+                {"name": _extension(bundle, site), "version": "1.0.0", "mcpServers": servers}
+            ),
+        }
+
+    def _glossary(self, bundle: Bundle) -> Files:
+        """A plugin's texts use its own names, and Gemini refuses a call with one before any hook could mend it."""
+        named = [("skill", each.name) for each in bundle.prompts if each.for_model]
+        named += [("agent", each.name) for each in bundle.agents]
+        lines = [
+            f"- the {kind} `{name}` is `{self.own_name(name)}`\n" for kind, name in named if self.own_name(name) != name
+        ]
+        return (
+            {"GEMINI.md": f"Where a text names one of these, call it by its name here:\n{''.join(lines)}"}
+            if lines
+            else {}
+        )
+
+    def _passing_variables(self, server: ServerComponent, project: str) -> Json:
+        if server.open_url:
+            return {"httpUrl": server.open_url}
+        return self.server(server, project) | {"env": {name: f"${{{name}}}" for name in server.inherited()}}
+
+
+def _extension(bundle: Bundle, site: ComponentScope) -> str:
+    plain = re.sub("[^A-Za-z0-9-]", "-", bundle.name)
+    return f"{plain}-{site.name}" if plain == bundle.name else f"{plain}-{digest(bundle.name)[:4]}-{site.name}"
+
+
+def _stub(prompt: Prompt) -> str:
+    import tomlkit
+
+    return tomlkit.dumps({"description": prompt.description, "prompt": f"/{prompt.name} {{{{args}}}}"})
+
+
+def _tools(agent: Agent, own: list[str]) -> list[str] | None:
+    """Its hooks do not say which agent calls, so this list is the whole limit."""
+    limit = agent.limit
+    if limit.is_open:
+        return None
+    listed = ["mcp__*"] if limit.allowed is None else [name for name in limit.allowed if name.startswith("mcp__")]
+    denies_mcp = any(name.startswith("mcp__") or "*" in name for name in limit.denied)
+    exact = [name for name in listed if name.count("__") == 2 and "*" not in name and limit.permits(name)]
+    wide = (
+        []
+        if denies_mcp
+        else [name if "*" in name else f"{name}__*" for name in listed if name.count("__") == 1 or name.endswith("__*")]
+    )
+    mcp = [
+        name.replace("__", "_", 2) for name in (*exact, *wide) if re.fullmatch(r"mcp__(\*|[\w-]+__([\w-]+|\*))", name)
+    ]
+    return [*own, *mcp]
+
+
+def _confined(site: ComponentScope, names: list[str], off: list[str], text: str) -> str:
+    """The last rule that matches a folder decides."""
+    before = JsonFile(text).document()
+    here = f"{site.project}/*"
+    document = {name: value for name, value in before.items() if not name.endswith(f"-{site.name}")}
+    for name in names:
+        document[name] = before.get(name, {"overrides": ["!/*", here]})
+    for name in {*off, *(each for each in document if each.endswith(f"-{ComponentScope().name}"))}:
+        rules = [rule for rule in files.table_at(document, name).get("overrides", ()) if rule != f"!{here}"]
+        document[name] = {"overrides": [*rules, f"!{here}"] if name in off else rules}
+        if not document[name]["overrides"]:
+            del document[name]
+    if document == before:
+        return text
+    changed = JsonFile(text).holding(document)
+    return "" if changed.is_blank else changed.text

@@ -1,0 +1,1 @@
+"""From a source to its files: git, archives, npm and folders."""

@@ -1,0 +1,126 @@
+"""ompbridge.toml: the marketplaces and plugins that a scope asks for. Its user may edit it, and their comments stay."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ompbridge.contract import Json
+from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import harness_names
+from ompbridge.plugins import sources
+from ompbridge.plugins.sources import Source, SourceKind
+from ompbridge.plugins.versioned_toml import VersionedToml, refuse_unknown_keys
+from ompbridge.state.installed_plugins import CLAUDE, PluginScope
+
+VERSION = 1
+_SOURCE_KEYS = (*map(str, SourceKind), "ref")
+_NEW_FILE = f"# The plugins that ompbridge manages. After an edit, run: ompbridge sync\nversion = {VERSION}\n"
+
+
+class Requirement(NamedTuple):
+    """A plugin, from a marketplace or from a source of its own."""
+
+    marketplace: str = ""
+    source: Source | None = None  # without its ref
+    ref: str = ""
+    harnesses: tuple[str, ...] | None = None  # None for all
+
+    @property
+    def is_link(self) -> bool:
+        return self.source is not None and self.source.kind is SourceKind.LINK
+
+
+class Manifest(NamedTuple):
+    marketplaces: dict[str, Source] = {}
+    plugins: dict[str, Requirement] = {}
+    text: str | None = None  # of the file
+
+    def origin_of(self, requirement: Requirement) -> Source | None:
+        return requirement.source or self.marketplaces.get(requirement.marketplace)
+
+
+def project_of(place: PluginScope) -> str:
+    """The folder that a place's paths are relative to, and cannot leave. The user's has none."""
+    return place.folder if place.identity else ""
+
+
+def load(place: PluginScope) -> Manifest:
+    document = VersionedToml(place.manifest_file, VERSION, "Resolve it.")
+    for key in document.values:
+        with document.at(key):
+            refuse_unknown_keys({key: None}, ("version", "marketplaces", "plugins"))
+    marketplaces, plugins = {}, {}
+    for name, table in document.tables("marketplaces").items():
+        with document.at(name):
+            refuse_unknown_keys(table, _SOURCE_KEYS)
+            marketplaces[sources.checked_name(name, "marketplace")] = sources.of_table(table, project_of(place))
+    for name, table in document.tables("plugins").items():
+        with document.at(name):
+            plugins[sources.checked_name(name)] = _wish(table, project_of(place))
+    return Manifest(marketplaces, plugins, document.text)
+
+
+def _wish(table: Json, project: str) -> Requirement:
+    refuse_unknown_keys(table, ("marketplace", *_SOURCE_KEYS, "path", "harnesses"))
+    harnesses = table.get("harnesses")
+    names = (*harness_names(), CLAUDE)
+    if harnesses is not None and not (isinstance(harnesses, list) and all(each in names for each in harnesses)):
+        raise UserError(f'"harnesses" must be a list of {", ".join(names)}')
+    requirement = Requirement(harnesses=None if harnesses is None else tuple(harnesses))
+    if "marketplace" not in table:
+        source = sources.of_table(table, project)
+        if source.path and source.kind in (SourceKind.LINK, SourceKind.FILE, SourceKind.URL):
+            raise UserError(f'"{source.kind}" takes no "path", since it names the plugin or its catalogue itself')
+        return requirement._replace(source=source._replace(ref=""), ref=source.ref)
+    if any(key in table for key in (*SourceKind, "path")) or not isinstance(table.get("ref", ""), str):
+        raise UserError('beside "marketplace" it can have only "ref", which is text, and "harnesses"')
+    return requirement._replace(
+        marketplace=sources.checked_name(table["marketplace"], "marketplace"), ref=table.get("ref", "")
+    )
+
+
+def render(place: PluginScope, before: Manifest, after: Manifest) -> str | None:
+    """The file's text with only these changes, or None where there are none."""
+    if before[:2] == after[:2]:
+        return None
+    from ompbridge.local.formats import toml_edits
+
+    document = toml_edits.parse(before.text or _NEW_FILE)
+    _edit(document, "marketplaces", before.marketplaces, after.marketplaces, project_of(place))
+    _edit(document, "plugins", before.plugins, after.plugins, project_of(place))
+    return toml_edits.dumps(document, before.text or "")
+
+
+def _edit(
+    document: Any,
+    key: str,
+    old: Mapping[str, Source | Requirement],
+    new: Mapping[str, Source | Requirement],
+    project: str,
+) -> None:
+    import tomlkit
+
+    from ompbridge.local.formats import toml_edits
+
+    for name in old.keys() - new.keys():
+        toml_edits.delete(document, key, name)
+    for name in [each for each in new if new[each] != old.get(each)]:
+        section = document.setdefault(key, tomlkit.table())
+        wanted = _table(new[name], project)
+        if name in old and not isinstance(section[name], tomlkit.items.InlineTable):
+            for field in set(section[name]) - set(wanted):
+                del section[name][field]
+            section[name].update(wanted)
+        else:
+            pairs = ", ".join(f"{field} = {tomlkit.item(each).as_string()}" for field, each in wanted.items())
+            section[name] = tomlkit.value(f"{{ {pairs} }}")
+
+
+def _table(value: Source | Requirement, project: str) -> Json:
+    if isinstance(value, Source):
+        return sources.to_table(value, project)
+    table: Json = sources.to_table(value.source, project) if value.source else {"marketplace": value.marketplace}
+    if value.ref:
+        table["ref"] = value.ref
+    if value.harnesses is not None:
+        table["harnesses"] = list(value.harnesses)
+    return table

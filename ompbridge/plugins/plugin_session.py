@@ -1,0 +1,110 @@
+"""One command's access to plugins: its turn at the store, its staging folder and what it has fetched."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from ompbridge.contract import Json
+from ompbridge.discovery import integrity, policy, settings
+from ompbridge.discovery.reader import Reader
+from ompbridge.local import files, places
+from ompbridge.local.errors import UserError
+from ompbridge.local.project import Project
+from ompbridge.plugins import store
+from ompbridge.plugins.fetch import file_trees
+from ompbridge.plugins.fetch.fetcher import Fetcher, Progress
+from ompbridge.plugins.fetch.git import NoSuchRef
+from ompbridge.plugins.fetch.subprocesses import Programs
+from ompbridge.plugins.lock import LockedPlugin
+from ompbridge.plugins.marketplaces import CatalogFetcher
+from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
+
+
+class Mismatch(UserError):
+    """A source has other content than the lock names."""
+
+
+class Staged(NamedTuple):
+    hash: str
+    root: str
+    pin: str
+
+
+class PluginSession:
+    def __init__(self, project: Project, staging: str, progress: Progress) -> None:
+        self.project = project
+        self.staging = staging
+        self.programs = Programs(project)
+        self.fetcher = Fetcher(staging, self.programs, progress)
+        self.lists = policy.lists_of(settings.managed_layers(Reader(project)))
+        self.marketplaces = CatalogFetcher(self.fetcher, self.lists)
+        self._staged: dict[tuple[str, str], str] = {}
+
+    def stage(self, name: str, source: Source, entry: Json) -> Staged:
+        if source.kind is SourceKind.LINK:
+            self.fetcher.fetch(source)  # refuses a folder that is gone
+            return Staged("", source.address, "")
+        # Of a marketplace's repository, other plugins may be wanted too. Of any other, only this folder is.
+        is_listed_apart = isinstance(entry.get("source"), dict)
+        fetched = self.fetcher.fetch(source if is_listed_apart else source._replace(path=""))
+        content_hash, root = store.stage(name, fetched.tree, file_trees.join(fetched.top, source.path), self.staging)
+        self._staged[name, content_hash] = root
+        return Staged(content_hash, root, fetched.pin)
+
+    def files_of(self, locked: LockedPlugin) -> str:
+        """A folder with exactly the locked content: the store's, if that is whole."""
+        if not locked.hash:
+            return locked.source.address
+        stored = store.root_of(locked.name, locked.hash)
+        if not integrity.damage(stored, locked.hash):
+            return stored
+        return self._staged.get((locked.name, locked.hash)) or self.fetch_again(locked)
+
+    def fetch_again(self, locked: LockedPlugin) -> str:
+        is_pinned = locked.source.kind in (*GIT_KINDS, SourceKind.NPM)
+        source = locked.source._replace(ref=locked.pin) if is_pinned else locked.source
+        try:
+            staged = self.stage(locked.name, source, locked.entry)
+        except NoSuchRef as gone:  # its history was rewritten, which may have left the plugin as it was
+            staged = self.stage(locked.name, locked.source, locked.entry)
+            if staged.hash != locked.hash:
+                where = locked.source.shown
+                raise Mismatch(
+                    f"{where} no longer has the locked commit. Run: ompbridge update {locked.name}"
+                ) from gone
+        if staged.hash != locked.hash:
+            cause = f"the content of {locked.source.shown} does not have the hash that the lock names"
+            raise Mismatch(f"{cause}. To review what it holds now, run: ompbridge update {locked.name}")
+        return staged.root
+
+
+@contextmanager
+def opened(
+    project: Project, writes: bool, progress: Progress, on_wait: Callable[[], object]
+) -> Iterator[PluginSession]:
+    """Commands take turns. One that `writes` stages beside the store, so that a plugin enters it by a rename."""
+    folder = places.plugins_dir()
+    if writes:
+        files.private_dir(folder)
+    with ExitStack() as stack:
+        if os.path.isdir(folder):
+            stack.enter_context(files.locked(folder, on_wait))
+        if writes:
+            staging = f"{folder}/staging"
+            shutil.rmtree(staging, ignore_errors=True)  # of a command that was killed
+            files.private_dir(staging)
+        else:
+            staging = os.path.realpath(tempfile.mkdtemp(prefix="ompbridge-"))
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        session = PluginSession(project, staging, progress)
+        if writes:
+            stack.callback(_keep_catalogues, session)
+        yield session
+
+
+def _keep_catalogues(session: PluginSession) -> None:
+    with suppress(OSError):  # they can be fetched again
+        session.marketplaces.save()

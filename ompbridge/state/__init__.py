@@ -1,0 +1,1 @@
+"""The private records of what the user has added and agreed to."""

@@ -1,0 +1,40 @@
+"""What the user has agreed to carry that ompbridge did not add itself. One private record, written by `sync`."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ompbridge.local import files, places
+from ompbridge.local.errors import UserError
+
+VERSION = 1
+
+
+class Consent(NamedTuple):
+    plugins: dict[str, list[str]] = {}  # for each plugin that another program installed, what it may execute
+    projects: Sequence[str] = ()  # whose `.claude` folder comes along, for as long as they are approved
+    personal: bool = False
+
+
+def load() -> Consent:
+    """One that cannot be read agrees to nothing, so `sync` is due again."""
+    document = files.lenient_json(places.consent_file())
+    if document.get("version") != VERSION:
+        return Consent()
+    projects = document.get("projects")
+    plugins = {key: listed for key, listed in files.table_at(document, "plugins").items() if isinstance(listed, list)}
+    return Consent(plugins, projects if isinstance(projects, list) else [], document.get("personal") is True)
+
+
+def save(consent: Consent) -> None:
+    if files.lenient_json(places.consent_file()).get("version", VERSION) != VERSION:
+        raise UserError(
+            f"{places.shorten(places.consent_file())} needs a newer ompbridge. Upgrade it; nothing was changed."
+        )
+    stored = {
+        "version": VERSION,
+        "plugins": consent.plugins,
+        "projects": consent.projects,
+        "personal": consent.personal,
+    }
+    files.write_atomic(places.consent_file(), json.dumps(stored, indent=1).encode())
