@@ -1,4 +1,4 @@
-"""From ompbridge.toml to a lock. What is locked stays, unless it is to be renewed or a dependent's range rules it out."""
+"""From the manifest to a lock. What is locked stays, unless it is renewed or a dependent's range rules it out."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -314,7 +314,7 @@ while True:
 """
 
 
-HAVE_LANGUAGE_SERVERS = [name for name in harness_names() if not load_spec(name).lacks_part(ComponentKind.LSP)]
+HAVE_LANGUAGE_SERVERS = [name for name in harness_names() if not load_spec(name).lacks_component(ComponentKind.LSP)]
 
 
 @pytest.mark.parametrize("h", ["claude", *HAVE_LANGUAGE_SERVERS], indirect=True)
