@@ -20,8 +20,8 @@ LOADERS = {"locate.ts", "loader-extension.ts", "loader-plugin.ts"}  # released t
 def test_it_names_no_harness(package):
     named = re.compile(rf"(?<![a-z])({'|'.join(harness_names())})(?![a-z])", re.IGNORECASE)
     for path in (PACKAGE / package).rglob("*.py"):
-        # The variable that one editor or agent has for the project's folder is known to every trace.
-        assert named.findall(path.read_text().replace("GEMINI_PROJECT_DIR", "")) == [], path
+        # Every trace knows that variable for the project's folder, and released logs in Han's format have that name.
+        assert named.findall(re.sub("GEMINI_PROJECT_DIR|omp-bridge", "", path.read_text())) == [], path
 
 
 def test_no_public_class_name_is_defined_twice():

@@ -53,7 +53,9 @@ def _added(session: PluginSession, word: str) -> tuple[LockedPlugin, str | None]
 
 def _fetched(session: PluginSession, word: str) -> LockedPlugin:
     user = PluginScope.each_in(session.project)[0]
-    name, requirement, origin = requests.wish_for(session, user, requests.read(user).manifest, word, AddOptions())
+    name, requirement, origin = requests.requirement_for(
+        session, user, requests.read(user).manifest, word, AddOptions()
+    )
     return Resolver(session, user, Manifest({requirement.marketplace: origin}, {name: requirement})).pick(
         name, [], None
     )

@@ -55,11 +55,11 @@ def load(place: PluginScope) -> Manifest:
             marketplaces[sources.checked_name(name, "marketplace")] = sources.of_table(table, project_of(place))
     for name, table in document.tables("plugins").items():
         with document.at(name):
-            plugins[sources.checked_name(name)] = _wish(table, project_of(place))
+            plugins[sources.checked_name(name)] = _requirement(table, project_of(place))
     return Manifest(marketplaces, plugins, document.text)
 
 
-def _wish(table: Json, project: str) -> Requirement:
+def _requirement(table: Json, project: str) -> Requirement:
     refuse_unknown_keys(table, ("marketplace", *_SOURCE_KEYS, "path", "harnesses"))
     harnesses = table.get("harnesses")
     names = (*harness_names(), CLAUDE)

@@ -53,7 +53,7 @@ def read(place: PluginScope) -> ScopeFiles:
 
 def add(session: PluginSession, place: PluginScope, words: Sequence[str], wanted: AddOptions) -> Resolution:
     before = read(place)
-    found = session.fetcher.each(lambda word: wish_for(session, place, before.manifest, word, wanted), words)
+    found = session.fetcher.each(lambda word: requirement_for(session, place, before.manifest, word, wanted), words)
     new = before.manifest._replace(
         marketplaces=dict(before.manifest.marketplaces), plugins=dict(before.manifest.plugins)
     )
@@ -92,7 +92,7 @@ def _not_as_typed(
     return forged
 
 
-def wish_for(
+def requirement_for(
     session: PluginSession, place: PluginScope, present: Manifest, word: str, wanted: AddOptions
 ) -> tuple[str, Requirement, Source]:
     """The plugin that a word of the user's names, and where its marketplace or source is."""

@@ -56,7 +56,7 @@ class Resolver:
         requirement = self.manifest.plugins.get(name)
         with error_context(name if requirement else f"{name}, which {demands[0].by.name} needs"):
             if requirement:
-                origin, listing = self._wished(name, requirement)
+                origin, listing = self._requested(name, requirement)
             else:
                 origin, listing = self._demanded(name, demands[0])
             ref = requirement.ref if requirement else ""
@@ -70,7 +70,7 @@ class Resolver:
         is_same = earlier and earlier == locked._replace(pin=earlier.pin, catalogue_pin=earlier.catalogue_pin)
         return earlier if earlier and is_same else locked
 
-    def _wished(self, name: str, requirement: Requirement) -> tuple[Source, Listing]:
+    def _requested(self, name: str, requirement: Requirement) -> tuple[Source, Listing]:
         if requirement.source:
             return requirement.source, direct.listing_in(
                 self.session, sources.at_ref(requirement.source, requirement.ref), name
