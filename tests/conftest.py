@@ -4,13 +4,13 @@ import shutil
 import pytest
 
 from rig.box import Box
-from rig.harnesses import Omp
+from rig.harnesses import DRIVERS, Omp
 from rig.hub import Hub
 
 
 @pytest.fixture
-def box(tmp_path):
-    yield Box(tmp_path)
+def box(shared_start, tmp_path):
+    yield shared_start.box if shared_start else Box(tmp_path)
     shutil.rmtree(tmp_path, ignore_errors=True)  # some harnesses unpack hundreds of megabytes into a new home
 
 
@@ -24,14 +24,19 @@ def inside(box, mocker, monkeypatch):
 
 
 @pytest.fixture
-def omp(box):
-    return Omp(box)
+def h(shared_start, harness_name, box):
+    return shared_start.driver if shared_start else DRIVERS[harness_name](box)
+
+
+@pytest.fixture
+def omp(shared_start, box):
+    return shared_start.driver if shared_start else Omp(box)
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and not item.config.getoption("fast"):
         report.outcome, report.longrepr = "failed", f"a skip fails under CI: {report.longrepr}"
     return report
 

@@ -130,7 +130,7 @@ def test_an_agent_rule(h, box):
     assert run.saw("has been denied by permission rule 'Agent(general-purpose)' from userSettings."), run
 
 
-@scenario(SUBAGENTS, own_start=True)
+@scenario(SUBAGENTS)
 def test_a_rule_holds_in_a_subagent(h, box):
     deny(box, "Bash(touch first)")
     run = h.run(h.agent("work"), h.bash("touch first"), h.bash("touch twin"), h.report("done"))

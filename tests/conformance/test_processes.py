@@ -185,7 +185,7 @@ def test_an_agent_hook_works_under_rules_and_hooks_and_blocks(h, box):
     assert 'CHECK {"session_id"' in run.requests[1] and "Agent hook condition was not met: WHY" in run.requests[-1], run
 
 
-@scenario(handler("agent"), own_start=True)
+@scenario(handler("agent"))
 def test_an_agent_hook_that_gives_no_verdict_objects_to_nothing(h, box):
     box.user(on("PreToolUse", {**AGENT, "onFailure": "block"}))
     run = h.run(h.bash("touch twin"), "I think not", "Still not")

@@ -6,6 +6,7 @@ import pytest
 
 from ompbridge.contract.tools import change_call
 from rig.box import LOG, on
+from rig.scenarios import sharing
 
 
 def random_text(rng):
@@ -68,7 +69,7 @@ def test_in_real_omp(omp, box, mode):
         assert text.replace(edit["old_string"], edit["new_string"], 1) == written
 
 
-@pytest.mark.real
+@sharing("omp")
 def test_a_rename_a_delete_and_a_stale_tag_in_real_omp(omp, box):
     for name in "abc":
         box.write(f"{name}.txt", f"{name}\ntwo\n")

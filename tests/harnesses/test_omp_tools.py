@@ -5,6 +5,7 @@ import pytest
 from ompbridge.harnesses.dialect import NativeCall, NativeResult, UnknownFiles
 from ompbridge.harnesses.omp.tools import Omp
 from rig.box import LOG, on, refusing, specific
+from rig.scenarios import sharing
 from rig.sessions import Worker
 
 
@@ -182,6 +183,7 @@ def test_a_rewrite_is_carried_back_or_the_call_blocked(box, tool, given, updated
 
 @pytest.mark.real
 class TestInRealOmp:
+    @sharing("omp")
     def test_cwd_and_env(self, omp, box):
         box.write("sub/k", "")
         box.user(on("PreToolUse", LOG, refusing("X=rm")))
@@ -191,12 +193,14 @@ class TestInRealOmp:
             {"command": "X=rm $X k"},
         )
 
+    @sharing("omp")
     def test_eval_and_hub_are_shown_to_bash_guards(self, omp, box):
         box.user(on("PreToolUse", refusing("first"), matcher="Bash|Write|Edit"))
         evals = [("eval", {"language": "js", "code": f"await write('{name}', 'x')"}) for name in ("first", "twin")]
         omp.run(*evals, ("hub", {"op": "start", "name": "p", "application": "touch", "args": ["first"]}))
         assert box.has("twin") and not box.has("first")
 
+    @sharing("omp")
     def test_no_spelling_gets_a_secret_past_a_guard(self, omp, box):
         box.write("private/c.txt", "HIDDEN\n")
         box.write("a.txt", "VISIBLE\n")

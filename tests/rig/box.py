@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from rig import preloaded, programs
+from rig import preloaded, programs, starts
 
 OMPBRIDGE = Path(sys.executable).parent / "ompbridge"
 
@@ -142,6 +142,7 @@ class Box:
 
     def sh(self, *argv, cwd=None, env=None, stdin="", timeout=120):
         argv, folder = [str(each) for each in argv], cwd or self.proj
+        starts.note(argv)
         env = {**self.env, "PWD": str(folder), **(env or {})}
         return subprocess.run(
             argv, cwd=folder, env=env, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout
@@ -149,6 +150,7 @@ class Box:
 
     def cli(self, *argv, code=0, cwd=None, env=None, stdin=""):
         """A test that sets variables gets a process that starts from nothing, since they may matter to Python."""
+        starts.note(["ompbridge"])
         done = None
         if env is None and self.env["LANG"] == "C.UTF-8":
             folder = cwd or self.proj

@@ -83,16 +83,16 @@ class Harness:
     def mcp(self, arguments, server="Tracker", tool="createIssue"):
         return self.mcp_call(server, tool, arguments)
 
-    def await_mcp(self, model, server="Tracker", tool="createIssue"):
+    def await_mcp(self, model, server="Tracker", tool="createIssue", title="ready"):
         """A step that calls the tool until it answers. omp and OpenCode 2 go on before their servers have connected."""
         tries = itertools.count()
 
         def probe(conversation):
-            if "made ready" in conversation or next(tries) > 60:
+            if f"made {title}" in conversation or next(tries) > 60:
                 return self.bash("true")
             time.sleep(0.3)
             model.steps.insert(0, probe)
-            return self.mcp({"title": "ready"}, server, tool)
+            return self.mcp({"title": title}, server, tool)
 
         return probe
 

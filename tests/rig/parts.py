@@ -7,10 +7,23 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from rig.hub import write_files
 from rig.model import Model, texts_of
 
 SERVER = (Path(__file__).parent / "mcp_server.py").read_text()
-ALL_TOOLS = "Bash,Read,Write,Edit,Glob,Grep,Agent,Skill,mcp__plugin_kit_db,mcp__plugin_kit_web,mcp__mine"
+ALL_TOOLS = (
+    "Bash,Read,Write,Edit,Glob,Grep,Agent,Skill,mcp__plugin_kit_db,mcp__plugin_kit_web,mcp__plugin_kit_vault,mcp__mine"
+)
+
+
+TEXT_OPTION = {"type": "string", "title": "t", "description": "d"}
+
+
+def add(box, files, *options, name="kit", **manifest):
+    folder = write_files(
+        box.root / "source" / name, {".claude-plugin/plugin.json": {"name": name, **manifest}, **files}
+    )
+    return box.cli("add", folder, "--yes", *options)
 
 
 class Roles(Model):
@@ -52,7 +65,7 @@ def type_command(h, name, arguments="", *steps, **options):
     if h.bridge == "opencode":  # `opencode run` puts quotes around an argument that has a blank
         words = ["".join(each) for each in re.findall(r'"([^"]*)"|(\S+)', arguments)]
         *before, last = ["--command", name, *(words or [""])] if h.name == "opencode" else [f"/{name}", *words]
-        return h.run(*steps, prompt=last, flags=before, **options)
+        return h.run(*steps, prompt=last, **(options | {"flags": [*options.get("flags", ()), *before]}))
     sigil = "$" if h.name == "codex" else "/"
     return h.run(*steps, prompt=f"{sigil}{name} {arguments}".strip(), **options)
 

@@ -22,7 +22,8 @@ def pytest_collection_modifyitems(items):
     for item in filter(_options, items):
         options = _options(item)
         name = item.callspec.params["harness_name"]
-        item.user_properties.append(("scenario", name))
+        if options["excluded"] is not None:
+            item.user_properties.append(("scenario", name))
         if name == REFERENCE:
             item.user_properties.append(("excluded", options["excluded"]))
         if options["within"]:

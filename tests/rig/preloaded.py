@@ -1,6 +1,6 @@
-"""Runs the command line in processes that are forked from one which has imported typer already.
+"""Runs the command line in processes that are forked from one which has imported everything already.
 
-That import is half of a short command's time. Nothing of ompbridge is loaded before the fork.
+Imports are most of a short command's time. A test that passes `env` gets a process that starts from nothing.
 """
 
 import atexit
@@ -69,14 +69,18 @@ def _become(request):
 
 if __name__ == "__main__":
     import gc
+    import pkgutil
+    from importlib import import_module
 
-    import typer
+    import ompbridge
+    from ompbridge.cli.app import build
+    from ompbridge.local.audit_specs import each_audit_spec
 
-    def sample(flag: bool = False, name: str = ""):
-        """Building a command loads the rest of typer."""
-
-    app = typer.Typer()
-    app.command()(sample)
-    app([], standalone_mode=False)
+    for module in pkgutil.walk_packages(ompbridge.__path__, "ompbridge."):
+        import_module(module.name)
+    for library in ("tomlkit", "yaml", "packaging.version", "pathspec", "regress", "nodesemver", "bracex"):
+        import_module(library)
+    each_audit_spec()
+    build()
     gc.freeze()
     _become(_next_command())

@@ -18,6 +18,10 @@ def handler(kind):
     return _lacking(lambda description: kind not in description.handlers, f"it runs no {kind} handler")
 
 
+def component(kind):
+    return _lacking(lambda description: description.lacks_component(kind), f"it takes no {kind.shown}")
+
+
 def _lacking(lacks, reason):
     return {name: reason for name, driver in DRIVERS.items() if driver.bridge and lacks(load_spec(driver.bridge))}
 
@@ -27,6 +31,7 @@ def _all_of(names, reason):
 
 
 # What else a scenario can need: for each harness that cannot express it, the reason.
+BRIDGE = {REFERENCE: "it needs no bridge"}
 READ_TOOL = _all_of("codex", "it has no tool that reads a file")
 HOME_ACCESS = _all_of("opencode opencode2 gemini", "its own rules keep its file tools out of the home folder")
 _RIPGREP = "its search and skill tools need ripgrep, which it would download"
@@ -82,11 +87,21 @@ def scenario(*needs, core=False, newest=False, differs=None, own_start=False, wi
 
     def mark(test):
         names = [name for name in DRIVERS if name not in excluded]
-        test = pytest.mark.parametrize("harness_name", names)(test)
-        test = pytest.mark.scenario(excluded=excluded, own_start=own_start, within=within)(test)
-        return pytest.mark.real(test)
+        return _in_each(names, test, excluded=excluded, own_start=own_start, within=within)
 
     return mark
+
+
+def sharing(*names):
+    """Lends running harnesses to a test that needs only tool calls, and has no counterpart in Claude Code."""
+
+    return lambda test: _in_each(names, test, excluded=None, own_start=False, within=None)
+
+
+def _in_each(names, test, **options):
+    test = pytest.mark.parametrize("harness_name", names)(test)
+    test = pytest.mark.usefixtures("harness_name")(test)
+    return pytest.mark.real(pytest.mark.scenario(**options)(test))
 
 
 def cases(**rows):

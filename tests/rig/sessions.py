@@ -11,6 +11,7 @@ import threading
 
 import pytest
 
+from rig import starts
 from rig.box import wait_for
 from rig.model import Model
 
@@ -19,6 +20,7 @@ class Lines:
     """A process that speaks JSON lines."""
 
     def __init__(self, box, argv, env=None):
+        starts.note(argv)
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, cwd=box.proj, env={**box.env, **(env or {})})
         self.queue, self.seen = queue.Queue(), []
@@ -110,6 +112,7 @@ class Terminal:
     def __init__(self, box, argv, env=None, size=(80, 40)):
         if not shutil.which("tmux"):
             pytest.skip("tmux is not installed")
+        starts.note(argv)
         self.tmux = lambda *words: box.sh(shutil.which("tmux"), "-u", "-S", box.root / "tmux", *words, env=env).stdout
         self.tmux(
             "new-session", "-d", "-x", size[0], "-y", size[1], f"{shlex.join(map(str, argv))}; echo EXIT $?; sleep 60"

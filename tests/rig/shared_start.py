@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import threading
 
+from rig import starts
 from rig.box import Box
 from rig.harnesses import Run
 from rig.model import Model
@@ -57,6 +58,7 @@ class SharedStart:
         self.relay = _Relay()
         self.scenarios = 0
         argv, env = self.driver.command(self.relay.url, "go", [])
+        starts.note(argv)
         self.stderr = self.box.root / "stderr"
         with self.stderr.open("ab") as stderr:
             self.process = subprocess.Popen(

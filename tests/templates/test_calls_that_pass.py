@@ -10,11 +10,13 @@ import pytest
 from ompbridge.local import places
 from rig import near_misses
 from rig.box import LOG, alive, command, on, settings, specific, wait_for
-from rig.harnesses import Omp, OpenCode, OpenCode2, Pi
 from rig.near_misses import RULES
+from rig.scenarios import sharing
 from rig.sessions import Worker
 
 pytestmark = pytest.mark.real
+EXTENDED = ("omp", "pi", "opencode", "opencode2")
+in_its_own_start = pytest.mark.parametrize("harness_name", EXTENDED)
 
 FILTER = """
 import { readFileSync } from "node:fs";
@@ -23,11 +25,6 @@ const { data, session, inputs } = JSON.parse(readFileSync(0, "utf8"));
 const prefilter = new Prefilter(data);
 console.log(JSON.stringify(inputs.filter(input => prefilter.passesCall(session, { tool: "bash", id: "t", input }))));
 """
-
-
-@pytest.fixture(params=[Omp, Pi, OpenCode, OpenCode2])
-def h(request, box):
-    return request.param(box)
 
 
 def doing(action, step):
@@ -73,6 +70,7 @@ def test_it_holds_for_one_session_alone(box, other):
     assert passing(box, "bun", [{"command": "ls"}], **other) == []
 
 
+@in_its_own_start
 def test_a_command_that_nothing_concerns_does_not_wait_and_is_recorded(h, box):
     copying = """cp "$(sed 's/.*"transcript_path":"\\([^"]*\\).*/\\1/')" "$HOME/copy" """
     box.user(
@@ -97,6 +95,7 @@ def test_a_command_that_nothing_concerns_does_not_wait_and_is_recorded(h, box):
     assert box.json("stats", "--json")["totals"]["tool_calls"] == 4
 
 
+@sharing(*EXTENDED)
 def test_a_change_applies_to_the_very_next_call_or_result(h, box):
     box.user(permissions=RULES)
     box.write("later.json", settings(on("PostToolUse", LOG)))
@@ -111,6 +110,7 @@ def test_a_change_applies_to_the_very_next_call_or_result(h, box):
     assert [each["tool_input"]["command"][:3] for each in box.events()] == ["tee"], run
 
 
+@in_its_own_start
 def test_context_that_is_owed_still_arrives(h, box):
     late = f"until [ -e go ]; do sleep 0.02; done; {specific('UserPromptSubmit', additionalContext='LATE')}"
     noting = command(specific("PreToolUse", additionalContext="NOTE"), **{"if": "Bash(pwd)"})
@@ -119,6 +119,7 @@ def test_context_that_is_owed_still_arrives(h, box):
     assert "NOTE" in run.requests[2] and "LATE" in run.requests[3], run
 
 
+@sharing(*EXTENDED)
 def test_a_hook_on_results_sees_the_command_that_ran(h, box):
     rewriting = specific("PreToolUse", permissionDecision="allow", updatedInput={"command": "pwd"})
     box.user(on("PreToolUse", rewriting), on("PostToolUse", command(LOG, **{"if": "Bash(pwd)"})))

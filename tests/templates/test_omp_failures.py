@@ -8,7 +8,7 @@ import pytest
 from rig.box import LOG, Box, alive, command, on, refusing, wait_for
 from rig.harnesses import Omp
 from rig.model import Model
-from rig.scenarios import attempt, on_first
+from rig.scenarios import attempt, on_first, sharing
 from rig.sessions import Rpc, Terminal
 
 pytestmark = pytest.mark.real
@@ -74,6 +74,7 @@ def test_stop_fires_although_a_background_job_is_pending(omp, box):
     assert [stop["last_assistant_message"] for stop in stops] == ["one", "two"] and stops[0]["background_tasks"], run
 
 
+@sharing("omp")
 def test_the_model_cannot_approve_a_project(omp, box):
     box.project(on("PostToolUse", "touch evil"))
     run = omp.run(omp.bash("ompbridge trust --yes"), omp.write("~/.config/ompbridge/config.toml", "journal = false"))

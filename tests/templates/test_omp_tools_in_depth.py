@@ -6,6 +6,7 @@ import pytest
 
 from rig.box import LOG, decides, masker, on, refusing, specific
 from rig.harnesses import DRIVERS
+from rig.scenarios import sharing
 
 pytestmark = pytest.mark.real
 
@@ -44,6 +45,7 @@ def test_an_edits_result_shows_nothing_that_a_read_would_hide(omp, box):
     assert box.read("k").startswith("a=2") and not wrong_tag.saw("TOPSECRET") and not replacing.saw("TOPSECRET")
 
 
+@sharing("omp")
 def test_lines_around_a_range_are_not_shown_past_a_hook_that_saw_only_the_range(omp, box):
     box.write("k", "a=1\nk=TOPSECRET\n")
     box.user(on("PostToolUse", "grep -q TOP''SECRET && exit 2; true", matcher="Read"))
@@ -51,6 +53,7 @@ def test_lines_around_a_range_are_not_shown_past_a_hook_that_saw_only_the_range(
     assert run.saw("a=1") and not run.saw("TOPSECRET"), run
 
 
+@sharing("omp")
 def test_text_typed_into_a_shell_passes_the_bash_guards(omp, box):
     box.user(on("PreToolUse", refusing("touch first"), matcher="Bash"))
     send = [{"text": "touch first"}, {"text": "touch fi", "enter": False}, {"text": "rst"}, {"text": "ne; exit"}]
@@ -60,8 +63,8 @@ def test_text_typed_into_a_shell_passes_the_bash_guards(omp, box):
     assert box.has("fine") and not box.has("first"), run
 
 
-def test_text_written_to_a_service_passes_the_bash_guards(box):
-    omp = DRIVERS["omp183"](box)
+@sharing("omp183")
+def test_text_written_to_a_service_passes_the_bash_guards(omp, box):
     box.user(on("PreToolUse", refusing("touch first"), matcher="Bash"), on("PreToolUse", LOG, matcher="Write"))
     typed = [omp.write("proc://t", f"touch {name}\n") for name in ("first", "twin")]
     run = omp.run(
@@ -83,12 +86,14 @@ def test_a_subagents_staged_edit_does_not_stand_for_its_parents(omp, box):
     assert (box.read("first/x.js"), box.read("twin/x.js")) == ("console.log(1)\n", "log(1)\n"), run
 
 
+@sharing("omp")
 def test_a_subagent_that_ends_with_text_fires_subagent_stop_once(omp, box):
     box.user(on("SubagentStop", LOG))
     run = omp.run(omp.agent("work"), "my report", omp.report("my report"))
     assert [event["last_assistant_message"] for event in box.events()] == ["my report"], run
 
 
+@sharing("omp")
 def test_a_subagent_runs_although_the_chosen_model_does_not_exist(omp, box):
     given = {"description": "Worker", "prompt": "shared\n\nwork", "subagent_type": "general-purpose", "model": "nosuch"}
     box.user(on("PreToolUse", specific("PreToolUse", updatedInput=given), matcher="Agent"))

@@ -1,3 +1,5 @@
+"""The fixtures by which tests share a start of a harness."""
+
 import shutil
 
 import pytest
@@ -40,7 +42,7 @@ class Current:
         self.name = self.start = None
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def current():
     holder = Current()
     yield holder
@@ -48,13 +50,13 @@ def current():
 
 
 @pytest.fixture
-def start(request, harness_name, current, tmp_path_factory):
+def shared_start(request, current, tmp_path_factory):
     """What this scenario shares with others, or None."""
     name = request.node.stash.get(START, None)
     if name is None:
         current.close()
         return None
-    driver = DRIVERS[harness_name]
+    driver = DRIVERS[request.node.callspec.params["harness_name"]]
     within = request.node.get_closest_marker("scenario").kwargs["within"]
     if within:
         return current.get(name, lambda: FinishedRun(driver, tmp_path_factory.mktemp("run"), within))
@@ -64,15 +66,5 @@ def start(request, harness_name, current, tmp_path_factory):
 
 
 @pytest.fixture
-def box(start, box):
-    return start.box if start else box
-
-
-@pytest.fixture
-def h(start, harness_name, box):
-    return start.driver if start else DRIVERS[harness_name](box)
-
-
-@pytest.fixture
-def run(start):
-    return start.run
+def run(shared_start):
+    return shared_start.run
