@@ -24,9 +24,7 @@ from ompbridge.sync.plugin_changes import PlanOptions, PluginChange
 class ConfirmOptions(NamedTuple):
     yes: bool = False
     dry_run: bool = False
-    needs_confirmation: bool = (
-        False  # the user has not named these plugins, so even one that executes nothing needs a yes
-    )
+    needs_confirmation: bool = False  # even of a plugin that executes nothing, since the user has not named it
     insists_on_options: bool = False
     approves_in_harness: bool = False
 
@@ -64,7 +62,7 @@ def reviewed_and_applied(
     if answers:
         planned = plan.make(session, resolution, choices._replace(options={**choices.options, **answers}))
     regenerated, notices = reconciler.apply(session, planned)
-    outcome.show_plan(planned, is_done=True)
+    outcome.show_plan(planned, is_done=True, unwritten=session.unwritten)
     outcome.show_written(planned, regenerated)
     output.warn_of_each([*notices, *outcome.warnings(session, planned)])
     if manner.approves_in_harness or not planned.does_nothing:
@@ -114,7 +112,7 @@ def _ask(planned: Plan, plugins: list[str]) -> None:
     """Returns only on a yes."""
     names = brief(", ".join(plugins), 80)
     if not output.can_ask():
-        cause = "nothing was activated, since there is no terminal to ask in"
+        cause = "nothing was changed, since there is no terminal to ask in"
         print(f"ompbridge: {names}: {cause}. Add --yes to approve what is shown.", file=sys.stderr)
         raise typer.Exit(1)
     if planned.install:
@@ -123,7 +121,8 @@ def _ask(planned: Plan, plugins: list[str]) -> None:
             f"This also installs the bridge for {titles}, which runs your Claude Code hooks and rules there."
         )
     where = "in this project" if planned.resolution.place.scope is Scope.PROJECT else "in all your projects"
-    if not output.confirm(f"Approve {names} {where}?"):
+    verb = "Approve" if any(change.new for change in planned.changes if change.name in plugins) else "Remove"
+    if not output.confirm(f"{verb} {names} {where}?"):
         output.say("Nothing was changed.")
         raise typer.Exit(1)
 

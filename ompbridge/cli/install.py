@@ -17,7 +17,7 @@ from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
 from ompbridge.plugins import status
-from ompbridge.sync import plugin_bridges
+from ompbridge.sync import bridge_target, plugin_bridges
 from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.trust import approvals, setup
 from ompbridge.trust.approvals import Approvals
@@ -42,6 +42,10 @@ def install(
     changing = [target for target in targets if target.changes()]  # refuses before anything is written
     for target in targets:
         _install(target, target in changing, dry_run)
+    for other in bridge_target.installed(project):
+        if other not in targets and other.presence() is Presence.OUTDATED and other.harness.spec.outdated:
+            cause = f"{other.shown_as_installed} is from an earlier ompbridge: {other.harness.spec.outdated}"
+            output.warn(f"{cause}. Run: {other.install_command}")
     if not dry_run:
         harness_approval.offer(targets, approve)
     if scope is InstallScope.PROJECT:

@@ -56,6 +56,7 @@ def log(
         "project": options.project_at().path if here else None,
     }
     is_wanted = partial(_is_wanted, wanted, hook)
+    output.warn_of_each(reader.notices())
     offsets = reader.sizes()
     newest_first = filter(is_wanted, reader.hook_runs(reader.parse_since(since)))
     runs = list(islice(newest_first, limit))[::-1]

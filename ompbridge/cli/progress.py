@@ -5,9 +5,10 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
+from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
 from ompbridge.plugins.fetch.fetcher import Fetcher
@@ -52,8 +53,12 @@ def _started() -> Any:
     return progress
 
 
-def plugin_session(project: Project, writes: bool) -> AbstractContextManager[PluginSession]:
-    return opened(project, writes, _Display(), _say_waiting)
+@contextmanager
+def plugin_session(project: Project, writes: bool) -> Iterator[PluginSession]:
+    with opened(project, writes, _Display(), _say_waiting) as session:
+        yield session
+    if session.unwritten:
+        raise UserError(f"{', '.join(dict.fromkeys(session.unwritten))} could not be served; the cause is above.")
 
 
 @contextmanager

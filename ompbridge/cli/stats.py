@@ -32,13 +32,15 @@ def stats(
     start = reader.parse_since(since)
     default = list(Group) if as_json else _OVERVIEW
     summary = summarise(chain(reader.rows(start), claude.rows(start)), [by] if by else default)
+    notices = reader.notices()
+    output.warn_of_each(notices)
     if as_json:
         output.emit(summary)
     elif summary["totals"]["sessions"] or summary["by"].get(Group.HOOK):
         _show(summary, None if by else _OVERVIEW_ROWS)
     elif since:
         output.say("Nothing has been recorded in that time.")
-    else:
+    elif not notices:
         output.say("Nothing has been recorded yet. Use a harness with the bridge installed.")
 
 

@@ -69,7 +69,7 @@ def _apply(session: PluginSession, planned: ConsentPlan, choices: PlanOptions, a
     names = choices.available(project)
     changed, notices = reconciler.apply_consent(session, planned)
     output.warn_of_each(notices)
-    lacking = planned.install
+    lacking = [target for target in planned.install if target.harness.title not in session.unwritten]
     for target in lacking:
         output.say(f"Installed the bridge for {target.harness.title}: {target.shown}")
     harnesses = [each for each in registry.every() if each.name in names]
@@ -93,7 +93,9 @@ def _is_in_use(place: PluginScope) -> bool:
 def _sync(session: PluginSession, place: PluginScope, choices: PlanOptions, manner: ConfirmOptions) -> Plan:
     resolution = requests.sync(session, place)
     planned = execution.reviewed_and_applied(session, resolution, choices, manner)
-    if planned.does_nothing:
+    edited = checking.edited_folders(session, place, resolution.after.lock)
+    output.warn_of_each([f"{cause} {fix}" for cause, fix in edited])
+    if planned.does_nothing and not edited:
         output.say(f"In sync: {count(len(resolution.after.lock), 'plugin')} at {place.scope} scope.")
     kept = planned.record.active.keys() - resolution.after.lock.keys()
     for name, folders in sorted(worktrees.naming(session.project, place, kept).items()):

@@ -11,6 +11,7 @@ from ompbridge.components.component_sources import ComponentSource, Executable, 
 from ompbridge.components.prompt_files import InvalidComponent
 from ompbridge.contract import prompts
 from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import component_files, restrictions, settings
 from ompbridge.discovery.restrictions import SkillOverride
 from ompbridge.local import files
@@ -19,6 +20,7 @@ from ompbridge.state.consent import Consent
 from ompbridge.trust.setup import EffectiveConfig
 
 if TYPE_CHECKING:
+    from ompbridge.harnesses.component_writer import ComponentWriter
     from ompbridge.trust.items import ApprovalRequest
 
 T = TypeVar("T", Prompt, Agent, ServerComponent)
@@ -179,6 +181,9 @@ class ComponentSet:
         setting = self.carried.forbids(server) if kind is ComponentKind.MCP else ""
         if setting:
             raise _Withheld(OmissionKind.RESTRICTED, f"{setting} does not let it start, as in Claude Code")
+        lacking = self.carried.lacks_project_servers if provider.scope in (Scope.PROJECT, Scope.LOCAL) else ""
+        if lacking:
+            raise _Withheld(OmissionKind.UNSUPPORTED, lacking)
         server_checks.check_program(server, self.carried.environment)
         self._refuse_project_code(server, executable)
         return server
@@ -245,10 +250,20 @@ class LoadedComponents:
             return ""
         if name in self.own_names(shared):
             return f"your {self.setup.harness.title}"
+        if shared in (ComponentKind.SKILL, ComponentKind.AGENT):
+            name = self._writer.own_name(name)  # two names can come to one there
         if (shared, name) in self._claimed:
             return self._claimed[shared, name].title
         self._claimed[shared, name] = provider
         return ""
+
+    @cached_property
+    def _writer(self) -> "ComponentWriter":
+        return self.setup.harness.component_writer()
+
+    @cached_property
+    def lacks_project_servers(self) -> str:
+        return self._writer.lacks_servers_of(self.setup.project)
 
     def own_names(self, kind: ComponentKind) -> Sequence[str]:
         return self._own_names.get(kind, ())
@@ -312,6 +327,10 @@ class LoadedComponents:
 
     def bundles(self) -> list[Bundle]:
         made = [each.bundle() for each in self.open]
+        prefixes = {bundle.prefix for bundle in made}
+        for index, bundle in enumerate(made):
+            if not bundle.prefix and bundle.name in prefixes:  # a plugin is called "personal" or "project"
+                made[index] = bundle._replace(name=f"{bundle.name}-folder")
         return [bundle for bundle in made if bundle.prompts or bundle.agents or bundle.servers]
 
     def _each(self, of: Callable[[ComponentSet], list[T]]) -> Iterator[T]:

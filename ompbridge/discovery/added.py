@@ -74,7 +74,7 @@ def read(reader: Reader, begun_with: Container[str] = (), assumed: Assumed = NOT
 def _report_damage(reader: Reader, place: PluginScope, record: PluginRecord) -> None:
     cause = f"this record of approved plugins cannot be read ({record.damage})"
     effect = "its last copy holds" if record.active else "none of them runs"
-    fix = "Write it again with: ompbridge sync"
+    fix = "Upgrade ompbridge." if record.too_new else "Write it again with: ompbridge sync"
     reader.report(Problem(ProblemKind.TRUST_STORE, place.record_file, cause, fix, effect=effect, error=True))
 
 

@@ -9,6 +9,7 @@ from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses.component_writer import each_agent
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
+from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief
 from ompbridge.sync import component_target, coverage
 from ompbridge.sync.coverage import Coverage
@@ -29,11 +30,24 @@ def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
         if not is_told and component_target.is_due(setup.harness, setup.project):
             message = f"{setup.harness.title} still has parts of a plugin that has changed or is switched off."
             yield Check.warning(ProblemKind.SYNC_DUE, message, coverage.SYNC)
+        yield from _generated_files(setup)
     for (title, check), harnesses in alike.items():
         yield check._replace(message=f"{title} in {', '.join(harnesses)}: {check.message}")
     carried = LoadedComponents(setups[0])
     yield from _left_behind(carried)
     yield from _ignored_by_agents(carried)
+
+
+def _generated_files(setup: EffectiveConfig) -> Iterator[Check]:
+    for target in component_target.of_harness(setup.harness, setup.project):
+        try:
+            for path in target.damaged:
+                message = f"{places.shorten(path)} is generated, and has been edited or deleted."
+                yield Check.warning(
+                    ProblemKind.SYNC_DUE, message, "Repair it with ompbridge sync, which keeps an edit."
+                )
+        except UserError as error:
+            yield Check.error("newer", str(error), "")
 
 
 def _ignored_by_agents(carried: LoadedComponents) -> Iterator[Check]:

@@ -1,7 +1,7 @@
 """Checks on the plugins that ompbridge has added."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import policy
@@ -12,6 +12,7 @@ from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief, count
 from ompbridge.plugins import status
+from ompbridge.state import consent
 from ompbridge.state.installed_plugins import CLAUDE, PluginRecord, PluginScope
 from ompbridge.sync import bridge_target
 from ompbridge.trust.setup import EffectiveConfig
@@ -23,6 +24,8 @@ def checks(setup: EffectiveConfig) -> Iterator[Check]:
     for problem in status.problems(setup):
         found = CheckStatus.ERROR if problem.error else CheckStatus.WARNING
         yield Check(problem.kind, found, problem.describe(setup.project.path), problem.fix)
+    if consent.is_newer():
+        yield Check.error("newer", f"{places.shorten(places.consent_file())} needs a newer ompbridge.", "Upgrade it.")
     for place, record in setup.found.added.records.items():
         if record.active:
             yield Check.ok(
@@ -31,6 +34,7 @@ def checks(setup: EffectiveConfig) -> Iterator[Check]:
             )
             yield from _bridges(setup, record)
             yield from _secrets(place)
+            yield from _edited_folders(setup, place)
             yield from _claude(setup, place, record)
             yield from _options_and_packages(place, record)
 
@@ -48,6 +52,16 @@ def _bridges(setup: EffectiveConfig, record: PluginRecord) -> Iterator[Check]:
             if scopes:
                 message = f"{harness.title} has only this folder's bridge, so elsewhere it lacks {_names(names)}."
             yield Check.warning(ProblemKind.SYNC_DUE, message, _SYNC)
+
+
+def _edited_folders(setup: EffectiveConfig, place: PluginScope) -> Iterator[Check]:
+    from ompbridge.plugins import check, lock, plugin_session
+    from ompbridge.plugins.versioned_toml import Unreadable
+
+    if place.identity:
+        with suppress(Unreadable), plugin_session.opened(setup.project, False, nullcontext, lambda: None) as session:
+            edited = check.edited_folders(session, place, lock.load(place))
+            yield from [Check.warning("update-due", cause, fix) for cause, fix in edited]
 
 
 def _secrets(place: PluginScope) -> Iterator[Check]:

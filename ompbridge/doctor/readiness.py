@@ -59,6 +59,8 @@ def faults(target: BridgeTarget) -> Iterator[Check]:
     shown = target.shown_as_installed
     if target.presence() is Presence.MODIFIED:
         yield Check.error("loader-modified", f"{shown} is no longer as ompbridge wrote it.", again)
+    if target.presence() is Presence.NEWER:
+        yield Check.error("newer", f"{shown} was written by a newer ompbridge.", "Upgrade ompbridge.")
     hiding = target.hidden_by()
     if hiding:
         message = f"{hiding} hides {shown} from {target.harness.title}."

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ompbridge.contract import Json, prompts
 from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
 from ompbridge.local import places
 from ompbridge.local.harness_specs import HarnessSpec
+from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 
 MAX_SIBLINGS = 2000
@@ -49,10 +50,19 @@ class ComponentScope(NamedTuple):
         return f"ompbridge-{digest(self.project)[:12]}" if self.project else "ompbridge"
 
 
+class Edited(NamedTuple):
+    text: str
+    switched_off: list[str]  # the switches in it that ompbridge has set to off. Any other is the user's.
+
+
+# From the text of one of the harness's own files, and the `switched_off` of the last edit.
+ConfigEdit = Callable[[str, Collection[str]], Edited]
+
+
 class Layout(NamedTuple):
     owned: dict[str, Files | str]  # the folders and files that are ompbridge's alone
-    edits: dict[str, Callable[[str], str]]  # from the text of one of the harness's own files to its new text
-    is_needed: bool = False  # even with nothing owned, since the edits switch something off
+    edits: dict[str, ConfigEdit]
+    off: Sequence[str] = ()  # the switches that the edits are to have off, even with nothing owned
 
 
 class ComponentWriter:
@@ -118,6 +128,10 @@ class ComponentWriter:
                 name = self.own_name(prompt.name)
                 owned[f"{folder}/{name}"] = skill_files(prompt, name, site.project or ".")
         return Layout(owned, {})
+
+    def lacks_servers_of(self, project: Project) -> str:
+        """Why the servers of this project's plugins cannot be given to it, or nothing."""
+        return ""
 
     def own_name(self, name: str) -> str:
         """What the harness calls a skill or an agent. In a folder of `SKILL.md` files, a name has no colon."""

@@ -8,7 +8,7 @@ from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import entry_text, forms
 from ompbridge.harnesses.entry_text import MARKER, VERSION, Entry, Recognised
-from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
+from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable, refuse_newer
 from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, places
 from ompbridge.local.harness_specs import HarnessSpec, HooksFile
@@ -47,6 +47,8 @@ class Entries(NamedTuple):
         return {"hooks": [handler]} if self.file.layout == "grouped" else handler
 
     def presence(self, path: str, scope: Scope) -> Presence:
+        if entry_text.has_newer(files.read_text(path) or ""):
+            return Presence.NEWER
         document = files.lenient_json(path)
         present = our_items(document)
         if not present:
@@ -64,6 +66,7 @@ class Entries(NamedTuple):
         return InstalledPaths(_first_of(present).launcher if present else None)
 
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
+        refuse_newer(self.presence(path, scope))
         if scope is Scope.PROJECT and path == self.spec.own_hooks_file(Scope.USER, ""):
             raise Unwritable(f"is your own {self.spec.title} file. Use --scope user here.")
         file = JsonFile.read(path, self.file.takes_comments)
@@ -87,6 +90,7 @@ class Entries(NamedTuple):
         return None if changed == file else changed.data()
 
     def holds_bridge(self, path: str, scope: Scope) -> bool:
+        refuse_newer(self.presence(path, scope))
         if MARKER in (files.read_text(path) or ""):
             JsonFile.read(path, self.file.takes_comments).document()  # refuses a file that cannot be edited
         return self.presence(path, scope) is not Presence.ABSENT

@@ -55,6 +55,10 @@ def recognise(command: str) -> Recognised | None:
     return None
 
 
+def has_newer(document: str) -> bool:
+    return any(int(version) > VERSION for version in re.findall(rf": {MARKER} (\d{{1,6}})\b", document))
+
+
 def mentions_scope(document: str, scope: str) -> bool:
     """Whether a JSON text holds an entry of that scope, of any version. Every event asks, so nothing is parsed."""
     return f' {scope} \\"$' in document and MARKER in document

@@ -16,6 +16,10 @@ class Presence(StrEnum):
     OUTDATED = "outdated"  # as an earlier release wrote it, with faults that are known
     MODIFIED = "modified"
     FOREIGN = "foreign"
+    NEWER = "newer"  # a later release wrote it
+
+
+NEWER = "was written by a newer ompbridge, so it was left alone. Upgrade ompbridge."
 
 
 class InstalledPaths(NamedTuple):
@@ -53,6 +57,11 @@ class BridgeFile(Protocol):
 
 class Unwritable(Exception):
     """The text goes on from the file's name, with cause and fix."""
+
+
+def refuse_newer(presence: Presence) -> None:
+    if presence is Presence.NEWER:
+        raise Unwritable(NEWER)
 
 
 class PluginFolder(NamedTuple):

@@ -8,7 +8,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
+from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable, refuse_newer
 from ompbridge.local import files, places
 
 MARKER = "// ompbridge loader 1."
@@ -57,7 +57,7 @@ class Loader:
 
     def _judge(self, text: str, scope: Scope) -> Presence:
         if not text.lstrip("\ufeff").startswith(MARKER):
-            return Presence.FOREIGN
+            return Presence.NEWER if re.match(r"\ufeff?// ompbridge loader \d+\.", text) else Presence.FOREIGN
         text = text.replace("\r\n", "\n")  # git may have changed the line ends
         if scope is Scope.USER and _known_paths(text):
             text = _KNOWN.sub(r"\1null;", text, count=1)
@@ -71,12 +71,14 @@ class Loader:
         return InstalledPaths(known.get("launcher"), known.get("python"))
 
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
+        refuse_newer(self.presence(path, scope))
         if self.presence(path, scope) is Presence.FOREIGN:
             raise Unwritable("exists and was not written by ompbridge. Move it away, then try again.")
         text = self.render(scope)
         return None if files.read_text(path) == text else text.encode()
 
     def holds_bridge(self, path: str, scope: Scope) -> bool:
+        refuse_newer(self.presence(path, scope))
         return self.presence(path, scope) not in (Presence.ABSENT, Presence.FOREIGN)
 
     def without_bridge(self, path: str) -> None:

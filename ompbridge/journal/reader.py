@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 
 from ompbridge.contract import Json
 from ompbridge.journal.rows import VERSION, RowKind
@@ -12,6 +13,7 @@ from ompbridge.journal.writer import folder
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
 
+_ROWS_LOOKED_AT = 1000
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -34,6 +36,15 @@ def day_files(since: float = 0) -> list[str]:
 
 def usable(row: Json) -> bool:
     return row.get("v") == VERSION and isinstance(row.get("time"), int | float) and "kind" in row
+
+
+def notices() -> list[str]:
+    """On rows that cannot be shown. A newer release has written them, so they are in the last days' files."""
+    for path in day_files()[-2:]:
+        for row in filter(None, map(files.parse_row, islice(files.lines_backwards(path), _ROWS_LOOKED_AT))):
+            if isinstance(row.get("v"), int) and row["v"] > VERSION:
+                return ["some rows of the journal need a newer ompbridge, and are left out. Upgrade it."]
+    return []
 
 
 def _is_hook_run(row: Json) -> bool:

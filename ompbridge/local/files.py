@@ -138,6 +138,14 @@ def write_atomic(path: str, data: bytes, mode: int = 0o600, sync: bool = True) -
             os.unlink(temporary)
 
 
+def remove_temporaries_of(path: str) -> None:
+    """Those that a killed `write_atomic` has left. The caller holds a lock that keeps a running one away."""
+    folder, name = os.path.split(os.path.realpath(path))
+    for each in names_in(folder):
+        if each.startswith(f".{name}.") and each.endswith(".tmp") and len(each) == len(name) + 14:
+            os.unlink(f"{folder}/{each}")
+
+
 def append(path: str, data: bytes) -> None:
     """One write, so that lines from several processes never mix. A line torn earlier is closed first."""
     private_dir(os.path.dirname(path))

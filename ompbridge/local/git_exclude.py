@@ -5,17 +5,18 @@ import re
 from collections.abc import Mapping
 
 from ompbridge.local import files, places
+from ompbridge.local.project import Project
 
 
-def file_of(checkout: str) -> str:
-    """`checkout` is the main one, whose list also holds in its worktrees."""
-    return os.path.join(checkout, ".git/info/exclude")
+def file_of(project: Project) -> str:
+    """The list holds in all of the repository's checkouts."""
+    return os.path.join(project.git_dir(), "info/exclude")
 
 
-def edited(checkout: str, excluded: Mapping[str, bool]) -> bytes | None:
+def edited(project: Project, excluded: Mapping[str, bool]) -> bytes | None:
     """The new list, or None where it stays. The paths are relative to the top."""
-    file = file_of(checkout)
-    if not os.path.isdir(f"{checkout}/.git") or not places.within(os.path.realpath(file), checkout):
+    file = file_of(project)
+    if not project.git_dir() or not places.within(os.path.realpath(file), project.main):
         return None
     before = text = os.fsdecode(files.read_bytes(file)) if os.path.exists(file) else ""
     for path, is_excluded in excluded.items():

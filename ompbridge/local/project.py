@@ -1,10 +1,13 @@
 """The folder a harness started in, and its repository. git is never called: it would run the folder's code."""
 
 import os
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from ompbridge.local import files, places
+
+_MAX_INDEX_BYTES = 200_000_000
 
 
 class Project(NamedTuple):
@@ -48,6 +51,17 @@ class Project(NamedTuple):
                 back = (files.read_text(f"{entry}/gitdir") or "").strip().replace("\0", "")
                 folders.append(os.path.dirname(os.path.realpath(os.path.join(entry, back))))
         return [folder for folder in folders if folder != self.root and _main_checkout(folder) == self.main]
+
+    def git_dir(self) -> str:
+        """The one that all its checkouts share, or nothing."""
+        candidates = [f"{self.main}/.git", f"{self.main}/.bare", *([self.main] if self.main != self.root else [])]
+        return next((folder for folder in candidates if os.path.isfile(f"{folder}/HEAD")), "")
+
+    def tracks(self, path: str) -> bool:
+        """Whether git's index names this path of the working tree."""
+        link = (files.read_text(f"{self.root}/.git") or "").strip().removeprefix("gitdir:").strip()
+        index = files.read_text(os.path.join(self.root, link or ".git", "index"), _MAX_INDEX_BYTES) or ""
+        return re.search(rf"(?<!/){re.escape(path)}\0", index) is not None
 
     def outside_path(self) -> str:
         """PATH without the folders that the project supplies."""

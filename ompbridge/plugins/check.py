@@ -7,6 +7,7 @@ from ompbridge.discovery import integrity
 from ompbridge.local.errors import UserError
 from ompbridge.plugins import lock, provenance, requests, store
 from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.fetch.subprocesses import Failed
 from ompbridge.plugins.lock import Lock, LockedPlugin
 from ompbridge.plugins.manifest import Manifest
 from ompbridge.plugins.plugin_session import Mismatch, PluginSession
@@ -21,7 +22,7 @@ class Checked(NamedTuple):
 
 
 def check(session: PluginSession, place: PluginScope) -> Checked:
-    manifest, locked = requests.read(place)
+    manifest, locked = requests.enter(session, place)
     disagreeing = dict(lock.disagreements(manifest, locked))
     faults = [f"{name} {how}. Run: ompbridge sync" for name, how in disagreeing.items()]
     warnings: list[str] = []
@@ -65,3 +66,18 @@ def _of_content(session: PluginSession, locked: LockedPlugin) -> str:
         except Mismatch as mismatch:
             return f"{locked.name}: {mismatch}"
     return ""
+
+
+def edited_folders(session: PluginSession, place: PluginScope, locked: Lock) -> list[tuple[str, str]]:
+    """Cause and fix for each plugin in the project's own folders that has changed since it was locked."""
+    session.scope = place
+    found = []
+    for name, plugin in locked.items():
+        if not (place.identity and plugin.source.kind is SourceKind.FOLDER):
+            continue
+        try:
+            session.fetch_again(plugin)
+        except (UserError, OSError, Failed):
+            cause = f"{plugin.source.shown} has changed, and {name} still runs as it was locked."
+            found.append((cause, f"Run: ompbridge update {name}{place.option}"))
+    return found

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.local import files
 from ompbridge.local.errors import UserError
 from ompbridge.local.harness_specs import harness_names
 from ompbridge.plugins import sources
@@ -84,10 +85,16 @@ def render(place: PluginScope, before: Manifest, after: Manifest) -> str | None:
         return None
     from ompbridge.local.formats import toml_edits
 
-    document = toml_edits.parse(before.text or _NEW_FILE)
+    text = before.text or _NEW_FILE
+    for name in before.marketplaces.keys() - after.marketplaces.keys():
+        text = toml_edits.without_table(text, "marketplaces", name)
+    for name in before.plugins.keys() - after.plugins.keys():
+        text = toml_edits.without_table(text, "plugins", name)
+    document = toml_edits.parse(text)
     _edit(document, "marketplaces", before.marketplaces, after.marketplaces, project_of(place))
     _edit(document, "plugins", before.plugins, after.plugins, project_of(place))
-    return toml_edits.dumps(document, before.text or "")
+    mark = "\ufeff" if (files.read_text(place.manifest_file) or "").startswith("\ufeff") else ""
+    return mark + toml_edits.dumps(document, before.text or "")
 
 
 def _edit(
@@ -99,10 +106,8 @@ def _edit(
 ) -> None:
     import tomlkit
 
-    from ompbridge.local.formats import toml_edits
-
     for name in old.keys() - new.keys():
-        toml_edits.delete(document, key, name)
+        document.get(key, {}).pop(name, None)
     for name in [each for each in new if new[each] != old.get(each)]:
         section = document.setdefault(key, tomlkit.table())
         wanted = _table(new[name], project)

@@ -1,5 +1,6 @@
 """One command's access to plugins: its turn at the store, its staging folder and what it has fetched."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import integrity, policy, settings
 from ompbridge.discovery.reader import Reader
 from ompbridge.local import files, places
@@ -18,9 +20,11 @@ from ompbridge.plugins.fetch import file_trees
 from ompbridge.plugins.fetch.fetcher import Fetcher, Progress
 from ompbridge.plugins.fetch.git import NoSuchRef
 from ompbridge.plugins.fetch.subprocesses import Programs
+from ompbridge.plugins.fetch.working_tree import WorkingTree
 from ompbridge.plugins.lock import LockedPlugin
 from ompbridge.plugins.marketplaces import CatalogFetcher
 from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
+from ompbridge.state.installed_plugins import PluginScope
 
 
 class Mismatch(UserError):
@@ -41,15 +45,22 @@ class PluginSession:
         self.fetcher = Fetcher(staging, self.programs, progress)
         self.lists = policy.lists_of(settings.managed_layers(Reader(project)))
         self.marketplaces = CatalogFetcher(self.fetcher, self.lists)
+        self.scope = PluginScope.of(Scope.USER, project)  # of the request that is being served
+        self.unwritten: list[str] = []  # the titles of the harnesses whose files are read-only
         self._staged: dict[tuple[str, str], str] = {}
 
-    def stage(self, name: str, source: Source, entry: Json) -> Staged:
+    def stage(self, name: str, source: Source, entry: Json, as_on_disk: bool = False) -> Staged:
+        """A project's folder counts as a clone will have it, unless it is wanted `as_on_disk`."""
         if source.kind is SourceKind.LINK:
             self.fetcher.fetch(source)  # refuses a folder that is gone
             return Staged("", source.address, "")
         # Of a marketplace's repository, other plugins may be wanted too. Of any other, only this folder is.
         is_listed_apart = isinstance(entry.get("source"), dict)
         fetched = self.fetcher.fetch(source if is_listed_apart else source._replace(path=""))
+        if source.kind is SourceKind.FOLDER and self.scope.identity and self.project.git_dir() and not as_on_disk:
+            tree = self.fetcher.once(source.address, lambda: WorkingTree(source.address, self.programs, self.staging))
+            tree.refuse_if_ignored(source.path)
+            fetched = fetched._replace(tree=tree)
         content_hash, root = store.stage(name, fetched.tree, file_trees.join(fetched.top, source.path), self.staging)
         self._staged[name, content_hash] = root
         return Staged(content_hash, root, fetched.pin)
@@ -73,11 +84,15 @@ class PluginSession:
             if staged.hash != locked.hash:
                 where = locked.source.shown
                 raise Mismatch(
-                    f"{where} no longer has the locked commit. Run: ompbridge update {locked.name}"
+                    f"{where} no longer has the locked commit. Run: ompbridge update {locked.name}{self.scope.option}"
                 ) from gone
+        if staged.hash != locked.hash and source.kind is SourceKind.FOLDER:  # as release 0.2.0 locked it
+            staged = self.stage(locked.name, source, locked.entry, as_on_disk=True)
         if staged.hash != locked.hash:
             cause = f"the content of {locked.source.shown} does not have the hash that the lock names"
-            raise Mismatch(f"{cause}. To review what it holds now, run: ompbridge update {locked.name}")
+            raise Mismatch(
+                f"{cause}. To review what it holds now, run: ompbridge update {locked.name}{self.scope.option}"
+            )
         return staged.root
 
 
@@ -95,6 +110,9 @@ def opened(
         if writes:
             staging = f"{folder}/staging"
             shutil.rmtree(staging, ignore_errors=True)  # of a command that was killed
+            for pattern in ("", "active", "bridges", "data-owners", "claude/*", "claude/*/.claude-plugin"):
+                for litter in glob.glob(os.path.join(glob.escape(folder), pattern, ".*.????????.tmp")):
+                    os.unlink(litter)
             files.private_dir(staging)
         else:
             staging = os.path.realpath(tempfile.mkdtemp(prefix="ompbridge-"))

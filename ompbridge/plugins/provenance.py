@@ -38,7 +38,7 @@ def completed(session: PluginSession, manifest: Manifest, locked: LockedPlugin) 
             if not locked.with_entry(listing.locked_entry).missing_entry:
                 return locked.with_entry(listing.locked_entry)
     cause = f"{locked.name}: {locked.origin.shown} no longer has the entry that the lock names"
-    raise Mismatch(f"{cause}. To review what it has now, run: ompbridge update {locked.name}")
+    raise Mismatch(f"{cause}. To review what it has now, run: ompbridge update {locked.name}{session.scope.option}")
 
 
 def _of_dependency(manifest: Manifest, lock: Lock, locked: LockedPlugin) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ompbridge.contract.scopes import Scope
 from ompbridge.local import places
 from ompbridge.local.errors import UserError
+from ompbridge.local.files import read_text
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import brief, suggestion
 from ompbridge.plugins import conflicts, direct, lock, manifest, marketplace_registry, provenance, sources, worktrees
@@ -41,6 +42,12 @@ class AddOptions(NamedTuple):
     link: bool = False
 
 
+def enter(session: PluginSession, place: PluginScope) -> ScopeFiles:
+    """From here on, the session works for this scope."""
+    session.scope = place
+    return read(place)
+
+
 def read(place: PluginScope) -> ScopeFiles:
     found = ScopeFiles(manifest.load(place), lock.load(place))
     if found.lock and found.manifest.text is None:
@@ -52,7 +59,7 @@ def read(place: PluginScope) -> ScopeFiles:
 
 
 def add(session: PluginSession, place: PluginScope, words: Sequence[str], wanted: AddOptions) -> Resolution:
-    before = read(place)
+    before = enter(session, place)
     found = session.fetcher.each(lambda word: requirement_for(session, place, before.manifest, word, wanted), words)
     new = before.manifest._replace(
         marketplaces=dict(before.manifest.marketplaces), plugins=dict(before.manifest.plugins)
@@ -64,6 +71,9 @@ def add(session: PluginSession, place: PluginScope, words: Sequence[str], wanted
                 new.marketplaces[requirement.marketplace] = origin
             new.plugins[name] = _merged(place, name, new.plugins.get(name), requirement)
             sources.to_table(origin, manifest.project_of(place))  # refuses a folder that teammates would lack
+            if place.identity and origin.address.startswith("file:") and name not in before.manifest.plugins:
+                fix = "Add it from an address that your team can reach, or at user scope."
+                raise UserError(f"{origin.shown} is a path of this machine, so nobody else could sync it. {fix}")
     names = [name for name, _, _ in found]
     before = _with_entries(session, before, names)
     return _resolved(session, place, before, new, names, _not_as_typed(session, place, before.lock, new, names))
@@ -149,7 +159,7 @@ def _merged(place: PluginScope, name: str, earlier: Requirement | None, requirem
 
 
 def update(session: PluginSession, place: PluginScope, words: Sequence[str], ref: str) -> Resolution:
-    before = read(place)
+    before = enter(session, place)
     names = [_present(session, place, before, word) for word in words] or [*before.manifest.plugins, *before.lock]
     new = before.manifest._replace(plugins=dict(before.manifest.plugins))
     for name in names if ref else ():
@@ -163,7 +173,7 @@ def update(session: PluginSession, place: PluginScope, words: Sequence[str], ref
 
 
 def sync(session: PluginSession, place: PluginScope) -> Resolution:
-    before = read(place)
+    before = enter(session, place)
     before = _with_entries(session, before, before.manifest.plugins)
     resolution = _resolved(session, place, before, before.manifest, list(before.manifest.plugins), ())
     active = installed_plugins.load(place).active.keys()
@@ -172,7 +182,7 @@ def sync(session: PluginSession, place: PluginScope) -> Resolution:
 
 
 def remove(session: PluginSession, place: PluginScope, words: Sequence[str]) -> Resolution:
-    before = read(place)
+    before = enter(session, place)
     names = [_present(session, place, before, word) for word in words]
     staying = {name: requirement for name, requirement in before.manifest.plugins.items() if name not in names}
     needed = lock.needed(staying, before.lock | _links(session, place, before.manifest._replace(plugins=staying)))
@@ -206,7 +216,7 @@ def _present(session: PluginSession, place: PluginScope, files: ScopeFiles, word
     name, _, marketplace = word.partition("@")
     ids = {each.name: each.id for each in installed_plugins.load(place).active.values()}
     ids |= {each.name: each.id for each in files.lock.values()}
-    names = {*files.manifest.plugins, *ids}
+    names = {*files.manifest.plugins, *ids, *(read_text(place.unfinished_file) or "").split()}
     if name in names and (not marketplace or ids.get(name, word) == word):
         return name
     advice = conflicts.where_else(session.project, place, name) or suggestion(name, [*names, *ids.values()])

@@ -26,8 +26,12 @@ def load() -> Consent:
     return Consent(plugins, projects if isinstance(projects, list) else [], document.get("personal") is True)
 
 
+def is_newer() -> bool:
+    return bool(files.lenient_json(places.consent_file()).get("version", VERSION) != VERSION)
+
+
 def save(consent: Consent) -> None:
-    if files.lenient_json(places.consent_file()).get("version", VERSION) != VERSION:
+    if is_newer():
         raise UserError(
             f"{places.shorten(places.consent_file())} needs a newer ompbridge. Upgrade it; nothing was changed."
         )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.local import files, places
-from ompbridge.local.errors import cause
+from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 
@@ -59,6 +59,11 @@ class PluginScope(NamedTuple):
     @property
     def record_file(self) -> str:
         return os.path.join(records_dir(), f"{self.name}.json")
+
+    @property
+    def unfinished_file(self) -> str:
+        """It exists while a plan is applied, and names the plugins that the plan affects."""
+        return os.path.join(records_dir(), f"{self.name}.unfinished")
 
     @property
     def option(self) -> str:
@@ -189,6 +194,13 @@ def load(place: PluginScope) -> PluginRecord:
             project=place.identity, damage=record.damage, too_new=record.too_new
         )
     return record._replace(project=place.identity)
+
+
+def refuse_newer(place: PluginScope, record: PluginRecord) -> None:
+    if record.too_new:
+        raise UserError(
+            f"{places.shorten(place.record_file)}: {record.damage}. Upgrade ompbridge; nothing was changed."
+        )
 
 
 def load_all() -> list[PluginRecord]:

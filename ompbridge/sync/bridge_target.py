@@ -76,11 +76,14 @@ class BridgeTarget:
             if not self.is_wanted and bridge.holds_bridge(self.path, self.scope):
                 self._refuse_a_way_out()
                 contents[self.path] = bridge.without_bridge(self.path)
+        if self.harness.spec.hooks_file:
+            return [file_changes.edit(path, content) for path, content in contents.items()]
         return [FileChange(path, content, file_changes.SHARED) for path, content in contents.items()]
 
     def apply(self) -> None:
         folder = os.path.dirname(self.path)
-        os.makedirs(folder, exist_ok=True)
+        with file_changes.writing(self.path):
+            os.makedirs(folder, exist_ok=True)
         with files.locked(folder):
             file_changes.apply(self.changes())
         if not self.is_wanted:

@@ -11,7 +11,7 @@ from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files, places
 from ompbridge.local.errors import UserError
 from ompbridge.state.installed_plugins import PluginScope
-from ompbridge.sync import file_changes
+from ompbridge.sync import file_changes, originals
 from ompbridge.sync.file_changes import FileChange
 
 ENABLED = "enabledPlugins"
@@ -57,6 +57,9 @@ def changes(place: PluginScope, path: str, edits: Sequence[Edit]) -> list[FileCh
         document = present.document()
         for edit in edits:
             edit(document)
+        for key in present.document().keys() - document.keys():
+            if originals.had_empty(path, key):
+                document[key] = {}
         if document == present.document():
             return []
         changed = present.holding(document)
@@ -64,16 +67,17 @@ def changes(place: PluginScope, path: str, edits: Sequence[Edit]) -> list[FileCh
         raise UserError(f"{places.shorten(path)} {error}") from None
     is_local = path != user_file()
     if changed.is_blank and not os.path.islink(path):
-        removal = FileChange(path, None, prune_until=[os.path.dirname(os.path.dirname(path))])
+        removal = file_changes.edit(path, None, prune_until=[os.path.dirname(os.path.dirname(path))])
         return [removal, *(file_changes.exclusions(place.identity, {LOCAL_FILE: False}) if is_local else ())]
     is_new = is_local and not os.path.exists(path)
     exclusions = file_changes.exclusions(place.identity, {LOCAL_FILE: True}) if is_new else []
-    return [*exclusions, FileChange(path, changed.data())]
+    return [*exclusions, file_changes.edit(path, changed.data(), mode=0o600)]
 
 
 def write(place: PluginScope, path: str, edits: Sequence[Edit]) -> None:
     if changes(place, path, edits):
         folder = os.path.dirname(path)
-        os.makedirs(folder, exist_ok=True)
+        with file_changes.writing(path):
+            os.makedirs(folder, exist_ok=True)
         with files.locked(folder):
             file_changes.apply(changes(place, path, edits))

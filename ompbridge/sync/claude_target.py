@@ -35,6 +35,23 @@ def planned(project: Project, place: PluginScope, before: PluginRecord, record: 
     return ClaudeTarget(place, record._replace(outranked=outranked), restored)
 
 
+def withdrawn(place: PluginScope, before: PluginRecord) -> "ClaudeTarget":
+    active = {name: plugin._replace(in_claude=False) for name, plugin in before.active.items()}
+    return ClaudeTarget(place, before._replace(active=active, outranked={}), before.outranked)
+
+
+def changed_options(place: PluginScope, plugin: InstalledPlugin, recorded: Json) -> Json:
+    """The values that the user has changed in Claude Code since they were given to it."""
+    key = place.claude_id(plugin.name)
+    given = files.lenient_json(_given_options_file(place)).get(key, recorded)
+    present = files.table_at(files.lenient_json(claude_settings.user_file()), "pluginConfigs", key, "options")
+    return {name: present[name] for name in given if present.get(name, given[name]) != given[name]}
+
+
+def _given_options_file(place: PluginScope) -> str:
+    return f"{claude_folder.folder_of(place)}/.options.json"
+
+
 def _to_outrank(project: Project, place: PluginScope, record: PluginRecord) -> dict[str, bool | None]:
     """Of two enabled copies, Claude Code would load the user's. So the project switches the others off."""
     names = [name for name, activation in record.active.items() if activation.in_claude]
@@ -95,7 +112,6 @@ class ClaudeTarget:
 
     def apply(self, programs: Programs, staging: str) -> Iterator[str]:
         """Yields notices. The catalogue is replaced in one step, and a key without an entry loads nothing."""
-        self.has_changed = True
         secrets = self._secrets()
         for name, (keys, _) in self._sent().items():
             if name not in secrets:  # Claude Code has no command that deletes one
@@ -106,6 +122,9 @@ class ClaudeTarget:
         files.write_atomic(claude_folder.catalogue_file(self.place), self._catalogue())
         for path, edits in self._edits().items():
             claude_settings.write(self.place, path, edits)
+        self.has_changed = True
+        options = {self.place.claude_id(each.name): self.record.options_of(each).plain for each in self.given}
+        files.write_atomic(_given_options_file(self.place), files.encode(options), sync=False)
         yield from self._send_secrets(programs, staging)
         if not self.given:
             files.remove(self.folder)

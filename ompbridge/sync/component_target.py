@@ -1,9 +1,12 @@
 """For a harness that takes parts only from files: writes those, tracks them, and takes them back."""
 
-import json
+import glob
 import os
+import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from ompbridge.components.loaded import LoadedComponents
@@ -17,105 +20,37 @@ from ompbridge.local import files, places
 from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
-from ompbridge.sync import file_changes
+from ompbridge.state import consent
+from ompbridge.sync import file_changes, generated_record
 from ompbridge.sync.bridge_target import SCOPES, BridgeTarget
-from ompbridge.sync.file_changes import FileChange
+from ompbridge.sync.file_changes import CannotWrite, FileChange
+from ompbridge.sync.generated_record import GeneratedRecord
 from ompbridge.sync.outlook import PRESENT, Outlook
 from ompbridge.trust import setup
 
-VERSION = 1
 
+class ComponentTarget:
+    """One harness at one scope, and what it is to have there. It stands for the files as they are when it is asked."""
 
-class ComponentTarget(NamedTuple):
-    """One harness at one site, and what it is to have there."""
+    def __init__(self, harness: Harness, site: ComponentScope, layout: Layout) -> None:
+        self.harness = harness
+        self.site = site
+        self.layout = layout
+        self.record_file = os.path.join(_records_dir(harness), f"{site.name}.json")
 
-    harness: Harness
-    site: ComponentScope
-    layout: Layout
+    @cached_property
+    def _record(self) -> GeneratedRecord:
+        return generated_record.load(self.record_file)
 
-    @property
-    def record_file(self) -> str:
-        return os.path.join(_records_dir(self.harness), f"{self.site.name}.json")
-
-    def _recorded(self) -> dict[str, str]:
-        """The digest of each folder or file that was written."""
-        return files.table_at(files.lenient_json(self.record_file), "paths")
-
+    @cached_property
     def _wanted(self) -> dict[str, str]:
         return {path: digest(content)[:24] for path, content in self.layout.owned.items()}
 
-    def _edited(self) -> dict[str, str]:
-        """The new text of each of the harness's own files that has to change."""
-        changed = {}
-        for path, edit in (
-            self.layout.edits.items()
-            if self.layout.owned or self.layout.is_needed or os.path.exists(self.record_file)
-            else ()
-        ):
-            try:
-                text = files.read_bytes(path).decode("utf-8-sig") if os.path.exists(path) else ""
-                new = edit(text)
-            except Unwritable as error:
-                raise UserError(f"{places.shorten(path)} {error}") from None
-            except ValueError as error:
-                raise UserError(
-                    f"{places.shorten(path)} was left alone, since it cannot be edited ({error}). Correct it."
-                ) from None
-            if new != text:
-                changed[path] = new
-        return changed
-
-    def is_due(self) -> bool:
-        wanted = self._wanted()
-        try:
-            return wanted != self._recorded() or not all(map(os.path.exists, wanted)) or bool(self._edited())
-        except UserError:
-            return True
-
-    def changes(self) -> list[FileChange]:
-        """The harness's config comes before the folders, since it may confine one to a project."""
-        recorded, wanted, edited = self._recorded(), self._writable(), self._edited()
-        gone = [path for path in recorded if path not in wanted]
-        stale = self._stale(wanted)
-        for path in (*stale, *edited, *recorded):
-            self._refuse_a_way_out(path)
-        emptied = [path for path, text in edited.items() if not text.strip() and not os.path.islink(path)]
-        created = [path for path in edited if not os.path.exists(path)]
-
-        kept = (self.site.project, places.home())
-        changes = [FileChange(path, None, prune_until=kept) for path in (*gone, *emptied) if os.path.lexists(path)]
-        changes += self._exclusions(dict.fromkeys([*created, *stale], True) | dict.fromkeys([*gone, *emptied], False))
-        for path, text in edited.items():
-            if path not in emptied:
-                changes.append(FileChange(path, text.encode(), file_changes.SHARED))
-        for path in stale:
-            content = self.layout.owned[path]
-            data = content.encode(errors="replace") if isinstance(content, str) else content
-            changes.append(FileChange(path, data, is_generated=True))
-        return changes
-
-    def apply(self) -> None:
-        """A path is recorded before it is written."""
-        changes, wanted = self.changes(), self._writable()
-        self._record(self._recorded() | dict.fromkeys(self._stale(wanted), ""))
-        file_changes.apply(changes)
-        if wanted or self.layout.is_needed:
-            self._record(wanted)
-        else:
-            os.unlink(self.record_file)
-        taken = [path for path in self.layout.owned if path not in wanted]
-        if taken:
-            cause = f"ompbridge did not write {', '.join(map(places.shorten, taken))}, so it left that alone"
-            raise UserError(f"{cause}, and {self.harness.title} lacks what belongs there. Rename it.")
-
+    @cached_property
     def _writable(self) -> dict[str, str]:
         """The wanted paths, without those at which the user has something."""
-        recorded = self._recorded()
-        return {path: mark for path, mark in self._wanted().items() if path in recorded or not self._is_the_users(path)}
-
-    def _stale(self, wanted: dict[str, str]) -> list[str]:
-        recorded = self._recorded()
-        return [path for path in wanted if recorded.get(path) != wanted[path] or not os.path.exists(path)]
+        recorded = self._record.paths
+        return {path: mark for path, mark in self._wanted.items() if path in recorded or not self._is_the_users(path)}
 
     def _is_the_users(self, path: str) -> bool:
         """For a path that is not in the record. Nothing is lost where it holds just what would be written."""
@@ -123,16 +58,132 @@ class ComponentTarget(NamedTuple):
             return True
         return os.path.lexists(path) and not file_changes.holds(path, self.layout.owned[path])
 
+    @cached_property
+    def _config(self) -> tuple[dict[str, str], list[str]]:
+        """The new text of each of the harness's own files that has to change, and the switches that are then ours."""
+        changed: dict[str, str] = {}
+        switched_off: list[str] = []
+        if not (self.layout.owned or self.layout.off or os.path.exists(self.record_file)):
+            return changed, switched_off
+        ours = self.layout.off if self._record.switched_off is None else self._record.switched_off
+        for path, edit in self.layout.edits.items():
+            try:
+                text = files.read_bytes(path).decode() if os.path.exists(path) else ""
+                edited = edit(text, ours)
+            except Unwritable as error:
+                raise UserError(f"{places.shorten(path)} {error}") from None
+            except ValueError as error:
+                cause = f"it cannot be edited ({error})"
+                raise UserError(f"{places.shorten(path)} was left alone, since {cause}. Correct it.") from None
+            switched_off += edited.switched_off
+            if edited.text != text:
+                changed[path] = edited.text
+        return changed, switched_off
+
+    @cached_property
+    def damaged(self) -> dict[str, list[str]]:
+        """The recorded paths that are not as they were written, each with the files that were edited or added."""
+        found = {}
+        for path, mark in self._record.paths.items():
+            written = self._record.contents.get(path)
+            is_current = mark == self._wanted.get(path)
+            if written is None and not is_current:
+                continue
+            present = generated_record.hashes(path)
+            if present != written and not (path in self._wanted and file_changes.holds(path, self.layout.owned[path])):
+                found[path] = [path + name for name in present if present[name] != (written or {}).get(name)]
+        return found
+
+    def is_due(self, thorough: bool = True) -> bool:
+        """Only a `thorough` look reads the generated files."""
+        try:
+            if self._wanted != self._record.paths or not all(map(os.path.exists, self._wanted)) or self._config[0]:
+                return True
+            if not thorough:
+                return False
+            is_left_over = not (self._wanted or self.layout.off) and os.path.exists(self.record_file)
+            return self._record.switched_off is None or is_left_over or bool(self.damaged)
+        except UserError:
+            return True
+
+    def _stale(self) -> list[str]:
+        recorded = self._record.paths
+        return [
+            path
+            for path, mark in self._writable.items()
+            if recorded.get(path) != mark or path in self.damaged or not os.path.exists(path)
+        ]
+
+    def changes(self) -> list[FileChange]:
+        """The harness's config comes before the folders, since it may confine one to a project."""
+        gone = [path for path in self._record.paths if path not in self._writable]
+        stale = self._stale()
+        edited = self._config[0]
+        for path in (*stale, *edited, *self._record.paths):
+            self._refuse_a_way_out(path)
+        kept = (self.site.project, places.home())
+        edits = []
+        for path, text in edited.items():
+            is_emptied = not text.strip("\ufeff \t\r\n") and not os.path.islink(path)
+            edits.append(file_changes.edit(path, None if is_emptied else text.encode(), prune_until=kept))
+        created = [path for path in edited if not os.path.exists(path)]
+        emptied = [change.path for change in edits if change.content is None]
+        emptied += [path for path in self.layout.edits if not os.path.exists(path) and path not in created]
+
+        changes = [FileChange(path, None, prune_until=kept) for path in gone if os.path.lexists(path)]
+        changes += self._exclusions(dict.fromkeys([*created, *stale], True) | dict.fromkeys([*gone, *emptied], False))
+        changes += edits
+        for path in stale:
+            content = self.layout.owned[path]
+            data = content.encode(errors="replace") if isinstance(content, str) else content
+            changes.append(FileChange(path, data, is_generated=True))
+        return changes
+
+    def apply(self) -> Iterator[str]:
+        """A path or a switch is recorded before it is written. Yields notices."""
+        changes, stale, switched_off = self.changes(), self._stale(), self._config[1]
+        before = self._record
+        yield from self._keep_edits()
+        for pattern in {file_changes.staging_pattern(path) for path in before.paths}:
+            file_changes.remove_litter(pattern)
+        underway = GeneratedRecord(
+            project=self.site.project,
+            paths=before.paths | dict.fromkeys(stale, ""),
+            contents=before.contents,
+            switched_off=sorted({*(before.switched_off or ()), *switched_off}),
+        )
+        generated_record.save(self.record_file, underway)
+        file_changes.apply(changes)
+        if self._writable or self.layout.off:
+            contents = {path: generated_record.hashes(path) for path in self._writable}
+            generated_record.save(
+                self.record_file, GeneratedRecord(self.site.project, self._writable, contents, switched_off)
+            )
+        else:
+            os.unlink(self.record_file)
+        taken = [path for path in self.layout.owned if path not in self._writable]
+        if taken:
+            cause = f"ompbridge did not write {', '.join(map(places.shorten, taken))}, so it left that alone"
+            raise UserError(f"{cause}, and {self.harness.title} lacks what belongs there. Rename it.")
+
+    def _keep_edits(self) -> Iterator[str]:
+        kept = os.path.join(places.state_dir(), "edits", f"{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}")
+        for path, edited in self.damaged.items():
+            folder = f"{kept}/{digest(path)[:8]}"
+            for file in edited:
+                copy = f"{folder}/{os.path.relpath(file, os.path.dirname(path))}"
+                files.private_dir(os.path.dirname(copy))
+                shutil.copy(file, copy)
+            if edited:
+                cause = f"{places.shorten(path)} is generated, and was edited"
+                yield f"{cause}. The edit is kept in {places.shorten(folder)}"
+
     def keep_private(self) -> None:
         """An original may lie in a folder that only its user can enter, so no copy is open to others."""
-        for path in self._recorded():
+        for path in self._record.paths:
             with suppress(OSError):
                 if not os.path.islink(path) and os.stat(path).st_mode & 0o077:
                     os.chmod(path, 0o700 if os.path.isdir(path) else 0o600)
-
-    def _record(self, paths: dict[str, str]) -> None:
-        document = {"version": VERSION, "project": self.site.project, "paths": paths}
-        files.write_atomic(self.record_file, json.dumps(document, indent=1).encode(), sync=False)
 
     def _is_in_project(self, path: str) -> bool:
         return (
@@ -144,7 +195,7 @@ class ComponentTarget(NamedTuple):
     def _exclusions(self, excluded: dict[str, bool]) -> list[FileChange]:
         top = self.site.project
         relative = {os.path.relpath(path, top): is_on for path, is_on in excluded.items() if self._is_in_project(path)}
-        return file_changes.exclusions(Project.at(top).main, relative) if relative else []
+        return file_changes.exclusions(top, relative) if relative else []
 
     def _refuse_a_way_out(self, path: str) -> None:
         if self._is_in_project(path) and not places.within(os.path.realpath(path), self.site.project):
@@ -191,7 +242,7 @@ def _of_this_project(harness: Harness, project: Project, after: Outlook) -> list
 def _orphans(harness: Harness, project: Project, after: Outlook) -> Iterator[ComponentTarget]:
     """Without a bridge, the files of every other project go too."""
     for name in files.names_in(_records_dir(harness)):
-        folder = files.lenient_json(f"{_records_dir(harness)}/{name}").get("project")
+        folder = files.lenient_json(f"{_records_dir(harness)}/{name}", generated_record.MAX_BYTES).get("project")
         if not folder or folder == project.root:
             continue
         if not (os.path.isdir(folder) and has_bridge(harness, Project.at(folder), after=after)):
@@ -205,34 +256,46 @@ def of_harness(harness: Harness, project: Project, after: Outlook = PRESENT) -> 
 
 
 def is_due(harness: Harness, project: Project) -> bool:
+    """Every conversation's start asks, so no generated file is read."""
     if not os.path.isdir(places.plugins_dir()):
         return False
-    return any(target.is_due() for target in _of_this_project(harness, project, PRESENT))
+    return any(target.is_due(thorough=False) for target in _of_this_project(harness, project, PRESENT))
 
 
 class Refreshed(NamedTuple):
     harnesses: list[Harness]  # whose files have changed
     notices: list[str]
+    unwritten: list[str]  # the titles of those whose files are read-only
 
 
 def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> Refreshed:
     """A harness that cannot be written to does not keep the others from it."""
-    refreshed = Refreshed([], [])
-    if not os.path.isdir(places.plugins_dir()):
-        return refreshed
-    for harness in harnesses or registry.every():
-        refusals = []
-        is_changed = False
-        for target in of_harness(harness, project):
-            try:
-                if target.is_due():
-                    target.apply()
-                    is_changed = True
-            except UserError as refusal:
-                refusals.append(str(refusal))
-            target.keep_private()
-        if refusals:
-            refreshed.notices.append(f"{' '.join(dict.fromkeys(refusals))} Then run: ompbridge sync")
-        elif is_changed:
-            refreshed.harnesses.append(harness)
+    if consent.is_newer():
+        return Refreshed([], [f"{places.shorten(places.consent_file())} needs a newer ompbridge. Upgrade it."], [])
+    refreshed = Refreshed([], [], [])
+    for harness in (harnesses or registry.every()) if os.path.isdir(places.plugins_dir()) else ():
+        if harness.spec.own_events:
+            files.private_dir(os.path.dirname(_records_dir(harness)))
+            with files.locked(os.path.dirname(_records_dir(harness))):
+                _refresh_one(harness, project, refreshed)
     return refreshed
+
+
+def _refresh_one(harness: Harness, project: Project, refreshed: Refreshed) -> None:
+    file_changes.remove_litter(f"{glob.escape(_records_dir(harness))}/.*.tmp")
+    refusals = []
+    is_changed = False
+    for target in of_harness(harness, project):
+        try:
+            target.keep_private()
+            if target.is_due():
+                is_changed |= bool(target.changes())
+                refreshed.notices.extend(target.apply())
+        except UserError as refusal:
+            refusals.append(str(refusal))
+            if isinstance(refusal, CannotWrite):
+                refreshed.unwritten.append(harness.title)
+    if refusals:
+        refreshed.notices.append(f"{harness.title}: {' '.join(dict.fromkeys(refusals))} Then run: ompbridge sync")
+    elif is_changed:
+        refreshed.harnesses.append(harness)

@@ -27,7 +27,21 @@ class Loss(NamedTuple):
 
 
 def of_plan(project: Project, plan: Plan) -> list[Loss]:
-    return [*_displaced(project, plan), *_narrowed(project, plan), *_in_other_checkouts(project, plan)]
+    return [
+        *_displaced(project, plan),
+        *_narrowed(project, plan),
+        *_in_other_checkouts(project, plan),
+        *_without_a_manifest(plan),
+    ]
+
+
+def _without_a_manifest(plan: Plan) -> Iterator[Loss]:
+    """The file may be missing by accident, as on a branch from before it."""
+    resolution = plan.resolution
+    for change in plan.changes if resolution.before.manifest.text is None else ():
+        if change.old and not change.new and change.name not in resolution.forgotten:
+            text = f"There is no {places.shorten(resolution.place.manifest_file)}, so {change.old.id} would be removed."
+            yield Loss(change.name, text, needs_yes=True)
 
 
 def _displaced(project: Project, plan: Plan) -> Iterator[Loss]:

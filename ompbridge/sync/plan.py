@@ -1,9 +1,8 @@
 """One plan from a resolution to the present state of the store and of each harness. Making it changes nothing."""
 
+import os
 from typing import NamedTuple
 
-from ompbridge.local import places
-from ompbridge.local.errors import UserError
 from ompbridge.plugins import data_folders, lock, manifest, options, versioned_toml
 from ompbridge.plugins.options import Option
 from ompbridge.plugins.plugin_session import PluginSession
@@ -44,10 +43,7 @@ class ConsentPlan(NamedTuple):
 def make(session: PluginSession, resolution: Resolution, choices: PlanOptions) -> Plan:
     place = resolution.place
     before = installed_plugins.load(place)
-    if before.too_new:
-        raise UserError(
-            f"{places.shorten(place.record_file)}: {before.damage}. Upgrade ompbridge; nothing was changed."
-        )
+    installed_plugins.refuse_newer(place, before)
     planner = Planner(session, resolution, choices, before)
     names = sorted(
         name
@@ -65,7 +61,8 @@ def make(session: PluginSession, resolution: Resolution, choices: PlanOptions) -
     new_documents = _documents(resolution)
 
     claude_is_due = claude.is_due()
-    fills_store = any(change.is_staged or change.needs_packages for change in changes)
+    is_unfinished = os.path.exists(place.unfinished_file)
+    has_work = is_unfinished or any(change.is_staged or change.needs_packages for change in changes)
     is_same = claude.record._replace(retired=()) == before._replace(retired=())
     return Plan(
         resolution=resolution,
@@ -77,7 +74,7 @@ def make(session: PluginSession, resolution: Resolution, choices: PlanOptions) -
         install=install,
         uninstall=uninstall,
         claude=claude,
-        does_nothing=is_same and not (fills_store or new_documents or install or uninstall or claude_is_due),
+        does_nothing=is_same and not (has_work or new_documents or install or uninstall or claude_is_due),
     )
 
 

@@ -22,7 +22,11 @@ _AS_WRITTEN = (Presence.INTACT, Presence.OUTDATED)
 def lacking(names: Collection[str], project: Project) -> list[BridgeTarget]:
     """Plugins need the user's bridge: a harness loads a project's only at that project's top."""
     targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every() if harness.name in names]
-    targets = [target for target in targets if target.presence() in (Presence.ABSENT, Presence.FOREIGN)]
+    targets = [
+        target
+        for target in targets
+        if target.presence() in (Presence.ABSENT, Presence.FOREIGN) or _is_half_done(target)
+    ]
     for target in targets:
         try:
             target.changes()
@@ -37,9 +41,23 @@ def _marker(harness: Harness) -> str:
     return os.path.join(places.plugins_dir(), "bridges", harness.name)
 
 
+def _is_half_done(target: BridgeTarget) -> bool:
+    """A bridge can be several files, and a command can be killed between them."""
+    return os.path.exists(f"{_marker(target.harness)}.unfinished")
+
+
+def _apply(target: BridgeTarget) -> None:
+    unfinished = f"{_marker(target.harness)}.unfinished"
+    files.write_atomic(unfinished, b"", sync=False)
+    target.apply()
+    if not target.is_wanted:
+        keep(target.harness)
+    os.unlink(unfinished)
+
+
 def install(target: BridgeTarget) -> None:
     files.write_atomic(_marker(target.harness), os.fsencode(target.path), sync=False)
-    target.apply()
+    _apply(target)
 
 
 def keep(harness: Harness) -> None:
@@ -51,14 +69,15 @@ def keep(harness: Harness) -> None:
 def idle(record: PluginRecord, project: Project) -> list[BridgeTarget]:
     """Those that will have nothing left to run, once this record stands."""
     targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every()]
-    targets = [target for target in targets if _is_for_plugins(target)]
+    targets = [target for target in targets if _is_for_plugins(target) or _is_half_done(target)]
     others = [each for each in installed_plugins.load_all() if each.project != record.project] if targets else []
     if not targets or any(each.active or each.damage for each in (record, *others)) or store.load_all():
         return []
     agreed = files.lenient_json(places.consent_file())
     if told.has_been(told.RULES_ARE_ENFORCED) or any(map(agreed.get, ("plugins", "projects", "personal"))):
         return []  # which may be in any other folder
-    return [target.unwanted() for target in targets if target.presence() in _AS_WRITTEN and not _has_other_work(target)]
+    targets = [target for target in targets if target.presence() in _AS_WRITTEN or _is_half_done(target)]
+    return [target.unwanted() for target in targets if not _has_other_work(target)]
 
 
 def _is_for_plugins(target: BridgeTarget) -> bool:
@@ -75,5 +94,4 @@ def _has_other_work(target: BridgeTarget) -> bool:
 
 
 def uninstall(target: BridgeTarget) -> None:
-    target.apply()
-    keep(target.harness)
+    _apply(target)

@@ -113,7 +113,8 @@ class Planner:
             and catalogue.source_of(catalogue.entry(locked.name)).address != locked.source.address
         ):
             raise UserError(
-                f"{locked.marketplace} does not list it from {locked.source.shown}. Run: ompbridge update {locked.name}"
+                f"{locked.marketplace} does not list it from {locked.source.shown}. "
+                f"Run: ompbridge update {locked.name}{self.resolution.place.option}"
             )
 
     def _placed(
@@ -166,10 +167,16 @@ def next_record(
             continue
         active[new.name] = new
         approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), new.approval]))
+        known = before.options_of(new)
+        if old and old.in_claude and old.options_key == new.options_key:
+            known = known._replace(
+                plain=known.plain | claude_target.changed_options(resolution.place, old, known.plain)
+            )
+            values[new.options_key] = known
         if change.contents:
             given = {**choices.options.get("", {}), **choices.options.get(new.name, {})}
             with error_context(new.name):
-                values[new.options_key] = options.settled(change.options(), before.options_of(new), given)
+                values[new.options_key] = options.settled(change.options(), known, given)
     current = {each.approval for each in active.values()}
     retired = [each for each in retired if each.name in approved and each.approval not in current]
     values = {key: each for key, each in values.items() if any(each) and key.partition("@")[0] in approved}

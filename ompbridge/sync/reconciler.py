@@ -1,17 +1,20 @@
 """Applies a plan. Each step is atomic and can be repeated, so `sync` finishes what a killed command began."""
 
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ompbridge.harnesses.base import Harness
-from ompbridge.local import places
+from ompbridge.local import files, places
 from ompbridge.plugins import data_folders, packages, store
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.state import consent, installed_plugins
 from ompbridge.state.installed_plugins import PluginRecord, PluginScope
-from ompbridge.sync import component_target, file_changes, plugin_bridges
+from ompbridge.sync import claude_target, component_target, file_changes, plugin_bridges
 from ompbridge.sync.claude_target import ClaudeTarget
+from ompbridge.sync.file_changes import CannotWrite
 from ompbridge.sync.plan import ConsentPlan, Plan
 
 
@@ -22,21 +25,41 @@ class Applied(NamedTuple):
 
 def apply(session: PluginSession, plan: Plan) -> Applied:
     applied = Applied([], [])
+    unfinished = plan.resolution.place.unfinished_file
     with error_context(", ".join(change.name for change in plan.changes if change.old != change.new) or "plugins"):
         if not plan.does_nothing:
+            files.write_atomic(unfinished, " ".join(plan.resolution.affected).encode(), sync=False)
             notices = [*_fill_store(session, plan), *_activate(session, plan)]
-            refreshed = component_target.refresh(session.project)
-            applied = Applied(refreshed.harnesses, notices + refreshed.notices)
+            applied = _regenerate(session, notices)
         _free_unused(plan.claude)
+        if not plan.does_nothing:
+            os.unlink(unfinished)
     return applied
 
 
 def apply_consent(session: PluginSession, plan: ConsentPlan) -> Applied:
     if plan.consent != consent.load():
         consent.save(plan.consent)
+    notices: list[str] = []
     for target in plan.install:
-        target.apply()
-    return Applied(*component_target.refresh(session.project))
+        with _or_named(session, target.harness.title, notices):
+            target.apply()
+    return _regenerate(session, notices)
+
+
+def _regenerate(session: PluginSession, notices: list[str]) -> Applied:
+    refreshed = component_target.refresh(session.project)
+    session.unwritten += refreshed.unwritten
+    return Applied(refreshed.harnesses, notices + refreshed.notices)
+
+
+@contextmanager
+def _or_named(session: PluginSession, title: str, notices: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except CannotWrite as error:
+        session.unwritten.append(title)
+        notices.append(f"{title}: {error} Then run: ompbridge sync")
 
 
 def _fill_store(session: PluginSession, plan: Plan) -> Iterator[str]:
@@ -59,15 +82,20 @@ def _activate(session: PluginSession, plan: Plan) -> Iterator[str]:
     for change in plan.changes:
         if change.old != change.new:
             yield from data_folders.hand_over(place, change.old, change.new)
+    notices: list[str] = []
     for target in plan.install:
-        plugin_bridges.install(target)
+        with _or_named(session, target.harness.title, notices):
+            plugin_bridges.install(target)
     # With this, every bridge has the new state. What Claude Code's switches were is kept until they are restored.
     installed_plugins.save(place, record._replace(outranked=before.outranked | record.outranked))
-    if plan.claude.is_due():
-        yield from plan.claude.apply(session.programs, session.staging)
-    installed_plugins.save(place, record)
+    with _or_named(session, claude_target.TITLE, notices):
+        if plan.claude.is_due():
+            notices += plan.claude.apply(session.programs, session.staging)
+        installed_plugins.save(place, record)
     for target in plan.uninstall:
-        plugin_bridges.uninstall(target)
+        with _or_named(session, target.harness.title, notices):
+            plugin_bridges.uninstall(target)
+    yield from notices
 
 
 def _free_unused(claude: ClaudeTarget) -> None:
@@ -92,4 +120,16 @@ def withdraw(session: PluginSession, place: PluginScope) -> list[str]:
     notices = list(claude.apply(session.programs, session.staging)) if claude.is_due() else []
     installed_plugins.save(place, record)
     _free_unused(claude)
+    return notices
+
+
+def take_from_claude(session: PluginSession, place: PluginScope) -> list[str]:
+    """The plugins stay added, so `sync` gives them back. Returns notices."""
+    before = installed_plugins.load(place)
+    claude = claude_target.withdrawn(place, before)
+    installed_plugins.save(place, claude.record._replace(outranked=before.outranked))
+    notices: list[str] = []
+    with _or_named(session, claude_target.TITLE, notices):
+        notices += claude.apply(session.programs, session.staging)
+        installed_plugins.save(place, claude.record)
     return notices

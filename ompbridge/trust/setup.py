@@ -116,5 +116,5 @@ def _report_own_files(reader: Reader, own_config: Config, record: TrustRecord) -
         reader.report(Problem(ProblemKind.CONFIG, places.config_file(), cause, fix, line, effect=effect, error=True))
     if record.damage:
         cause = f"this trust record cannot be read ({record.damage}), so it approves nothing"
-        fix = "Approve the project again with: ompbridge trust"
+        fix = "Upgrade ompbridge." if record.too_new else "Approve the project again with: ompbridge trust"
         reader.report(Problem(ProblemKind.TRUST_STORE, store.record_file(reader.project), cause, fix, error=True))

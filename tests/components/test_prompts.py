@@ -146,3 +146,8 @@ def test_odd_components_cost_only_themselves(h, box, run):
     assert "no-such-program was not found" in run.elsewhere.stdout + run.elsewhere.stderr
     its_own_words = re.sub("(?m)^.*ompbridge: .*$", "", run.elsewhere.stderr)
     assert not re.search("(?i)invalid|failed to (load|parse)|error", its_own_words)
+
+
+@scenario(BRIDGE, within=with_prompts)
+def test_a_harness_leaves_its_generated_files_as_they_are(box):
+    assert "has been edited" not in box.cli("doctor", code=None).stdout

@@ -83,4 +83,6 @@ def test_a_recursive_audit_finds_its_hooks_and_knows_our_own(box, cli):
     box.write("deep/er/.madeup/hooks.json", STRANGER)
     own, stranger = json.loads(cli("audit", "-r", "--format=json", code=1))["repos"]
     assert [finding["rule"] for finding in own["findings"]] == ["own-loader"]
-    assert [(each["surface"], each["rule"]) for each in stranger["findings"]] == [("madeup-hook", "download-and-run")]
+    assert [(each["file"], each["rule"]) for each in stranger["findings"]] == [
+        (".madeup/hooks.json", "download-and-run")
+    ]

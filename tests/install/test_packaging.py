@@ -1,9 +1,12 @@
 """Real installs. The package tools need this machine's index settings; ompbridge itself gets a throwaway home."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -77,6 +80,17 @@ def test_a_wheel_built_from_the_sdist_adds_one_import_name(box, clone):
     works(box, tools / "ompbridge")
     adds_a_guard(box, clone, tools / "ompbridge")
     assert not [name for name in ("templates", "installers") if list(tools.parent.glob(f"lib/*/site-packages/{name}"))]
+
+
+def test_the_lowest_declared_versions_run_the_readme_s_example(box, clone):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    program = environment(box, clone, *(each.replace(">=", "==") for each in declared)) / "ompbridge"
+    works(box, program)
+    commands = re.findall(r"^\$ ompbridge (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    adding, testing = map(shlex.split, commands[:2])
+    assert "careful@example" in run(box, program, *adding, "--yes", "--harness=omp", "--harness=codex", cwd=clone)
+    assert "Verdict: blocked" in run(box, program, *testing)
+    assert "guard.py" in box.sh(program, "audit", clone / "docs/example").stdout
 
 
 def test_a_git_url(box, clone):

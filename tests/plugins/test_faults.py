@@ -4,7 +4,6 @@ import itertools
 import json
 import shutil
 import subprocess
-import sys
 import threading
 
 import pytest
@@ -15,22 +14,6 @@ from rig.hub import Link, WebServer, catalogue, listed, plugin, snapshot, under,
 HARNESSES = ("--harness=omp", "--harness=codex", "--harness=claude")
 STATE = ".local/state/ompbridge/plugins"
 # Runs a command, and at its Nth change to a file outside the staging folder is killed or finds the disk full.
-INTERRUPTED = """
-import errno, os, sys
-from ompbridge.__main__ import main
-how, left = sys.argv[1], int(sys.argv[2])
-def on_event(event, arguments):
-    global left
-    changes = event in ("os.rename", "os.remove") and str(arguments[event == "os.rename"])
-    if changes and changes.startswith("/") and "/staging" not in changes and not changes.endswith(".tmp"):
-        left -= 1
-        if left == 0:
-            os.kill(os.getpid(), 9) if how == "kill" else None
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), changes)
-sys.addaudithook(on_event)
-sys.argv = [os.path.dirname(sys.executable) + "/ompbridge", *sys.argv[3:]]
-main()
-"""
 
 
 def github(repository, **more):
@@ -201,7 +184,7 @@ def test_interrupted_at_each_step(hub, box, how, command, old, new):
     for step in itertools.count(1):
         shutil.rmtree(box.home)
         subprocess.run(["cp", "-a", box.root / "start", box.home], check=True)
-        done = box.sh(sys.executable, "-P", "-c", INTERRUPTED, how, step, *command)
+        done = box.cli(*command, code=None, interrupt=(how, step))
         if done.returncode == 0 and (how == "kill" or outcomes[-2:] == [new, new]):
             break
         assert done.returncode in (0, -9) or ("kit: " in done.stderr and "No space left" in done.stderr), done.stderr

@@ -194,11 +194,11 @@ def test_a_project_s_link_is_not_written_through(hub, box):
     assert "leads outside the project" in box.cli("add", "acme/kit", "-y", *PROJECT, "--harness=claude", code=2).stderr
 
 
-def test_another_branch_and_back_asks_nothing_and_needs_no_network(hub, box, mate):
+def test_another_branch_and_back_needs_no_second_review_and_no_network(hub, box, mate):
     files = {name: box.read(name) for name in ("ompbridge.toml", "ompbridge.lock")}
     hub.go_offline()
     write_files(box.proj, dict.fromkeys(files))
-    assert " - kit@shop" in box.cli("sync").stdout and verdict(box, "bad-kit") == "none"
+    assert " - kit@shop" in box.cli("sync", "--yes").stdout and verdict(box, "bad-kit") == "none"
     write_files(box.proj, files)
     assert " + kit@shop" in box.cli("sync").stdout and verdict(box, "bad-kit") == "deny"
 

@@ -148,13 +148,15 @@ class Box:
             argv, cwd=folder, env=env, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout
         )
 
-    def cli(self, *argv, code=0, cwd=None, env=None, stdin=""):
+    def cli(self, *argv, code=0, cwd=None, env=None, stdin="", interrupt=None):
         """A test that sets variables gets a process that starts from nothing, since they may matter to Python."""
         starts.note(["ompbridge"])
         done = None
         if env is None and self.env["LANG"] == "C.UTF-8":
             folder = cwd or self.proj
-            done = preloaded.run([*map(str, (OMPBRIDGE, *argv))], folder, {**self.env, "PWD": str(folder)}, stdin)
+            done = preloaded.run(
+                [*map(str, (OMPBRIDGE, *argv))], folder, {**self.env, "PWD": str(folder)}, stdin, interrupt
+            )
         done = done or self.sh(OMPBRIDGE, *argv, cwd=cwd, env=env, stdin=stdin)
         assert code is None or done.returncode == code, done.stdout + done.stderr
         assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr

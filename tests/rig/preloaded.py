@@ -4,6 +4,8 @@ Imports are most of a short command's time. A test that passes `env` gets a proc
 """
 
 import atexit
+import errno
+import itertools
 import json
 import os
 import subprocess
@@ -26,14 +28,17 @@ def _parent():
     return process
 
 
-def run(argv, cwd, env, stdin):
-    """Returns None where another thread's command is running."""
+def run(argv, cwd, env, stdin, interrupt=None):
+    """Returns None where another thread's command is running.
+
+    `interrupt` is "kill" or "full" (for a full disk), and the number of the rename or removal at which that happens.
+    """
     if not _in_use.acquire(blocking=False):
         return None
     try:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "stdin").write_text(stdin)
-            request = {"argv": argv, "cwd": str(cwd), "env": env, "streams": folder}
+            request = {"argv": argv, "cwd": str(cwd), "env": env, "streams": folder, "interrupt": interrupt}
             print(json.dumps(request), file=_parent().stdin, flush=True)
             code = int(_parent().stdout.readline())
             stdout, stderr = (Path(folder, name).read_text(errors="replace") for name in STREAMS[1:])
@@ -52,6 +57,20 @@ def _next_command():
     sys.exit(0)
 
 
+def _interrupt(how, step):
+    steps = itertools.count(1)
+
+    def on_event(event, arguments):
+        path = str(arguments[event == "os.rename"]) if event in ("os.rename", "os.remove") else ""
+        is_scratch = "/staging" in path or path.endswith(".tmp") or not path.startswith("/")
+        if not is_scratch and next(steps) == step:
+            if how == "kill":
+                os.kill(os.getpid(), 9)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path)
+
+    sys.addaudithook(on_event)
+
+
 def _become(request):
     import signal
 
@@ -62,6 +81,8 @@ def _become(request):
     os.environ.clear()
     os.environ.update(request["env"])
     sys.argv = request["argv"]
+    if request["interrupt"]:
+        _interrupt(*request["interrupt"])
     from ompbridge.__main__ import main
 
     main()

@@ -1,7 +1,7 @@
 """A plan of changes to plugins as its user reads it, and what holds once it is applied."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from ompbridge.cli import harness_approval, install, output
 from ompbridge.cli.render import component_coverage
@@ -9,7 +9,7 @@ from ompbridge.cli.render.review import label
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
-from ompbridge.harnesses.interface import Presence
+from ompbridge.harnesses.interface import NEWER, Presence
 from ompbridge.local import places
 from ompbridge.local.project import Project
 from ompbridge.plugins import sources, status
@@ -29,10 +29,10 @@ _PAST = {
 }
 
 
-def show_plan(planned: Plan, is_done: bool) -> None:
+def show_plan(planned: Plan, is_done: bool, unwritten: Container[str] = ()) -> None:
     for change in planned.changes:
         output.say_each(_moves(change))
-    for verb, rest in _actions(planned):
+    for verb, rest in _actions(planned, unwritten):
         output.say(f"{_PAST[verb] if is_done else f'Would {verb}'} {rest}")
 
 
@@ -50,16 +50,18 @@ def _titled(activation: InstalledPlugin) -> str:
     return f"{activation.id} {label(activation.version, activation.pin)}" + ("" if activation.hash else ", linked")
 
 
-def _actions(planned: Plan) -> Iterator[tuple[str, str]]:
+def _actions(planned: Plan, unwritten: Container[str]) -> Iterator[tuple[str, str]]:
     for change in planned.changes:
         if change.old and change.new and change.old.hash == change.new.hash and change.is_staged:
             yield "restore", f"the files of {change.new.id}."
         if change.old and change.new and planned.before.options_of(change.new) != planned.record.options_of(change.new):
             yield "set", f"the options of {change.new.id}."
     for target in planned.install:
-        yield "install", f"the bridge for {target.harness.title}: {target.shown}"
+        if target.harness.title not in unwritten:
+            yield "install", f"the bridge for {target.harness.title}: {target.shown}"
     for target in planned.uninstall:
-        yield "remove", f"the bridge from {target.harness.title}, since it was there only for plugins."
+        if target.harness.title not in unwritten:
+            yield "remove", f"the bridge from {target.harness.title}, since it was there only for plugins."
 
 
 def show_written(planned: Plan, regenerated: Sequence[Harness]) -> None:
@@ -100,7 +102,9 @@ def warnings(session: PluginSession, planned: Plan) -> Iterator[str]:
         if setting:
             yield f"{change.name}: your organisation's {setting} does not allow it, so it does not run."
     for target in bridges_in_use(session, planned):
-        if target.presence() is not Presence.INTACT:
+        if target.presence() is Presence.NEWER:
+            yield f"{target.shown} {NEWER}"
+        elif target.presence() is not Presence.INTACT and target.harness.title not in session.unwritten:
             cause = f"{target.shown_as_installed} is {target.presence()}"
             yield f"{cause}, so guards may not hold. Run: {target.install_command}"
 
@@ -144,5 +148,7 @@ def _show_harnesses(session: PluginSession, planned: Plan, arrived: list[Install
             output.wrapped(f"{plugin.id} of {plugin.scope} scope does not load here: {plugin.why_off}.")
     component_coverage.show_coverage(session.project, harnesses, names)
     titles = [harness.title for harness in harnesses] + [claude_target.TITLE] * (CLAUDE in planned.harnesses)
-    output.wrapped(f"Set up for {', '.join(titles)}. Restart any that is open.")
+    titles = [title for title in titles if title not in session.unwritten]
+    if titles:
+        output.wrapped(f"Set up for {', '.join(titles)}. Restart any that is open.")
     harness_approval.tell_of_obstacles(session.project, harnesses)

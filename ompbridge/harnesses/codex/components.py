@@ -1,8 +1,7 @@
 """Codex takes a plugin from its cache once config.toml enables it, and an agent from a file of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
 
 from ompbridge.contract import Json
 from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
@@ -11,44 +10,54 @@ from ompbridge.harnesses.component_writer import (
     LOCATING_VARIABLES,
     ComponentScope,
     ComponentWriter,
+    Edited,
     Files,
     Layout,
     as_json,
     inside,
 )
+from ompbridge.local import files
+from ompbridge.local.project import Project
 
+_PROJECT_CONFIG = ".codex/config.toml"
 _HIDDEN = "policy:\n  allow_implicit_invocation: false\n"
 
 
 class CodexComponentWriter(ComponentWriter):
+    def lacks_servers_of(self, project: Project) -> str:
+        if project.tracks(_PROJECT_CONFIG):
+            return f"git tracks {_PROJECT_CONFIG}, so nothing of this machine is written there"
+        return ""
+
     def layout(self, site: ComponentScope, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
+        """A project's switches depend on its path. Where git tracks their file, its skills go beside it instead."""
         home = self.spec.user_dir()
         config = f"{site.project}/.codex" if site.project else home
         project = site.project or "."
+        has_switches = not (site.project and Project.at(site.project).tracks(_PROJECT_CONFIG))
         owned: dict[str, Files | str] = {}
-        switches = {f"{bundle.name}@{ComponentScope().name}": False for bundle in off}
+        on = []
         loose: Files = {}
         everywhere = list(component_writer.each_prompt(off))  # a skill outside a plugin has no switch, so it stays
         for bundle in bundles:
+            prefix = bundle.prefix if has_switches else ""  # Codex puts a plugin's name before its skills'
             skills: Files = {}
             for prompt in bundle.prompts:
-                if bundle.prefix or prompt not in everywhere:
-                    skills |= inside(prompt.name, _skill(prompt, bundle, project))
-            if not bundle.prefix:  # in a plugin, Codex would give them one
+                if prefix or prompt not in everywhere:
+                    skills |= inside(prompt.name, _skill(prompt, prefix, project))
+            if not prefix:
                 loose |= skills
-            held = self._servers(bundle, project) | (inside("skills", skills) if bundle.prefix else {})
-            if held:
-                manifest = as_json({"name": bundle.name})
-                owned[f"{home}/plugins/cache/{site.name}/{bundle.name}/local"] = {
-                    **held,
-                    ".codex-plugin/plugin.json": manifest,
-                }
-                switches[f"{bundle.name}@{site.name}"] = True
+            held = self._servers(bundle, project) | (inside("skills", skills) if prefix else {})
+            if held and has_switches:
+                held[".codex-plugin/plugin.json"] = as_json({"name": bundle.name})
+                owned[f"{home}/plugins/cache/{site.name}/{bundle.name}/local"] = held
+                on.append(f"{bundle.name}@{site.name}")
         if loose:
             owned[f"{config}/skills/ompbridge"] = loose
         for agent in component_writer.each_agent(bundles):
             owned[f"{config}/agents/ompbridge-{agent.name}.toml"] = _role(agent, project)
-        return Layout(owned, {f"{config}/config.toml": partial(_with_switches, switches, site)}, bool(off))
+        off_keys = [f"{bundle.name}@{ComponentScope().name}" for bundle in off if has_switches]
+        return Layout(owned, {f"{config}/config.toml": partial(_with_switches, site, on, off_keys)}, off_keys)
 
     def _servers(self, bundle: Bundle, project: str) -> Files:
         servers = {
@@ -62,9 +71,9 @@ class CodexComponentWriter(ComponentWriter):
         return self.server(server, project) | variables
 
 
-def _skill(prompt: Prompt, bundle: Bundle, project: str) -> Files:
-    """Codex has no commands: the user types `$name`. It puts the plugin's name before a skill's by itself."""
-    held = component_writer.skill_files(prompt, prompt.name.removeprefix(f"{bundle.prefix}:"), project)
+def _skill(prompt: Prompt, prefix: str, project: str) -> Files:
+    """Codex has no commands: the user types `$name`."""
+    held = component_writer.skill_files(prompt, prompt.name.removeprefix(f"{prefix}:"), project)
     held.pop("agents/openai.yaml", None)  # which can name servers to install
     return held if prompt.for_model else {**held, "agents/openai.yaml": _HIDDEN}
 
@@ -84,27 +93,24 @@ def _role(agent: Agent, project: str) -> str:
     return tomlkit.dumps(values)
 
 
-def _with_switches(switches: dict[str, bool], site: ComponentScope, text: str) -> str:
-    """A plugin that the user has switched off in Codex stays off."""
-    import tomllib
+def _switch(key: str, is_on: bool) -> list[str]:
+    return [f'[plugins."{key}"]', f"enabled = {str(is_on).lower()}"]
 
-    present = tomllib.loads(text).get("plugins", {})
-    if not isinstance(present, dict):
-        raise ValueError('its "plugins" is no table')
-    gone = [
-        key for key in present if key.endswith((f"@{site.name}", f"@{ComponentScope().name}")) and key not in switches
-    ]
-    new = [key for key in switches if key not in present]
-    if not (gone or new):
-        return text
+
+def _with_switches(site: ComponentScope, on: list[str], off: list[str], text: str, ours: Collection[str]) -> Edited:
+    """Only a table that is as it was written is taken out. What the user has set for a plugin outlasts the plugin."""
     from ompbridge.local.formats import toml_edits
 
-    document: Any = toml_edits.parse(text)
-    for key in gone:
-        toml_edits.delete(document, "plugins", key)
-    edited = toml_edits.dumps(document, text).rstrip()
-    # At the end, where a table cannot take in the user's keys or comments.
-    added = "".join(f'\n\n[plugins."{key}"]\nenabled = {str(switches[key]).lower()}' for key in new)
-    whole = f"{edited}{added}\n".lstrip("\n")
-    tomllib.loads(whole)  # fails where the user has written `plugins` as an inline table
-    return toml_edits.with_line_ends_of(text, whole)
+    present = toml_edits.values(text).get("plugins", {})
+    if not isinstance(present, dict):
+        raise ValueError('its "plugins" is no table')
+    for key in present:
+        if key.endswith(f"@{site.name}") and key not in on:
+            text = toml_edits.without_lines(text, _switch(key, True))
+        elif key in ours and key not in off:
+            text = toml_edits.without_lines(text, _switch(key, False))
+    new = [key for key in (*off, *on) if "enabled" not in files.table_at(present, key)]
+    for key in new:
+        text = toml_edits.appended(text, _switch(key, key in on))
+    toml_edits.values(text)  # fails where the user has written `plugins` as an inline table
+    return Edited(text, [key for key in off if key in new or key in ours])

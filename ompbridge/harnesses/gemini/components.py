@@ -1,7 +1,7 @@
 """Gemini CLI takes each plugin as an extension, which extension-enablement.json can confine to a folder."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from ompbridge.contract import Json
@@ -10,6 +10,7 @@ from ompbridge.harnesses import component_writer
 from ompbridge.harnesses.component_writer import (
     ComponentScope,
     ComponentWriter,
+    Edited,
     Files,
     Layout,
     as_json,
@@ -35,8 +36,9 @@ class GeminiComponentWriter(ComponentWriter):
         for bundle in bundles:
             owned[f"{folder}/{_extension(bundle, site)}"] = self._files(bundle, site)
         names = [_extension(bundle, site) for bundle in bundles]
-        confine = partial(_confined, site, names, [_extension(bundle, ComponentScope()) for bundle in off])
-        return Layout(owned, {f"{folder}/extension-enablement.json": confine} if site.project else {}, bool(off))
+        off_names = [_extension(bundle, ComponentScope()) for bundle in off]
+        confine = partial(_confined, site, names, off_names)
+        return Layout(owned, {f"{folder}/extension-enablement.json": confine} if site.project else {}, off_names)
 
     def _files(self, bundle: Bundle, site: ComponentScope) -> Files:
         project = site.project or "."
@@ -119,19 +121,31 @@ def _tools(agent: Agent, own: list[str]) -> list[str] | None:
     return [*own, *mcp]
 
 
-def _confined(site: ComponentScope, names: list[str], off: list[str], text: str) -> str:
-    """The last rule that matches a folder decides."""
-    before = JsonFile(text).document()
-    here = f"{site.project}/*"
-    document = {name: value for name, value in before.items() if not name.endswith(f"-{site.name}")}
+def _confined(site: ComponentScope, names: list[str], off: list[str], text: str, ours: Collection[str]) -> Edited:
+    """The last rule that matches a folder decides. Rules that the user has added outlast the plugin."""
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    file = JsonFile(text.removeprefix(mark))
+    before = file.document()
+    only_here, not_here = {"overrides": ["!/*", f"{site.project}/*"]}, f"!{site.project}/*"
+    document = {
+        name: value
+        for name, value in before.items()
+        if name in names or not name.endswith(site.name) or value != only_here
+    }
     for name in names:
-        document[name] = before.get(name, {"overrides": ["!/*", here]})
-    for name in {*off, *(each for each in document if each.endswith(f"-{ComponentScope().name}"))}:
-        rules = [rule for rule in files.table_at(document, name).get("overrides", ()) if rule != f"!{here}"]
-        document[name] = {"overrides": [*rules, f"!{here}"] if name in off else rules}
-        if not document[name]["overrides"]:
+        document.setdefault(name, only_here)
+    switched_off = [name for name in off if name in ours]
+    for name in dict.fromkeys([*off, *ours]):
+        rules = list(files.table_at(document, name).get("overrides", ()))
+        if name in off and not_here not in rules:
+            rules.append(not_here)
+            switched_off.append(name)
+        elif name not in off and not_here in rules:
+            rules.remove(not_here)
+        document[name] = files.table_at(document, name) | {"overrides": rules}
+        if document[name] == {"overrides": []}:
             del document[name]
-    if document == before:
-        return text
-    changed = JsonFile(text).holding(document)
-    return "" if changed.is_blank else changed.text
+    if document != before:
+        changed = file.holding(document)
+        text = "" if changed.is_blank else mark + changed.text
+    return Edited(text, list(dict.fromkeys(switched_off)))
