@@ -88,6 +88,7 @@ def _claude(setup: EffectiveConfig, place: PluginScope, record: PluginRecord) ->
     handover = claude_target.planned(setup.project, place, record, record)
     for name, activation in record.active.items():
         is_wanted = activation.serves(CLAUDE) and not lists.forbidding(activation.origin)
+        is_wanted &= activation.in_claude or not claude_target.has_tracked_switches(place)
         if has_claude and is_wanted != activation.in_claude:
             state = "lacks" if is_wanted else "still loads"
             yield Check.warning(ProblemKind.SYNC_DUE, f"{title} {state} plugin {activation.id}.", _SYNC)

@@ -28,6 +28,11 @@ def takes(new: InstalledPlugin, old: InstalledPlugin | None, is_offered: bool, l
     return new.serves(CLAUDE) and (is_offered or bool(old and old.in_claude)) and not lists.forbidding(new.origin)
 
 
+def has_tracked_switches(place: PluginScope) -> bool:
+    """Whether git tracks the file that would get the plugins' ids, which differ on each machine."""
+    return place.scope is Scope.PROJECT and Project.at(place.identity).tracks(claude_settings.LOCAL_FILE)
+
+
 def planned(project: Project, place: PluginScope, before: PluginRecord, record: PluginRecord) -> "ClaudeTarget":
     """Its record also says which other copies it switches off."""
     outranked = _to_outrank(project, place, record)
@@ -139,6 +144,11 @@ class ClaudeTarget:
             allow = json.dumps({"source": "directory", "path": self.folder})
             cause = f"{TITLE} will not load these plugins, because of your organisation's {setting}"
             yield f"{cause}. Ask its administrator to allow {allow}"
+        withheld = [name for name, each in self.record.active.items() if each.serves(CLAUDE) and not each.in_claude]
+        if withheld and has_tracked_switches(self.place):
+            local = claude_settings.LOCAL_FILE
+            cause = f"{TITLE} lacks {', '.join(withheld)}, since git tracks {local} and their ids differ on each machine"
+            yield f"{cause}. Run: git rm --cached {local} && ompbridge sync"
         for activation in self.given:
             manifest = {} if activation.hash else files.lenient_json(f"{activation.root}/{MANIFEST}") | activation.entry
             if any(component_files.declared_paths(manifest.get(key)) for key in component_files.KEYS):

@@ -125,6 +125,7 @@ class Planner:
             marketplace=locked.marketplace, origin=origin, pin=locked.pin, harnesses=self._harnesses(locked.name, old)
         )
         is_offered = CLAUDE in self.available and (self.choices.sets_up or not old)
+        is_offered &= not claude_target.has_tracked_switches(self.resolution.place)
         return new._replace(in_claude=claude_target.takes(new, old, is_offered, self.session.lists))
 
     def _harnesses(self, name: str, old: InstalledPlugin | None) -> Sequence[str] | None:

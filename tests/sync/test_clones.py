@@ -107,3 +107,15 @@ def test_real_codex_offers_the_skills_beside_a_tracked_config(author):
     add(author)
     codex = Codex(author, install=False)
     assert times_offered(codex, codex.run(), "gate:s", "About s") == 1
+
+
+def test_local_settings_that_git_tracks_get_no_id_of_this_machine(author):
+    author.write(".claude/settings.local.json", {"model": "m"})
+    author.git("add", "-f", ".claude/settings.local.json")
+    commit(author)
+    warned = " ".join(add(author).stderr.split())
+    assert status(author) == "?? ompbridge.lock\n?? ompbridge.toml\n"
+    assert "Claude Code lacks gate, since git tracks .claude/settings.local.json" in warned
+    author.git("rm", "-q", "--cached", ".claude/settings.local.json")
+    author.cli("sync", "--harness=claude")
+    assert "gate@ompbridge-" in author.read(".claude/settings.local.json")
