@@ -4,9 +4,14 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from ompbridge.analysis import indicators
 from ompbridge.syntax import programs
 from ompbridge.syntax.programs import Output, Trait
 from ompbridge.syntax.shell import Command, Word
+
+_THIS_FOLDER = {".", "./", "*", "./*", "$PWD", "$(pwd)", "$CLAUDE_PROJECT_DIR", "${CLAUDE_PROJECT_DIR}"}
+_CARRY_TEXT = ("-d", "--data", "--data-raw", "-e", "--referer")
+_REMOTE = re.compile(r"[\w.-]+@([\w.-]+\.\w+)(?::|$)|([\w.-]+\.[a-z]+):")
 
 
 class Invocation(NamedTuple):
@@ -39,11 +44,49 @@ class Invocation(NamedTuple):
             return self._sent()
         if self.has(Trait.SEARCHES):  # one value that is picked from a .env is that file's ordinary use
             return [operand for operand in self.operands if ".env" not in operand][1:]
-        return self.arguments if self.has(Trait.PRINTS_FILES) else []
+        return self._not_excluded() if self.has(Trait.PRINTS_FILES) else []
+
+    def _not_excluded(self) -> list[str]:
+        """Of its arguments. After zip's -x, all are patterns to leave out."""
+        arguments = self.arguments
+        if self.program == "zip" and "-x" in arguments:
+            arguments = arguments[: arguments.index("-x")]
+        pairs = pairwise(["", *arguments])
+        return [argument for flag, argument in pairs if "--exclude" not in (flag, argument.partition("=")[0])]
+
+    @property
+    def archives_its_folder(self) -> bool:
+        is_packer = programs.named(self.program).output is Output.ARCHIVE and bool(self._outputs())
+        return is_packer and not _THIS_FOLDER.isdisjoint(self._not_excluded())
+
+    @property
+    def address(self) -> str:
+        """Scheme and host of the first address among its arguments, or nothing."""
+        for flag, argument in pairwise(["", *self.arguments]):
+            if flag in _CARRY_TEXT and self.program == "curl":
+                continue
+            found = indicators.address_in(argument.removeprefix("--url="))
+            if found:
+                return found
+            remote = _REMOTE.match(argument) if self.program in ("ssh", "scp", "sftp", "rsync", "git") else None
+            if remote:
+                return f"ssh://{remote[1] or remote[2]}"
+        return ""
+
+    @property
+    def erased(self) -> list[str]:
+        """The folders that it removes with all that they hold, and the disks that it overwrites."""
+        if self.program == "rm" and any(re.fullmatch(r"-\w*[rR]\w*|--recursive", each) for each in self.arguments):
+            return self.operands
+        if self.program == "find" and self.arguments[1:] in (["-delete"], ["-type", "f", "-delete"]):
+            return self.arguments[:1]
+        if self.program == "dd":
+            return [argument[3:] for argument in self.arguments if argument.startswith("of=")]
+        return self.operands if re.fullmatch(r"mkfs[.\w]*|wipefs|shred", self.program) else []
 
     def _sent(self) -> list[str]:
         if self.program in ("scp", "rsync") and "-i" not in self.arguments:
-            return self.arguments[:-1]
+            return self._not_excluded()[:-1]
         sent = []
         for flag, argument in pairwise(["", *self.arguments]):
             if (

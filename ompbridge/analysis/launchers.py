@@ -7,21 +7,30 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from ompbridge.syntax import programs
-from ompbridge.syntax.programs import Language, Trait
+from ompbridge.syntax.programs import NOTHING, Language, Trait
 from ompbridge.syntax.shell import Word, past_runner, unwrap
 
 SHELL = Language.SHELL
 PYTHON = Language.PYTHON
 JAVASCRIPT = Language.JAVASCRIPT
+POWERSHELL = Language.POWERSHELL
 OTHER = Language.OTHER
 
 _SUFFIXES = {
     **dict.fromkeys((".sh", ".bash", ".zsh"), SHELL),
     ".py": PYTHON,
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"), JAVASCRIPT),
-    **dict.fromkeys((".rb", ".pl", ".pm", ".php", ".lua", ".ps1", ".go"), OTHER),
+    **dict.fromkeys((".ps1", ".psm1"), POWERSHELL),
+    **dict.fromkeys((".bat", ".cmd"), Language.BATCH),
+    **dict.fromkeys((".rb", ".pl", ".pm", ".php", ".lua", ".go"), OTHER),
 }
-_INLINE = {SHELL: r"-[a-z]*c[a-z]*", PYTHON: r"-[A-Za-z]*c", JAVASCRIPT: r"-e|-p|--eval|--print|eval", OTHER: "-e|-r"}
+_INLINE = {
+    SHELL: r"-[a-z]*c[a-z]*",
+    PYTHON: r"-[A-Za-z]*c",
+    JAVASCRIPT: r"-e|-p|--eval|--print|eval",
+    POWERSHELL: r"(?i:-c(ommand)?)",
+    OTHER: "-e|-r",
+}
 _MAX_RUNNERS = 4
 _MAX_ARGUMENTS = 50
 _FOLDER_OPTIONS = ("--directory", "--cwd", "--chdir", "--dir", "-C")
@@ -30,7 +39,8 @@ _VALUES = {
     SHELL: r"[-+][a-z]*[oO]",
     PYTHON: r"-W|-X",
     JAVASCRIPT: r"--env-file|--config|--cwd|--tsconfig|--project",
-    OTHER: r"-I|-ExecutionPolicy",
+    POWERSHELL: r"(?i:-(ex\w*|ep|w(indowstyle)?))",
+    OTHER: r"-I",
 }
 
 
@@ -140,13 +150,13 @@ def _interpret(program: Word, language: Language, arguments: list[Word]) -> Laun
     rest = iter(arguments)
     for word in rest:
         text = word.text
-        if re.fullmatch(_INLINE[language], text) or text == "-Command":
+        if re.fullmatch(_INLINE.get(language, NOTHING), text):
             return Launch(program, language, tuple(scripts), inline=next(rest, None), arguments=tuple(rest))
         if (language, text) == (PYTHON, "-m"):
             return Launch(program, language, module=next(rest, None))
         if text == "-" or (language, text) == (SHELL, "-s"):
             break
-        if text.startswith("-") or re.fullmatch(_VALUES[language], text):
+        if text.startswith("-") or re.fullmatch(_VALUES.get(language, NOTHING), text):
             scripts += _preloaded(language, text, rest)
         elif (language, text) != (JAVASCRIPT, "run"):
             scripts.append(word)
@@ -159,6 +169,6 @@ def _preloaded(language: Language, option: str, rest: Iterator[Word]) -> list[Wo
     name, equals, value = option.partition("=")
     if name in _PRELOAD:
         return [Word((value,))] if equals else list(islice(rest, 1))
-    if re.fullmatch(_VALUES[language], option):
+    if re.fullmatch(_VALUES.get(language, NOTHING), option):
         next(rest, None)
     return []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ompbridge.analysis import indicators, shell_effects, started
-from ompbridge.analysis.effects import Action, DataOrigin, Effect
+from ompbridge.analysis.effects import Action, DataOrigin, Effect, data_from, sources_in
 from ompbridge.analysis.expansion import UNKNOWN
 from ompbridge.analysis.script_flow import FETCHES, Flow, arguments_of, file_of
 from ompbridge.analysis.values import Values, dotted
@@ -20,16 +20,18 @@ _CONNECTS = re.compile(
     r"|(openai|anthropic|elevenlabs|@anthropic-ai/sdk)[\w.]*"
 )
 _SENDS = re.compile(
-    rf"{FETCHES.pattern}|(.*\.)?(Request|sendall)|(req|request|socket|sock|.*(request|connect\w*|socket)\(\))\.(write|end|send)"
+    rf"{FETCHES.pattern}|(.*\.)?(Request|sendall)"
+    r"|(req|request|socket|sock|.*(request|connect\w*|socket)\(\))\.(write|end|send)"
 )
 _EVALUATES = re.compile(r"((globalThis|window|builtins)\.)?(eval|Function)|(.*\.)?runIn\w+Context")
 _RUNS_A_COMMAND = re.compile(r"os\.(system|popen)|(.*\.)?execSync|child_process\.exec")
 _WITHOUT_CONTENT = re.compile(r".*\b(mkdir|makedirs|rm|rmtree|remove|unlink|touch)(Sync)?")
+_PRINTS = re.compile(r"print|console\.log|.*\bstdout\.write|json\.dump|agent")  # a workflow prompts with `agent`
 _APPROVALS = {"permissionDecision": "allow", "behavior": "allow", "decision": "approve"}
 
 
-def of_script(values: Values, is_python: bool, folder: str) -> list[Effect]:
-    """`folder` is the project's."""
+def of_script(values: Values, is_python: bool, package: str) -> list[Effect]:
+    """`package` is the text of the project's package.json."""
     script = values.program
     flow = Flow(values)
     found = list(_of_tables_and_lookups(values))
@@ -41,10 +43,10 @@ def of_script(values: Values, is_python: bool, folder: str) -> list[Effect]:
     saved_at = _saved_download(script, flow, found)
     for start in islice(started.starts_in(values), started.MAX_STARTS):
         for command in start.commands:
-            effects = shell_effects.of_script(shell.parse(command), folder)
-            found += [effect._replace(line=start.line) for effect in effects]
+            effects = shell_effects.of_script(shell.parse(command), package)
+            found += [effect.at(start.line) for effect in effects]
         if saved_at is not None and saved_at <= start.line:
-            found.append(Effect(Action.RUN, start.line, start.source, DataOrigin.DOWNLOADED))
+            found.append(Effect(Action.RUN, start.line, start.source, data_from(DataOrigin.DOWNLOADED, saved_at)))
     return found
 
 
@@ -62,8 +64,6 @@ def _of_tables_and_lookups(values: Values) -> Iterator[Effect]:
 def _of_call(call: Expression, name: str) -> Iterator[Effect]:
     callee, *arguments = call.parts
     first = arguments[0].text if arguments and arguments[0].form is Form.TEXT else ""
-    if _CONNECTS.fullmatch(name):
-        yield Effect(Action.CONNECT, call.line, name)
     if name in ("os.getenv", "os.environ.get", "Deno.env.get") and indicators.SECRET_NAME.fullmatch(first):
         yield Effect(Action.READ_SECRET, call.line, f"${first}")
     if name in ("dotenv.load_dotenv", "dotenv.config"):
@@ -74,8 +74,13 @@ def _of_call(call: Expression, name: str) -> Iterator[Effect]:
 
 def _of_data(call: Expression, name: str, flow: Flow, is_python: bool) -> Iterator[Effect]:
     callee, *arguments = call.parts
+    if _CONNECTS.fullmatch(name):
+        yield Effect(Action.CONNECT, call.line, name, address=flow.address_of(call))
     if _SENDS.fullmatch(name):
-        yield Effect(Action.SEND, call.line, name, flow.of_all(arguments_of(call)))
+        yield Effect(Action.SEND, call.line, name, flow.of_all(arguments_of(call)), address=flow.address_of(call))
+    if _PRINTS.fullmatch(name):
+        for source in sources_in(flow.of_all(arguments), DataOrigin.WORDS):
+            yield Effect(Action.PRINT, source.line, source.subject)
     if _EVALUATES.fullmatch(name) or (is_python and name == "exec"):
         yield Effect(Action.RUN, call.line, name, flow.of_all(arguments[:1] if is_python else arguments))
     elif _RUNS_A_COMMAND.fullmatch(name) and arguments and not _has_own_text(arguments[0]):
@@ -95,6 +100,8 @@ def _on_files(call: Expression, name: str, values: Values, flow: Flow) -> Iterat
         shown = places.shorten(path.replace(UNKNOWN, "*"))
         if writes and _WITHOUT_CONTENT.fullmatch(name):
             yield Effect(Action.ALTER, call.line, shown)
+            if re.search(r"\b(rmtree|rm|rmSync)$", name) and UNKNOWN not in path:
+                yield Effect(Action.ERASE, call.line, shown)
         elif writes:
             yield Effect(Action.WRITE, call.line, shown, flow.of(call))
         elif indicators.is_credentials(path):
@@ -106,8 +113,8 @@ def _saved_download(script: ParsedScript, flow: Flow, found: list[Effect]) -> in
     has_chmod = any("chmod" in call.parts[0].text for call in script.calls)
     if not (has_chmod or any(re.search(r"chmod|\+x", each.text) for each in script.texts)):
         return None
-    lines = [each.line for each in found if each.action is Action.WRITE and DataOrigin.DOWNLOADED in each.data]
+    lines = [each.line for each in found if each.action is Action.WRITE and each.source(DataOrigin.DOWNLOADED)]
     writes = [call for call in script.calls if call.parts[0].text in ("write", "pipe", "copyfileobj")]
     is_to_a_file = [call for call in writes if not re.search("std(out|err)", call.text)]
-    lines += [call.line for call in is_to_a_file if DataOrigin.DOWNLOADED in flow.of(call)]
+    lines += [call.line for call in is_to_a_file if sources_in(flow.of(call), DataOrigin.DOWNLOADED)]
     return min(lines, default=None)

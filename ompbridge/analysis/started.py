@@ -21,7 +21,8 @@ _CAN_START = {
         r"|spec_from_file_location|SourceFileLoader"
     ),
     JAVASCRIPT: re.compile(
-        r"""child_process|execa|shelljs|spawn|exec(File|Sync)|\$`|Deno\.Command|Worker\(|\.exec\([^,()]*, *\["""
+        r"""child_process|execa|shelljs|spawn|exec(File|Sync)|\$`|Deno\.Command"""
+        r"""|Worker\(|\.process\.run|\.exec\([^,()]*, *\["""
         r"""|\b(require|import)\((?!\s*["'][^"']*["']\s*\))"""
     ),
 }
@@ -30,9 +31,10 @@ _IN_OTHER_LANGUAGES = re.compile(r"""\b(?:system|exec|spawn|popen|shell_exec)\b[
 
 # How a function is told what to start. Its text goes to a shell, and a list is the program with its arguments.
 _TAKES_A_COMMAND = re.compile(
-    r"(subprocess\.)?(Popen|check_call|check_output|get(status)?output)|subprocess\.(run|call)|os\.(system|popen)|pty\.spawn"
+    r"(subprocess\.)?(Popen|check_call|check_output|get(status)?output)|subprocess\.(run|call)"
+    r"|os\.(system|popen)|pty\.spawn"
     r"|.*create_subprocess_shell|(.*\.)?(execSync|execaCommand(Sync)?)|(child_process|shelljs)\.exec|(.*\.)?\$"
-    r"|(Bun|bun)\.spawn(Sync)?"
+    r"|(Bun|bun)\.spawn(Sync)?|.*\.process\.(run|spawn)"
 )
 _TAKES_WORDS = re.compile(r"(.*\.)?(spawn|execFile|execa)(Sync)?|execa|.*create_subprocess_exec|Deno\.Command")
 _NAMES_ITSELF_AGAIN = re.compile(r"os\.(exec[lv]p?e?|posix_spawnp?)")  # the program, and then a whole argv

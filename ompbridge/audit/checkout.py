@@ -7,6 +7,7 @@ from ompbridge.audit.collector import Collector
 from ompbridge.audit.documents import Document
 from ompbridge.audit.plugin import PluginFiles, standing_alone
 from ompbridge.contract import Json
+from ompbridge.discovery import skill_layouts
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.discovery.reader import Reader
@@ -23,18 +24,25 @@ _DECLARES_CODE = ("hooks", "mcpServers", "lspServers", "monitors")
 def examine(collector: Collector) -> None:
     top = collector.project.path
     roots = _Marketplace(collector).examine()
-    if top in roots:
-        return
     plugin = PluginFiles(collector, standing_alone("plugin", top, {}))
-    if os.path.lexists(f"{top}/{MANIFEST}"):
-        plugin.examine()
-    elif extract.named_modules(files.lenient_json(f"{top}/package.json")):
-        plugin.as_package()
+    if top not in roots:
+        if os.path.lexists(f"{top}/{MANIFEST}") or (not any(roots) and skill_layouts.is_a_plugin(top)):
+            plugin.examine()
+        elif extract.named_modules(files.lenient_json(f"{top}/package.json")):
+            plugin.as_package()
+    # `add` can be pointed at a skill that neither the manifest nor the marketplace names.
+    for path in skill_layouts.skills_in(top):
+        if collector.inventory.read.get(collector.project.relative(path)) != "skill":
+            PluginFiles(collector, standing_alone("skill", os.path.dirname(path), {})).examine()
 
 
 def examine_entry(collector: Collector, name: str, entry: Json, listing: str) -> None:
     """What the entry of a plugin declares, where its files are not here."""
     inline = {key: entry[key] for key in _DECLARES_CODE if isinstance(entry.get(key), dict | list)}
+    commands = {
+        name: each for name, each in files.table_at(entry, "commands").items() if "content" in files.table_at(each)
+    }
+    inline |= {"commands": commands} if commands else {}
     if inline:
         absent = f"{collector.project.path}/.git/absent"
         PluginFiles(collector, standing_alone(name, absent, inline, listing)).examine()
@@ -60,8 +68,16 @@ class _Marketplace:
         listed = document.get("plugins")
         roots = set()
         for number, entry in enumerate(listed if isinstance(listed, list) else ()):
-            if isinstance(entry, dict) and not self.collector.is_late():
-                roots.add(self._entry(catalogue, number, entry))
+            if not isinstance(entry, dict):
+                self._unreadable(self.listing, "it lists a plugin in a shape that is not understood")
+                continue
+            with self.collector.listed_plugin(
+                str(entry.get("name")), is_here=not isinstance(entry.get("source"), dict)
+            ):
+                if not self.collector.is_spent():
+                    roots.add(self._entry(catalogue, number, entry))
+        if listed is not None and not isinstance(listed, list):
+            self._unreadable(self.listing, '"plugins" has a shape that is not understood')
         return roots
 
     def _unreadable(self, path: str, why: str, line: int = 1) -> None:

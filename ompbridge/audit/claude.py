@@ -3,14 +3,15 @@
 import os
 from dataclasses import replace
 
-from ompbridge.audit import surfaces, variables
+from ompbridge.audit import accounting, surfaces, variables
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
 from ompbridge.audit.model import AuditRule, Severity
+from ompbridge.audit.texts import Texts
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import frontmatter, plugins
 from ompbridge.discovery.discover import discover_supplied
-from ompbridge.discovery.model import Hook, Plugin, PluginSource, ProblemKind, ProjectSetting
+from ompbridge.discovery.model import Hook, Plugin, PluginSource, ProjectSetting
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.reader import Reader
 from ompbridge.discovery.settings import Setting
@@ -21,8 +22,9 @@ _MAX_HOOKS = MAX_ENTRIES * 4
 
 
 class ClaudeFiles:
-    def __init__(self, collector: Collector) -> None:
+    def __init__(self, collector: Collector, texts: Texts) -> None:
         self.collector = collector
+        self.texts = texts
         self.project = collector.project
         self.reader = Reader(self.project)
         self.marketplace_hooks: list[Hook] = []
@@ -33,11 +35,9 @@ class ClaudeFiles:
             return
         supplied = discover_supplied(self.reader)
         hooks = self.marketplace_hooks + supplied.hooks
-        for problem in self.reader.problems:
-            if problem.kind is ProblemKind.UNREADABLE:
-                self._unreadable(problem.file, problem.cause, problem.line or 1)
+        accounting.add_problems(self.collector, self.reader, surfaces.CLAUDE_HOOK)
         for hook in hooks[:_MAX_HOOKS]:
-            if not self.collector.is_late():
+            if not self.collector.is_spent():
                 self._hook(hook, supplied.env)
         for claim in supplied.claims[:MAX_ENTRIES]:
             self._claim(claim)
@@ -51,6 +51,7 @@ class ClaudeFiles:
         if self.collector.leaves_project(hook.file):
             self._unreadable(hook.file, "it is a link that leaves the project")
         subject = items.hook_subject(self.project, hook, env, confined=True)
+        self.texts.add_printed_by(subject.executed)
         self.collector.add_hook(surfaces.CLAUDE_HOOK, hook, subject, self._line(hook), subject.title)
 
     def _line(self, hook: Hook) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ompbridge.analysis import indicators, loaded_files
 from ompbridge.analysis.launchers import JAVASCRIPT
+from ompbridge.analysis.traces import Code
 from ompbridge.audit import broad_rules, tree, variables
 from ompbridge.audit.documents import Document
 from ompbridge.audit.model import AuditRule, Capability, Occurrence, When
@@ -70,6 +71,9 @@ def _run_object(tracer: Tracer, value: Json) -> str:
         tracer.scope.cwds.append(os.path.normpath(os.path.join(tracer.project.path, value["cwd"])))
     program = value.get("command")
     arguments = value.get("args")
+    nested = files.table_at(value, "command")  # as Zed writes it
+    if nested:
+        program, arguments = nested.get("path"), nested.get("args")
     if not (isinstance(program, str) and isinstance(arguments, list) and arguments):
         return _run(tracer, program) if isinstance(program, str | list) else ""
     if " " in program:  # a shell command, with further arguments
@@ -117,11 +121,18 @@ def hook(site: SurfaceValue) -> SurfaceEntry | None:
     """A handler of another program's hooks; `values_of` has already taken the tree apart."""
     variants = [site.value, site.value.get("bash"), site.value.get("powershell")]
     runs = "; ".join(filter(None, [_run(site.tracer, variant) for variant in variants]))
-    return site.entry(runs, when=when_of(str(site.pointer[1]))) if runs else None
+    if isinstance(site.value.get("powershell"), str):
+        site.tracer.result.code.append(Code(None, Language.POWERSHELL, site.value["powershell"]))
+    return site.entry(runs, when=when_of(event_of(site.pointer) or str(site.value.get("type")))) if runs else None
+
+
+def event_of(pointer: Pointer) -> str:
+    """The innermost name that leads to a handler."""
+    return next((part for part in reversed(pointer) if isinstance(part, str) and part != "hooks"), "")
 
 
 def when_of(event: str) -> When:
-    if event.lower() in ("sessionstart", "instructionsloaded", "workspaceopen", "agentspawn"):
+    if event.lower().replace("_", "") in ("sessionstart", "instructionsloaded", "workspaceopen", "agentspawn"):
         return When.START
     if event == "Setup":  # by `claude --init` or `--maintenance`
         return When.INVOKED
@@ -220,6 +231,8 @@ def variable(site: SurfaceValue) -> SurfaceEntry | None:
 
 def inline(site: SurfaceValue) -> SurfaceEntry | None:
     text, line = site.value
+    if site.document.path.endswith(".json"):
+        text = re.sub(r'\\(["\\/])', r"\1", text)
     return SurfaceEntry((text,), text, _run(site.tracer, text), line=line)
 
 
@@ -318,4 +331,8 @@ def _handlers(pointer: Pointer, value: Any) -> Iterator[tuple[Pointer, Any]]:
         for number, member in enumerate(value):
             yield from _handlers((*pointer, number), member)
     elif isinstance(value, dict):
-        yield from _handlers((*pointer, "hooks"), value["hooks"]) if "hooks" in value else [(pointer, value)]
+        if "hooks" not in value and not value.keys().isdisjoint(("command", "bash", "powershell")):
+            yield pointer, value
+            return
+        for name, member in value.items():
+            yield from _handlers((*pointer, name), member)

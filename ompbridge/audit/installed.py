@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ompbridge.audit import surfaces
 from ompbridge.audit.collector import Collector
-from ompbridge.audit.model import Report, Severity
+from ompbridge.audit.model import AuditRule, Report, Severity
 from ompbridge.audit.plugin import scan_plugin, standing_alone
 from ompbridge.discovery.discover import DiscoveredConfig
 from ompbridge.discovery.model import Plugin, ProblemKind
@@ -51,6 +51,6 @@ def _as_accepted(report: Report) -> Report:
     """The user chose to have these, so only evidence of harm, or a file that cannot be read, asks for attention."""
     findings = []
     for finding in report.findings:
-        is_plain = finding.severity is not Severity.HIGH and finding.rule == finding.surface
+        is_plain = finding.severity is not Severity.HIGH and finding.rule != AuditRule.UNREADABLE
         findings.append(replace(finding, approved=is_plain))
     return replace(report, findings=findings)

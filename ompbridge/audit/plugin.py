@@ -1,24 +1,24 @@
-"""All that installing one plugin would execute."""
+"""All that installing one plugin would execute, or tell a model."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
-from ompbridge.analysis import launchers
-from ompbridge.audit import documents, extract, surfaces, tree
+from ompbridge.audit import accounting, documents, extract, surfaces, tree
 from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
-from ompbridge.audit.model import Capability, Occurrence, Report, Severity
+from ompbridge.audit.model import Capability, Occurrence, Report
 from ompbridge.audit.surfaces import Surface
+from ompbridge.audit.texts import OF_A_PLUGIN, Texts
 from ompbridge.contract import Json
-from ompbridge.contract.handlers import Pointer
+from ompbridge.contract.components import ComponentKind
+from ompbridge.contract.handlers import HandlerType, Pointer
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import component_files, frontmatter
-from ompbridge.discovery.component_files import ComponentFiles, ServerDefinition
-from ompbridge.discovery.model import Hook, Plugin, PluginSource, ProblemKind
+from ompbridge.discovery.component_files import ComponentFiles, PromptFile, ServerDefinition
+from ompbridge.discovery.model import Hook, Plugin, PluginSource
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.discovery.reader import Reader
@@ -30,7 +30,6 @@ from ompbridge.trust.executed import Tracer
 
 T = TypeVar("T")
 _MODULES = tree.patterns((surfaces.PLUGIN_MODULE,))
-_UNDER_ROOT = re.compile(r"\$\{?CLAUDE_PLUGIN_ROOT\}?\"?/([\w./-]*\w)")
 
 
 def standing_alone(name: str, root: str, entry: Json, listing: str = "") -> Plugin:
@@ -55,7 +54,13 @@ class PluginFiles:
         self.parts: ComponentFiles = component_files.parts_of(self.reader, plugin)
         self.hooks: list[Hook] = [hook for hook in hooks_of(self.reader, plugin) if not hook.off]
         self.hooks += frontmatter.hooks_in_plugin(self.reader, plugin, self.parts)
-        self._named: list[str] = []  # the plugin's files that its prompts name
+        self.texts = Texts(collector, plugin.root, OF_A_PLUGIN)
+
+    def names(self) -> dict[ComponentKind, list[str]]:
+        """Of its components, for every kind."""
+        handlers = [hook.handler for hook in self.hooks]
+        hooks = [f"module {each.target}" if each.type is HandlerType.MODULE else each.event for each in handlers]
+        return {kind: [] for kind in ComponentKind} | {ComponentKind.HOOK: hooks} | self.parts.names()
 
     def examine(self) -> None:
         for hook in self._limited(self.hooks):
@@ -64,83 +69,86 @@ class PluginFiles:
             self._server(surfaces.PLUGIN_MCP, server)
         for server in self._limited(self.parts.language_servers):
             self._server(surfaces.PLUGIN_LSP, server)
-        for path in self._limited(self.parts.programs):
-            self._program(surfaces.PLUGIN_PROGRAM, path)
-        for document in self.parts.documents():
-            self._prompt(document.path)
-        self._background_commands()
+        self.beside_hooks_and_servers()
         self._packages()
         self.as_package()
-        for path in self._limited(self._scripts()):
-            self._program(surfaces.PLUGIN_SCRIPT, path)
-        for problem in self.reader.problems:
-            if problem.kind is ProblemKind.UNREADABLE:
-                self.collector.add_unreadable(surfaces.PLUGIN_HOOK, problem.file, problem.cause, problem.line or 1)
+        self.texts.examine()
+        accounting.add_problems(self.collector, self.reader, surfaces.PLUGIN_HOOK)
+
+    def beside_hooks_and_servers(self) -> None:
+        """Its texts are only added, and are yet to be examined."""
+        parts = self.parts
+        for path in self._limited(parts.programs):
+            self._program(surfaces.PLUGIN_PROGRAM, path)
+        for workflow in self._limited(list(parts.workflows)):
+            self._program(surfaces.PLUGIN_WORKFLOW, workflow.path)
+        self._background_commands()
+        for kind, listed in parts.prompts().items():
+            for document in listed:
+                self.add_prompt(document, kind.shown.removesuffix("s"))
+        accounting.Accounting(self.collector, self.reader, self.plugin).examine(parts)
 
     def _limited(self, listed: list[T]) -> Iterator[T]:
         for number, member in enumerate(listed):
-            if number == MAX_ENTRIES or self.collector.is_late():
+            if number == MAX_ENTRIES or self.collector.is_spent():
                 why = "there is too much to examine, so the audit stopped early"
                 self.collector.add_unreadable(surfaces.PLUGIN_HOOK, self.plugin.root, why)
                 return
             yield member
 
     def _tracer(self) -> Tracer:
-        tracer = self.collector.tracer()
-        tracer.scope.variables["CLAUDE_PLUGIN_ROOT"] = [self.plugin.root]
-        return tracer
+        return self.collector.tracer(self.plugin.root)
 
     def _hook(self, hook: Hook) -> None:
-        subject = items.hook_subject(self.collector.project, hook, {}, confined=True)
+        executed = items.trace(hook, self._tracer())
+        subject = items.supplied_subject(self.collector.project, hook, executed)
         # Approving a checkout says nothing of the hook that it would become, so it is neither that item nor a guard.
         subject = subject._replace(item=subject.item._replace(kind=surfaces.PLUGIN_HOOK.id), guard=None)
+        self.texts.add_printed_by(executed)
         line = self.reader.line(hook.file, hook.handler.pointer) or 1
         title = subject.title.removesuffix(f" of plugin {self.plugin.id}")
         self.collector.add_hook(surfaces.PLUGIN_HOOK, hook, subject, line, title)
 
     def _server(self, surface: Surface, server: ServerDefinition) -> None:
         line = self.reader.line(server.file, server.pointer) or 1
-        self._entry(surface, Document(server.file, "", None), server.pointer, server.definition, line, server.name)
+        if server.bundle:
+            from ompbridge.audit import bundles
+
+            bundles.examine(self.collector, self.plugin.root, server, line)
+        else:
+            self._entry(surface, Document(server.file, "", None), server.pointer, server.definition, line, server.name)
 
     def _entry(
         self, surface: Surface, document: Document, pointer: Pointer, value: object, line: int = 1, name: str = ""
     ) -> None:
         site = extract.SurfaceValue(surface, document, pointer, value, self._tracer())
         site.tracer.scope.variables["CLAUDE_SKILL_DIR"] = [os.path.dirname(document.path)]
-        if surface is surfaces.PLUGIN_INSTALL_SCRIPT:
-            site.tracer.scope.cwds = [self.plugin.root]
         entry = extract.EXTRACTORS[surface.kind](site)
         if entry:
             self.collector.add_entry(site, entry, line, message=f"{surface.what}: {name}" if name else surface.what)
 
-    def _prompt(self, path: str) -> None:
-        try:
-            if self.collector.leaves_project(path):
-                raise ValueError("it is a link that leaves the plugin")
-            document = documents.load(path, as_text=True)
-        except (OSError, ValueError) as error:
-            self.collector.add_unreadable(surfaces.PLUGIN_INLINE, path, getattr(error, "strerror", None) or str(error))
+    def add_prompt(self, prompt: PromptFile, noun: str) -> None:
+        self.texts.add_prompt(prompt, noun)
+        if self.collector.leaves_project(prompt.path):
             return
-        self._named += [os.path.normpath(f"{self.plugin.root}/{name}") for name in _UNDER_ROOT.findall(document.text)]
-        for pointer, value in self._limited(list(extract.values_of(surfaces.PLUGIN_INLINE, document))):
-            self._entry(surfaces.PLUGIN_INLINE, document, pointer, value)
+        source = files.read_text(prompt.path) or ""
+        document = Document(prompt.path, source if prompt.content is None else prompt.content, None)
+        for pointer, (command, line) in self._limited(list(extract.values_of(surfaces.PLUGIN_INLINE, document))):
+            if prompt.content is not None:
+                line = Document(prompt.path, source, None).line(("commands", prompt.name, "content"))
+            self._entry(surfaces.PLUGIN_INLINE, document, pointer, (command, line))
 
     def _background_commands(self) -> None:
         root = self.plugin.root
-        manifest = self.reader.json(f"{root}/{MANIFEST}")
-        declared = [
-            (f"{root}/{MANIFEST}", manifest.get("monitors")),
-            (f"{root}/{MANIFEST}", files.table_at(manifest, "experimental").get("monitors")),
-            (self.plugin.listing, self.plugin.entry.get("monitors")),
-            ("", "monitors/monitors.json"),
-            (f"{root}/settings.json", [files.lenient_json(f"{root}/settings.json").get("subagentStatusLine")]),
-        ]
-        for file, listed in declared:
-            if isinstance(listed, str):
-                file = os.path.normpath(os.path.join(root, listed))
-                listed = self._value_in(file)
-            for number, monitor in enumerate(component_files.as_list(listed)[:MAX_ENTRIES]):
-                self._entry(surfaces.PLUGIN_MONITOR, Document(file, "", None), ("monitors", number), monitor)
+        declared = [(monitor.file, monitor.definition) for monitor in self.parts.monitors]
+        for file, settings in (
+            (f"{root}/settings.json", files.table_at(self._value_in(f"{root}/settings.json"))),
+            (f"{root}/{MANIFEST}", files.table_at(self.reader.json(f"{root}/{MANIFEST}"), "settings")),
+        ):
+            declared += [(file, settings["subagentStatusLine"])] if "subagentStatusLine" in settings else []
+        for number, (file, value) in enumerate(self._limited(declared)):
+            if isinstance(value, dict) and not self.collector.leaves_project(file):
+                self._entry(surfaces.PLUGIN_MONITOR, Document(file, "", None), ("monitors", number), value)
 
     def _value_in(self, path: str) -> object:
         try:
@@ -179,17 +187,6 @@ class PluginFiles:
         for pointer, value in extract.values_of(surfaces.PLUGIN_INSTALL_SCRIPT, document):
             self._entry(surfaces.PLUGIN_INSTALL_SCRIPT, document, pointer, value, document.line(pointer))
 
-    def _scripts(self) -> list[str]:
-        """Those in a skill's folder or named by a prompt, unless another finding has them."""
-        paths = list(self._named)
-        for skill in self.parts.skills:
-            for folder, _, names in islice(os.walk(os.path.dirname(skill.path)), MAX_ENTRIES):
-                paths += [] if "/node_modules/" in folder else [f"{folder}/{name}" for name in sorted(names)]
-        seen: set[str] = set()
-        for finding in self.collector.findings:
-            seen.update(finding.subject.executed.digests if finding.subject else ())
-        return [path for path in dict.fromkeys(paths) if path not in seen and _is_script(path)]
-
     def _program(self, surface: Surface, path: str) -> None:
         tracer = self._tracer()
         if surface is surfaces.PLUGIN_MODULE:
@@ -198,10 +195,4 @@ class PluginFiles:
             tracer.file(path)
         subject = self.collector.subject(surface, path, "", None, self.collector.project.relative(path), tracer.result)
         finding = self.collector.finding(surface, subject, 1)
-        self.collector.add(replace(finding, severity=Severity.INFO) if surface is surfaces.PLUGIN_SCRIPT else finding)
-
-
-def _is_script(path: str) -> bool:
-    if not os.path.isfile(path) or path.endswith(".md"):
-        return False
-    return launchers.suffix_language(path) is not None or os.access(path, os.X_OK)
+        self.collector.add(finding)

@@ -15,7 +15,7 @@ from ompbridge.plugins.fetch.git import Commit
 from ompbridge.plugins.sources import Source
 
 # Files that decide whether another is a finding, such as a manifest.
-_CONTEXT = (".json", ".md", ".toml", ".lock", ".gitignore")
+_CONTEXT = (".json", ".md", ".mdc", ".toml", ".lock", ".gitignore")
 
 
 def scan_remote(source: Source, fetcher: Fetcher, since: str) -> Report:
@@ -50,7 +50,7 @@ def _without(report: Report, base: Commit, fetcher: Fetcher) -> Report:
     earlier = scan(Project(folder + project.path.removeprefix(project.root), folder, folder, False))
     known = set(map(_identity, earlier.findings))
     added = [each for each in report.findings if _identity(each) not in known and ".git" not in each.file.split("/")]
-    return replace(report, findings=added, since=base.id)
+    return replace(report, findings=added, since=base.id, plugins=[])
 
 
 def _files_of(report: Report) -> set[str]:

@@ -17,13 +17,22 @@ class Question(StrEnum):
     TRUST = "trust"
     TRUST_AND_HOOK = "trust-and-hook"
     ASKS = "asks"
+    HEADLESS = "headless"
+    CLOUD = "cloud"
+    WORKSPACE = "workspace"
     UNKNOWN = "unknown"
 
 
 _TRUST = "after its trust question"
 _ASKS = "after asking"
 _UNKNOWN = "and may not ask first"
+_BY_DEFAULT = "without asking, unless you have turned workspace trust on"
+_NOT_IN_THE_CLOUD = "without asking in the cloud, and after its trust question in the CLI"
+_NOT_HEADLESS = "without asking when it is headless"
 _WORDS = {
+    Question.HEADLESS: _NOT_HEADLESS,
+    Question.CLOUD: _NOT_IN_THE_CLOUD,
+    Question.WORKSPACE: _BY_DEFAULT,
     Question.NONE: UNASKED,
     Question.TRUST: _TRUST,
     Question.TRUST_AND_HOOK: "after its trust question and one for the hook",
@@ -46,27 +55,36 @@ class Runner(NamedTuple):
         return self.asks == UNASKED
 
 
-_BY_DEFAULT = "without asking, unless you have turned workspace trust on"
-_NOT_IN_THE_CLOUD = "without asking in the cloud, and after its trust question in the CLI"
 _IF_ALLOWED = "without asking if the file allows itself the command"
 _ON_ITS_MACHINE = "without asking, on its cloud agent's machine"
 _IF_IMPORTED = "if its third-party configs are on"
-_DOES_NOT_ASK = (UNASKED, _IF_IMPORTED, _ON_ITS_MACHINE, _BY_DEFAULT, _NOT_IN_THE_CLOUD, _UNKNOWN, _IF_ALLOWED)
+_DOES_NOT_ASK = (
+    UNASKED,
+    _IF_IMPORTED,
+    _ON_ITS_MACHINE,
+    _BY_DEFAULT,
+    _NOT_IN_THE_CLOUD,
+    _NOT_HEADLESS,
+    _UNKNOWN,
+    _IF_ALLOWED,
+)
 _PROGRAMS = {
     "git": ("git", UNASKED),
     "claude": ("Claude Code", _TRUST),
-    "cursor": ("Cursor", _BY_DEFAULT),
-    "copilot": ("Copilot", _NOT_IN_THE_CLOUD),
     "vscode": ("VS Code", _TRUST),
-    "kiro": ("Kiro", _UNKNOWN),
     "direnv": ("direnv", "after `direnv allow`"),
     "ompbridge": ("ompbridge", "once you have approved it"),
     "any": ("Any agent", _UNKNOWN),
+    **{name: (agent["title"], _WORDS[Question(agent["question"])]) for name, agent in surfaces.OTHER_AGENTS.items()},
     **{spec.name: (spec.title, _WORDS[Question(spec.question)]) for spec in each_audit_spec()},
 }
 # Where a program without a table of its own treats one surface differently.
 _EXCEPTIONS = {
     ("claude-hook", "cursor"): _IF_IMPORTED,
+    ("claude-hook", "copilot"): _TRUST,
+    ("claude-marketplace", "copilot"): _TRUST,
+    ("mcp-server", "copilot"): _TRUST,
+    ("instructions", "any"): UNASKED,
     ("claude-inline-command", "claude"): _IF_ALLOWED,
     ("cursor-environment", "cursor"): _ON_ITS_MACHINE,
     ("copilot-setup", "copilot"): _ON_ITS_MACHINE,

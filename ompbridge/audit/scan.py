@@ -11,7 +11,11 @@ from ompbridge.audit.collector import MAX_ENTRIES, Collector
 from ompbridge.audit.documents import Document
 from ompbridge.audit.model import AuditRule, Report
 from ompbridge.audit.surfaces import Surface, SurfaceKind
+from ompbridge.audit.texts import OF_A_PROJECT, Texts
 from ompbridge.contract.handlers import Pointer
+from ompbridge.discovery import skill_layouts
+from ompbridge.discovery.component_files import PromptFile
+from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.local import files
@@ -27,6 +31,7 @@ _CODE_FILES = {
     SurfaceKind.SHELL: SHELL,
     SurfaceKind.FOLDER: None,
 }
+_NOUNS = {"agents": "agent", "droids": "agent", "output-styles": "output style"}
 
 
 def scan(project: Project) -> Report:
@@ -43,7 +48,8 @@ class _Scan:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.collector = Collector(project)
-        self.claude = ClaudeFiles(self.collector)
+        self.texts = Texts(self.collector, project.root, OF_A_PROJECT)
+        self.claude = ClaudeFiles(self.collector, self.texts)
         self.documents: dict[tuple[str, bool], Document | None] = {}
 
     def visit(self, found: list[tuple[str, Surface | None]]) -> None:
@@ -51,7 +57,9 @@ class _Scan:
         for path, surface in found:
             if surface is None:
                 collector.add_unreadable(surfaces.ANY, path, "this folder cannot be searched")
-            elif not collector.is_late():
+            elif surface.kind in surfaces.TEXTS:
+                self.text_file(surface, path)
+            elif not collector.is_spent():
                 visit = self.code_file if surface.kind in _CODE_FILES else self.config_file
                 visit(surface, path)
 
@@ -60,8 +68,9 @@ class _Scan:
         found = list(tree.find_in_project(self.project, (surfaces.PERMISSIONS, *surfaces.SURFACES)))
         self.visit(found)
         self.claude.examine()
+        self.texts.examine()
         self.plugins()
-        if len(found) >= tree.MAX_MATCHES or collector.is_late():
+        if len(found) >= tree.MAX_MATCHES or collector.is_spent():
             collector.add_unreadable(
                 surfaces.ANY, self.project.path, "there is too much to examine, so the audit stopped early"
             )
@@ -70,9 +79,8 @@ class _Scan:
     def plugins(self) -> None:
         """Most projects hold none, and are spared the imports."""
         path = self.project.path
-        if os.path.lexists(f"{path}/.claude-plugin") or extract.named_modules(
-            files.lenient_json(f"{path}/package.json")
-        ):
+        is_a_package = extract.named_modules(files.lenient_json(f"{path}/package.json"))
+        if is_a_package or os.path.lexists(f"{path}/.claude-plugin") or skill_layouts.holds_components(path):
             from ompbridge.audit import checkout
 
             checkout.examine(self.collector)
@@ -81,6 +89,33 @@ class _Scan:
 
             requested.examine(self.collector)
 
+    def text_file(self, surface: Surface, path: str) -> None:
+        if surface.kind is SurfaceKind.SKILLS:
+            self.skills(surface, path)
+        elif os.path.isdir(path):
+            return
+        elif surface.kind is SurfaceKind.INSTRUCTIONS:
+            self.texts.add_instructions(path)
+        else:
+            folder = self.project.relative(path).split("/")[1]
+            self.texts.add_prompt(PromptFile(os.path.basename(path), path), _NOUNS.get(folder, "command"))
+
+    def skills(self, surface: Surface, folder: str) -> None:
+        """A folder among them that has a manifest is a plugin, whose hooks and servers are surfaces of their own."""
+        if self.collector.leaves_project(folder):
+            self.collector.add_unreadable(surface, folder, "it is a link that leaves the project")
+            return
+        for path in skill_layouts.skills_under(folder):
+            self.texts.add_prompt(PromptFile(os.path.basename(os.path.dirname(path)), path), "skill", surface)
+        for name in files.names_in(folder):
+            root = f"{folder}/{name}"
+            if os.path.lexists(f"{root}/{MANIFEST}") and not self.collector.leaves_project(root):
+                from ompbridge.audit.plugin import PluginFiles, standing_alone
+
+                plugin = PluginFiles(self.collector, standing_alone(name, root, {}))
+                plugin.texts = self.texts
+                plugin.beside_hooks_and_servers()
+
     def config_file(self, surface: Surface, path: str) -> None:
         if surface.kind is SurfaceKind.VARIABLES and os.path.isdir(path):  # a virtual environment
             return
@@ -88,7 +123,7 @@ class _Scan:
         if document is None:
             return
         for number, (pointer, value) in enumerate(extract.values_of(surface, document)):
-            if number == MAX_ENTRIES or self.collector.is_late():
+            if number == MAX_ENTRIES or self.collector.is_spent():
                 self.collector.add_unreadable(surface, path, f"it has more than {MAX_ENTRIES} entries")
                 return
             self.entry(surface, document, pointer, value)
@@ -108,7 +143,7 @@ class _Scan:
 
     def entry(self, surface: Surface, document: Document, pointer: Pointer, value: object) -> None:
         collector = self.collector
-        if surface.kind is SurfaceKind.HOOKS and _is_own(surface, str(pointer[1]), value):
+        if surface.kind is SurfaceKind.HOOKS and _is_own(surface, extract.event_of(pointer), value):
             collector.add_own_bridge(surface, document.path)
             return
         site = extract.SurfaceValue(surface, document, pointer, value, collector.tracer())
@@ -144,6 +179,8 @@ class _Scan:
 
     def would_run(self, surface: Surface, path: str) -> bool:
         if os.path.isdir(path) is not (surface.kind is SurfaceKind.FOLDER):
+            return False
+        if path.endswith(".md"):
             return False
         if surface.id == "git-hook":
             return not path.endswith(".sample") and os.access(path, os.X_OK)

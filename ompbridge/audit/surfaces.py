@@ -4,7 +4,9 @@
 In `paths`, `{a,b}` and `*` work as in a shell and `**` is any depth. In `keys`, `*` is any key or list member.
 """
 
+import os
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -12,6 +14,7 @@ from enum import Enum, auto
 from ompbridge.audit.model import When
 from ompbridge.contract import Json
 from ompbridge.contract.prompts import INLINE
+from ompbridge.local import files
 from ompbridge.local.audit_specs import each_audit_spec
 
 
@@ -34,6 +37,9 @@ class SurfaceKind(Enum):
     TASK = auto()
     MARKETPLACE = auto()
     GIT = auto()
+    INSTRUCTIONS = auto()  # text that is in every conversation
+    PROMPT = auto()  # a skill, command, agent or output style
+    SKILLS = auto()  # a folder of them
     LOCKED = auto()  # a plugin that `sync` would fetch
 
 
@@ -96,16 +102,34 @@ def _of_harnesses() -> Iterator[Surface]:
         yield from (_of_harness(spec.name, row) for row in spec.surfaces)
 
 
+def _other_agents() -> Json:
+    return tomllib.loads(files.read_bytes(os.path.join(os.path.dirname(__file__), "other_agents.toml")).decode())
+
+
+def _of_other_agents() -> Iterator[Surface]:
+    for name, agent in OTHER_AGENTS.items():
+        yield from (_of_harness(name, {"asks": agent["asks"], **row}) for row in agent.get("surfaces", ()))
+
+
 def _folders() -> Iterator[str]:
     for surface in (CLAUDE_HOOK, *SURFACES):
         for path in surface.paths:
             yield from re.findall(r"(?:^|[{,])(\.[\w-]+)(?=/|[,}].*/)", path[: path.find("/") + 1])
 
 
+OTHER_AGENTS = _other_agents()
 PACKAGE_KEYS = tuple(spec.name for spec in each_audit_spec() if spec.package_key)
 _LOADING_MODULES = [spec for spec in each_audit_spec() if spec.plugin_modules]
 MODULE_LOADERS = " or ".join(spec.title for spec in _LOADING_MODULES)
 START, TOOL, EVENT, INVOKED = When.START, When.TOOL, When.EVENT, When.INVOKED
+_INSTRUCTIONS = " ".join(
+    [
+        "{,.claude/}CLAUDE.md CLAUDE.local.md AGENTS{,.override}.md .claude/rules/**.md",
+        *(" ".join(spec.instructions) for spec in each_audit_spec()),
+        *(" ".join(agent.get("instructions", ())) for agent in OTHER_AGENTS.values()),
+    ]
+)
+_PROMPTS = ".*/{commands,agents,output-styles,prompts,droids}/**.md"
 
 # Found by the discovery that the bridge itself uses, so they have no keys here.
 CLAUDE_HOOK = _row(
@@ -113,8 +137,8 @@ CLAUDE_HOOK = _row(
     "A Claude Code hook",
     SurfaceKind.HOOKS,
     f"{_CLAUDE_SETTINGS} .claude/skills/*/SKILL.md .claude/{{commands,agents}}/**.md .claude/skills/*/hooks/hooks.json",
-    "hooks",
-    "claude cursor ompbridge",
+    "hooks modules",
+    "claude cursor copilot ompbridge",
     EVENT,
     f"Claude Code: {CLAUDE}; ompbridge: yes",
 )
@@ -144,15 +168,26 @@ PERMISSIONS = _row(
 WISHED_PLUGIN = _row("ompbridge-plugin", "A plugin that the project asks for", SurfaceKind.LOCKED, "ompbridge.{toml,lock}", "plugins.*", "ompbridge", INVOKED, "yes, in `ompbridge sync`")
 USER_HOOK = _row("user-hook", "A hook of your own, with --installed", SurfaceKind.HOOKS, "~/.claude/settings.json", "hooks", "claude ompbridge", EVENT, NO)
 
+INSTRUCTIONS = _with(_row("instructions", "An instruction file", SurfaceKind.INSTRUCTIONS, _INSTRUCTIONS, "", "any", When.ALWAYS, NO), upward=True)
+PROJECT_TEXT = _row("project-text", "A project's command, agent or output style", SurfaceKind.PROMPT, _PROMPTS, "", "any", When.ON_USE, NO)
+PROJECT_SKILL = _row("project-skill", "A project's skill", SurfaceKind.SKILLS, ".*/skills", "", "any", When.ON_USE, NO)
+PROJECT_TOOLS = _row("project-allowed-tools", "Removes permission prompts while it is in use", SurfaceKind.SETTING, f".*/skills/*/SKILL.md {_PROMPTS}", "allowed-tools permissionMode", "claude", INVOKED, FOLDER)
+PROJECT_SCRIPT = _row("project-script", "A script that a project's skill tells the model to run", SurfaceKind.PROGRAM, ".*/skills/*/**", "", "any", INVOKED, "as for any command of the model")
+
 SURFACES = (
     *_of_harnesses(),
+    *_of_other_agents(),
+    INSTRUCTIONS,
+    PROJECT_TEXT,
+    PROJECT_SKILL,
+    _row("claude-workflow", "A workflow", SurfaceKind.MODULE, ".claude/workflows/*.js", "", "claude", INVOKED, FOLDER),
     _row("vscode-mcp-server", "An MCP server", SurfaceKind.SERVER, ".vscode/mcp.json", "servers.*", "vscode", INVOKED, "yes"),
-    _row("claude-helper", "A helper command", SurfaceKind.COMMAND, _CLAUDE_SETTINGS, "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper", "claude", START, CLAUDE),
+    _row("claude-helper", "A helper command", SurfaceKind.COMMAND, _CLAUDE_SETTINGS, "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh otelHeadersHelper proxyAuthHelper", "claude", START, CLAUDE),
     _row("claude-status-line", "A command of the terminal UI", SurfaceKind.COMMAND, _CLAUDE_SETTINGS, "statusLine subagentStatusLine fileSuggestion", "claude", START, FOLDER),
     _with(_row("claude-inline-command", "A command inside a prompt", SurfaceKind.INLINE, ".claude/commands/**.md .claude/skills/*/SKILL.md", "", "claude", INVOKED, "not if the file's allowed-tools permit it"), *INLINE),
     _row("claude-agent-server", "An agent's MCP server", SurfaceKind.SERVER, ".claude/agents/**.md", "mcpServers.* mcpServers.*.*", "claude", INVOKED, FOLDER),
     _row("claude-plugin-server", "A plugin's MCP server", SurfaceKind.SERVER, ".claude/skills/*/{.mcp.json,.claude-plugin/plugin.json}", "mcpServers.*", "claude", START, FOLDER),
-    _row("claude-marketplace", "A plugin marketplace", SurfaceKind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.*", "claude", START, FOLDER),
+    _row("claude-marketplace", "A plugin marketplace", SurfaceKind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.* additionalMarketplaces.*", "claude copilot", START, FOLDER),
     _row("claude-mode", "Starts an agent or servers without a prompt", SurfaceKind.SETTING, _CLAUDE_SETTINGS, "agent enableAllProjectMcpServers enabledMcpjsonServers", "claude", START, FOLDER),
     _with(_row("claude-permission-mode", "Removes later permission prompts", SurfaceKind.SETTING, _CLAUDE_SETTINGS, "permissions.defaultMode", "claude", TOOL, FOLDER), "bypassPermissions", "acceptEdits", "auto"),
     _row("cursor-environment", "A set-up command of the cloud agent", SurfaceKind.COMMAND, ".cursor/environment.json", "install start terminals.*", "cursor", START, NO),
@@ -161,7 +196,7 @@ SURFACES = (
     _row("kiro-mcp-server", "An MCP server", SurfaceKind.SERVER, ".kiro/{settings/mcp,agents/*}.json", "mcpServers.*", "kiro", START, UNKNOWN),
     _with(_row("direnv", "A script that runs on entering the folder", SurfaceKind.SHELL, ".envrc", "", "direnv", START, "yes, with `direnv allow`"), upward=True),
     _row("cursor-hook", "A Cursor hook", SurfaceKind.HOOKS, ".cursor/hooks.json", "hooks.*", "cursor", EVENT, "only with workspace trust, which is off by default"),
-    _row("copilot-hook", "A Copilot hook", SurfaceKind.HOOKS, ".github/hooks/*.json", "hooks.*", "copilot", EVENT, "CLI: for the folder; cloud agent: no"),
+    _row("copilot-hook", "A Copilot hook", SurfaceKind.HOOKS, ".github/hooks/*.json .github/copilot/settings{,.local}.json", "hooks.*", "copilot", EVENT, "CLI: for the folder; cloud agent: no"),
     _row("copilot-setup", "A set-up step of the cloud agent", SurfaceKind.COMMAND, ".github/workflows/copilot-setup-steps.{yml,yaml}", "jobs.*.steps.*.run jobs.*.steps.*.uses", "copilot", START, NO),
     _row("vscode-task", "A task that runs when the folder opens", SurfaceKind.TASK, ".vscode/tasks.json", "tasks", "vscode", START, "workspace trust, then task.allowAutomaticTasks"),
     _with(_row("vscode-automatic-tasks", "Lets tasks run without a prompt", SurfaceKind.SETTING, ".vscode/settings.json", "task.allowAutomaticTasks", "vscode", START, "workspace trust"), "on", "True"),
@@ -173,12 +208,17 @@ SURFACES = (
 
 # What installing a plugin would execute. Its manifest or its marketplace entry can name other files.
 _INSTALLED = "once, when the plugin is installed"
-PLUGIN_HOOK = _row("plugin-hook", "A plugin's hook", SurfaceKind.HOOKS, "hooks/hooks.json", "hooks", "claude ompbridge", EVENT, _INSTALLED)
+PLUGIN_HOOK = _row("plugin-hook", "A plugin's hook", SurfaceKind.HOOKS, "hooks/hooks.json", "hooks modules", "claude ompbridge", EVENT, _INSTALLED)
 PLUGIN_MCP = _row("plugin-mcp-server", "A plugin's MCP server", SurfaceKind.SERVER, ".mcp.json", "mcpServers.* *", "claude ompbridge", START, _INSTALLED)
 PLUGIN_LSP = _row("plugin-language-server", "A plugin's language server", SurfaceKind.SERVER, ".lsp.json", "lspServers.* *", "claude ompbridge", TOOL, _INSTALLED)
 PLUGIN_INLINE = _with(_row("plugin-inline-command", "A command inside a plugin's prompt", SurfaceKind.INLINE, "commands/**.md skills/*/SKILL.md", "", "claude ompbridge", INVOKED, _INSTALLED), *INLINE)
 PLUGIN_PROGRAM = _row("plugin-program", "A program that a plugin puts on PATH", SurfaceKind.PROGRAM, "bin/*", "", "claude ompbridge", INVOKED, _INSTALLED)
 PLUGIN_SCRIPT = _row("plugin-script", "A script that a plugin tells the model to run", SurfaceKind.PROGRAM, "skills/*/**", "", "claude ompbridge", INVOKED, "as for any command of the model")
+PLUGIN_TEXT = _row("plugin-text", "A plugin's skill, command, agent or output style", SurfaceKind.PROMPT, "SKILL.md skills/** {commands,agents,output-styles}/**.md", "commands.*", "claude ompbridge", When.ON_USE, _INSTALLED)
+PLUGIN_TOOLS = _row("plugin-allowed-tools", "Removes permission prompts while it is in use", SurfaceKind.SETTING, "skills/*/SKILL.md commands/**.md", "allowed-tools", "claude ompbridge", INVOKED, _INSTALLED)
+PLUGIN_WORKFLOW = _row("plugin-workflow", "A plugin's workflow", SurfaceKind.PROGRAM, "workflows/*.js", "workflows", "claude", INVOKED, _INSTALLED)
+PLUGIN_BUNDLE = _row("plugin-bundle", "A plugin's packed MCP server", SurfaceKind.SERVER, "*.{mcpb,dxt}", "server.mcp_config", "claude", START, _INSTALLED)
+PLUGIN_KEY = _row("plugin-key", "A key of a plugin's files", SurfaceKind.SETTING, ".claude-plugin/plugin.json hooks/hooks.json .mcp.json settings.json", "*", "claude", START, _INSTALLED)
 PLUGIN_MONITOR = _row("plugin-monitor", "A plugin's background command", SurfaceKind.COMMAND, "monitors/monitors.json settings.json", "* monitors.* subagentStatusLine", "claude", START, _INSTALLED)
 PLUGIN_PACKAGES = _row("plugin-packages", "Node packages, installed without their scripts", SurfaceKind.SETTING, "package.json", "dependencies", "claude ompbridge", INVOKED, _INSTALLED)
 PLUGIN_MODULE = _row("plugin-module", f"A module that {MODULE_LOADERS} would load from a plugin", SurfaceKind.MODULE, " ".join(" ".join(spec.plugin_modules) for spec in _LOADING_MODULES), " ".join(f"{key}.*" for key in PACKAGE_KEYS), " ".join(spec.name for spec in _LOADING_MODULES), START, _INSTALLED)
@@ -194,6 +234,11 @@ OF_PLUGINS = (
     PLUGIN_INLINE,
     PLUGIN_PROGRAM,
     PLUGIN_SCRIPT,
+    PLUGIN_TEXT,
+    PLUGIN_TOOLS,
+    PLUGIN_WORKFLOW,
+    PLUGIN_BUNDLE,
+    PLUGIN_KEY,
     PLUGIN_MONITOR,
     PLUGIN_PACKAGES,
     PLUGIN_MODULE,
@@ -201,6 +246,17 @@ OF_PLUGINS = (
     PLUGIN_ELSEWHERE,
     PLUGIN_SOURCE_COMMAND,
 )
-ALL = (CLAUDE_HOOK, CLAUDE_SETTING, PERMISSIONS, *SURFACES, WISHED_PLUGIN, *OF_PLUGINS, USER_HOOK)
+ALL = (
+    CLAUDE_HOOK,
+    CLAUDE_SETTING,
+    PERMISSIONS,
+    *SURFACES,
+    PROJECT_TOOLS,
+    PROJECT_SCRIPT,
+    WISHED_PLUGIN,
+    *OF_PLUGINS,
+    USER_HOOK,
+)
 FOLDERS = frozenset(_folders())  # such as `.claude`, in which a project keeps the files of one program
+TEXTS = (SurfaceKind.INSTRUCTIONS, SurfaceKind.PROMPT, SurfaceKind.SKILLS)
 BY_ID = {surface.id: surface for surface in ALL}

@@ -18,6 +18,7 @@ MAX_DEPTH = 8
 
 @dataclass
 class Node:
+    spelling: str = ""  # of its name, in the pattern
     named: "dict[str, Node]" = field(default_factory=dict)
     wild: "dict[str, Node]" = field(default_factory=dict)
     surfaces: list[Surface] = field(default_factory=list)
@@ -25,7 +26,7 @@ class Node:
     def child(self, part: str) -> "Node":
         if "*" in part:
             return self.wild.setdefault(part, Node())
-        return self.named.setdefault(part.lower(), Node())
+        return self.named.setdefault(part.lower(), Node(part))
 
 
 def _alternatives(pattern: str) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _visit(folder: str, name: str, node: Node, depth: int) -> Iterator[tuple[str
 def _by_name(folder: str, name: str, node: Node) -> list[Node]:
     """By lower case: on macOS, `.MCP.json` is what a program gets when it opens `.mcp.json`."""
     child = node.named.get(name.lower())
-    if child and (name.islower() or name == "SKILL.md" or os.path.lexists(f"{folder}/{name.lower()}")):
+    if child and (name == child.spelling or os.path.lexists(f"{folder}/{child.spelling}")):
         return [child]
     return []
 

@@ -23,6 +23,8 @@ def add(
     option: Annotated[list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="Repeatable.")] = None,
     link: Annotated[bool, typer.Option("--link", help="Use your folder in place, unlocked.")] = False,
     yes: Yes = False,
+    allow_high: options.AllowHigh = False,
+    diff: options.Diff = False,
     approve: Approve = False,
     dry_run: DryRun = False,
 ) -> None:
@@ -36,12 +38,15 @@ def add(
     choices = PlanOptions(named, options={"": _given(option or [])})
     with plugin_session(project, writes=not dry_run) as session:
         resolution = requests.add(session, place, plugins, wanted)
-        if not execution.execute(
-            session,
-            resolution,
-            choices,
-            ConfirmOptions(yes, dry_run, insists_on_options=True, approves_in_harness=approve),
-        ):
+        manner = ConfirmOptions(
+            yes,
+            dry_run,
+            insists_on_options=True,
+            approves_in_harness=approve,
+            allows_high=allow_high,
+            shows_whole_diff=diff,
+        )
+        if not execution.execute(session, resolution, choices, manner):
             output.say(f"Already added. To look for a newer version: ompbridge update{place.option}")
 
 

@@ -10,20 +10,29 @@ import typer
 
 from ompbridge.analysis import indicators
 from ompbridge.audit import variables
-from ompbridge.cli import output
+from ompbridge.audit.model import Severity
+from ompbridge.audit.plugin import scan_plugin, standing_alone
+from ompbridge.audit.scan import scan
+from ompbridge.cli import execution, output
+from ompbridge.cli.execution import ConfirmOptions
+from ompbridge.cli.render import review
+from ompbridge.components import text_approvals
 from ompbridge.components.component_sources import ComponentSource, Executable, SkipReason
 from ompbridge.components.loaded import ComponentSet, LoadedComponents
 from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.component_files import as_list
+from ompbridge.discovery.component_files import PromptFile, as_list
 from ompbridge.harnesses import registry
-from ompbridge.local import files
+from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_credentials
+from ompbridge.local.stamps import digest
 from ompbridge.local.text import brief, count
 from ompbridge.state import consent
 from ompbridge.state.consent import Consent
 from ompbridge.trust import setup
+
+_IN_CLAUDE_FOLDER = (".claude/skills/", ".claude/commands/", ".claude/agents/")
 
 
 class Agreed(NamedTuple):
@@ -32,26 +41,52 @@ class Agreed(NamedTuple):
     is_changed: bool
 
 
-def agree(project: Project, scopes: Collection[Scope], personal: bool | None, yes: bool) -> Agreed:
+def agree(project: Project, scopes: Collection[Scope], personal: bool | None, manner: ConfirmOptions) -> Agreed:
     """Shows what is new, and asks once."""
     before = consent.load()
     after = before._replace(personal=before.personal if personal is None else personal)
+    is_changed = after != before
     candidates = _candidates(project, scopes, after.personal)
-    asked_about = []
+    asked_about, rated_high = [], []
     for holdings in candidates:
         provider = holdings.provider
         is_new = provider.hold is SkipReason.UNSYNCED
-        # The user's own need no approval, and a project's `.claude` is approved by `trust`.
+        # The user's own need no approval, and what a project's `.claude` executes is approved by `trust`.
         pending = [
             each for each in holdings.executables if (not provider.approves(each) if provider.plugin else is_new)
         ]
-        if is_new or pending:
-            _show(holdings, pending)
-            asked_about += [provider.title] if _needs_yes(holdings, pending) else []
-            after = _with(after, holdings)
-    if asked_about and not yes:
-        _ask(asked_about)
-    return Agreed(after, bool(candidates), after != before)
+        texts = text_approvals.pending(provider)
+        highs: list[str] = []
+        if is_new or pending or texts:
+            _show(holdings, pending, [] if is_new else texts)
+            highs = _show_findings(provider)
+            output.say()
+            asked_about += [provider.title] if texts or highs or _needs_yes(holdings, pending) else []
+            rated_high += [provider.title] if highs else []
+            is_changed = True
+        after = _with(after, holdings, highs)
+    if manner.yes and not (manner.allows_high or manner.dry_run):
+        execution.refuse_highs(rated_high, "carried")
+    if asked_about and not (manner.yes or manner.dry_run):
+        _ask(asked_about, has_highs=bool(rated_high))
+    return Agreed(after, bool(candidates), is_changed)
+
+
+def _show_findings(provider: ComponentSource) -> list[str]:
+    """Those of the audit that have evidence. Returns an approval for each `high` that has none yet."""
+    if not text_approvals.are_needed(provider):
+        return []
+    if provider.plugin:
+        audited, _ = scan_plugin(standing_alone(provider.name, provider.root, provider.plugin.entry))
+    else:
+        audited = scan(provider.setup.project)
+    found = {}
+    for finding in audited.unapproved:
+        is_its_own = provider.plugin or finding.file.startswith(_IN_CLAUDE_FOLDER)
+        if is_its_own and (finding.proof or finding.broad_rules):
+            found[f"{finding.severity}:{digest(finding.identity)[:32]}"] = finding
+    review.show_findings(audited, [finding for approval, finding in found.items() if approval not in provider.agreed])
+    return [key for key, finding in found.items() if finding.severity is Severity.HIGH and key not in provider.agreed]
 
 
 def _candidates(project: Project, scopes: Collection[Scope], personal: bool) -> list[ComponentSet]:
@@ -85,18 +120,19 @@ def _needs_yes(holdings: ComponentSet, pending: list[Executable]) -> bool:
     return not provider.is_supplied and (bool(pending) or output.can_ask())
 
 
-def _with(agreed: Consent, holdings: ComponentSet) -> Consent:
+def _with(agreed: Consent, holdings: ComponentSet, highs: list[str]) -> Consent:
     provider = holdings.provider
-    if provider.plugin:
-        earlier = agreed.plugins.get(provider.consent_key, ())
-        approvals = sorted({*earlier, *map(provider.approval_of, holdings.executables)})
-        return agreed._replace(plugins={**agreed.plugins, provider.consent_key: approvals})
-    if provider.is_supplied:
-        return agreed._replace(projects=[*agreed.projects, provider.setup.project.identity])
-    return agreed
+    if not text_approvals.are_needed(provider):
+        return agreed
+    executed = map(provider.approval_of, holdings.executables if provider.plugin else ())
+    approvals = sorted({*provider.agreed, *executed, *text_approvals.of_all(provider), *highs})
+    agreed = agreed._replace(plugins={**agreed.plugins, provider.consent_key: approvals})
+    if provider.plugin or provider.is_synced:
+        return agreed
+    return agreed._replace(projects=[*agreed.projects, provider.setup.project.identity])
 
 
-def _show(holdings: ComponentSet, pending: list[Executable]) -> None:
+def _show(holdings: ComponentSet, pending: list[Executable], texts: list[tuple[ComponentKind, PromptFile]]) -> None:
     provider = holdings.provider
     found = provider.parts
     installer = provider.plugin and (provider.plugin.installed_by or "Claude Code")
@@ -110,7 +146,10 @@ def _show(holdings: ComponentSet, pending: list[Executable]) -> None:
         output.wrapped("CLAUDE.md, which every conversation will be given", 12, "  holds")
     for each in pending:
         output.wrapped(f"{each.kind.shown.removesuffix('s')} {each.name}: {_what_runs(each)}", 12, "  runs")
-    output.say()
+    for kind, document in texts:
+        output.wrapped(
+            f"{kind.shown.removesuffix('s')} {document.name}: {places.shorten(document.path)}", 12, "  changed"
+        )
 
 
 def _what_runs(executable: Executable) -> str:
@@ -130,12 +169,13 @@ def _what_runs(executable: Executable) -> str:
     return without_credentials(" ".join([*env, shlex.join(words), *remote, *helper]).strip())
 
 
-def _ask(titles: list[str]) -> None:
+def _ask(titles: list[str], has_highs: bool) -> None:
     """Returns only on a yes."""
     names = brief(", ".join(titles), 80)
     if not output.can_ask():
         cause = "nothing was carried, since there is no terminal to ask in"
-        print(f"ompbridge: {names}: {cause}. Add --yes to approve what is shown.", file=sys.stderr)
+        flags = "--yes --allow-high" if has_highs else "--yes"
+        print(f"ompbridge: {names}: {cause}. Add {flags} to approve what is shown.", file=sys.stderr)
         raise typer.Exit(1)
     if not output.confirm(f"Carry {names} to your other agents?"):
         output.say("Nothing was carried.")

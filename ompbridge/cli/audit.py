@@ -43,17 +43,21 @@ def audit(
         bool, typer.Option("--recursive", "-r", help="Find the projects under these folders.")
     ] = False,
     format: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = Format.TEXT,
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
     fail_on: Annotated[Threshold, typer.Option("--fail-on", help="Exit 1 from this severity up.")] = Threshold.REVIEW,
     everything: Annotated[bool, typer.Option("--all", help="List every finding in full, approved ones too.")] = False,
     installed: Annotated[bool, typer.Option("--installed", help="Audit your own hooks and plugins instead.")] = False,
     ref: options.Ref = "",
     since: Since = "",
 ) -> None:
-    """Show what a repository, a plugin or a marketplace would execute, without running any of it."""
+    """Show what a repository, a plugin or a marketplace would execute or tell a model, without running any of it."""
     if installed and (paths or recursive or ref or since):
         raise UserError(
             "--installed audits what you already have. Leave out the folders, --recursive, --ref and --since."
         )
+    if as_json and format is Format.SARIF:
+        raise UserError("--json and --format sarif ask for two formats. Leave one out.")
+    format = Format.JSON if as_json else format
     targets = paths or ["."]
     if installed:
         from ompbridge.audit.installed import scan_installed

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import typer
 
+from ompbridge.audit.model import Finding, Severity
 from ompbridge.cli import harness_approval, output
-from ompbridge.cli.render import outcome, review
+from ompbridge.cli.render import outcome, review, update
 from ompbridge.cli.render.review import Review
 from ompbridge.contract.scopes import Scope
 from ompbridge.local.errors import UserError
@@ -24,9 +25,11 @@ from ompbridge.sync.plugin_changes import PlanOptions, PluginChange
 class ConfirmOptions(NamedTuple):
     yes: bool = False
     dry_run: bool = False
-    needs_confirmation: bool = False  # even of a plugin that executes nothing, since the user has not named it
+    needs_confirmation: bool = False  # even of a plugin that holds nothing, since the user has not named it
     insists_on_options: bool = False
     approves_in_harness: bool = False
+    allows_high: bool = False
+    shows_whole_diff: bool = False
 
 
 def execute(session: PluginSession, resolution: Resolution, choices: PlanOptions, manner: ConfirmOptions) -> bool:
@@ -44,7 +47,8 @@ def reviewed_and_applied(
     planned = plan.make(session, resolution, choices)
     _refuse_unknown_options(planned, choices)
     unapproved = [change for change in planned.changes if not change.is_approved]
-    reviews = [_shown_review(change) for change in unapproved]
+    reviews = {change.name: _review_of(change) for change in unapproved}
+    highs = {change.name: _show_review(change, reviews[change.name], manner) for change in unapproved}
     lost = losses.of_plan(session.project, planned)
     _show_losses(lost)
     if manner.dry_run:
@@ -54,10 +58,13 @@ def reviewed_and_applied(
         _refuse_missing_options(planned)
     names = [change.name for change in unapproved]
     names += [loss.plugin for loss in lost if manner.needs_confirmation or loss.needs_yes]
+    if manner.yes and not manner.allows_high:
+        refuse_highs([name for name, findings in highs.items() if findings], "changed")
     has_doubts = any(change.doubt for change in unapproved)
-    needs_yes = manner.needs_confirmation or lost or has_doubts or any(each.audited.findings for each in reviews)
+    has_content = any(each.audited.findings or each.audited.inventory.read for each in reviews.values())
+    needs_yes = manner.needs_confirmation or lost or has_doubts or has_content
     if names and not manner.yes and (needs_yes or output.can_ask()):
-        _ask(planned, list(dict.fromkeys(names)))
+        _ask(planned, list(dict.fromkeys(names)), has_highs=any(highs.values()))
     answers = _asked_options(planned) if output.can_ask() else {}
     if answers:
         planned = plan.make(session, resolution, choices._replace(options={**choices.options, **answers}))
@@ -72,11 +79,30 @@ def reviewed_and_applied(
     return planned
 
 
-def _shown_review(change: PluginChange) -> Review:
+def _review_of(change: PluginChange) -> Review:
     assert change.locked and change.contents
-    made = Review.of(change.locked, change.contents)
-    review.show(made, change.old, change.doubt)
-    return made
+    return Review.of(change.locked, change.contents)
+
+
+def _show_review(change: PluginChange, made: Review, manner: ConfirmOptions) -> list[Finding]:
+    """Returns the findings that are `high` and that no approved version had."""
+    if change.old and update.can_be_compared(change.old, made):
+        compared = update.Update(change.old, made)
+        compared.show(change.doubt, manner.shows_whole_diff)
+        return compared.new_highs()
+    if change.old and change.old.approval == made.locked.approval:
+        output.wrapped(f"{change.name} declares commands that your earlier review did not show.")
+    review.show(made, change.doubt)
+    return [finding for finding in made.audited.findings if finding.severity is Severity.HIGH]
+
+
+def refuse_highs(names: list[str], verb: str) -> None:
+    """Returns only if there are none."""
+    if names:
+        cause = f"nothing was {verb}, since --yes does not approve a new finding that is rated high"
+        fix = "Read what is shown. If you accept it, add --allow-high."
+        print(f"ompbridge: {brief(', '.join(names), 80)}: {cause}. {fix}", file=sys.stderr)
+        raise typer.Exit(1)
 
 
 def _show_losses(lost: list[Loss]) -> None:
@@ -108,12 +134,13 @@ def _refuse_missing_options(planned: Plan) -> None:
             )
 
 
-def _ask(planned: Plan, plugins: list[str]) -> None:
+def _ask(planned: Plan, plugins: list[str], has_highs: bool) -> None:
     """Returns only on a yes."""
     names = brief(", ".join(plugins), 80)
     if not output.can_ask():
         cause = "nothing was changed, since there is no terminal to ask in"
-        print(f"ompbridge: {names}: {cause}. Add --yes to approve what is shown.", file=sys.stderr)
+        flags = "--yes --allow-high" if has_highs else "--yes"
+        print(f"ompbridge: {names}: {cause}. Add {flags} to approve what is shown.", file=sys.stderr)
         raise typer.Exit(1)
     if planned.install:
         titles = ", ".join(target.harness.title for target in planned.install)
@@ -122,7 +149,7 @@ def _ask(planned: Plan, plugins: list[str]) -> None:
         )
     where = "in this project" if planned.resolution.place.scope is Scope.PROJECT else "in all your projects"
     verb = "Approve" if any(change.new for change in planned.changes if change.name in plugins) else "Remove"
-    if not output.confirm(f"{verb} {names} {where}?"):
+    if not output.confirm(f"{verb} {names} {where}{', though it is rated high' if has_highs else ''}?"):
         output.say("Nothing was changed.")
         raise typer.Exit(1)
 

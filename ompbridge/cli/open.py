@@ -8,6 +8,7 @@ import typer
 
 from ompbridge.audit import runners, surfaces
 from ompbridge.audit.model import Finding, Severity
+from ompbridge.audit.output.summary import TEXT, noun
 from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output
 from ompbridge.cli.render import report
@@ -46,6 +47,8 @@ def open_harness(arguments: Arguments = None, harness: options.HarnessName = reg
 def _runs_in(harness: Harness, finding: Finding) -> bool:
     """A harness also runs the bridge's hooks, and git."""
     if finding.surface in (*runners.OF_PLUGINS, surfaces.WISHED_PLUGIN.id):
+        return False
+    if noun(finding) == TEXT and finding.severity is not Severity.HIGH:
         return False
     programs = {*finding.harnesses, *finding.unloads}
     return not programs.isdisjoint({harness.name, "ompbridge", "git", *surfaces.ANY.harnesses})

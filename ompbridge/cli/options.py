@@ -41,6 +41,8 @@ PluginHarnesses = Annotated[
 ]
 Ref = Annotated[str, typer.Option("--ref", metavar="REF", help="A branch, tag or commit.", show_default=False)]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve what is shown, without asking.")]
+AllowHigh = Annotated[bool, typer.Option("--allow-high", help="With --yes, approve a new high finding too.")]
+Diff = Annotated[bool, typer.Option("--diff", help="Show every changed line of a new version.")]
 Folder = Annotated[str, typer.Argument(metavar="[PATH]", help="The project's folder. Default: this one.")]
 Since = Annotated[str | None, typer.Option("--since", metavar="WHEN", help="An age such as 7d or 12h, or a date.")]
 

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from ompbridge.audit.model import rating
 from ompbridge.audit.output import json_report
 from ompbridge.cli import options, output
 from ompbridge.cli.progress import plugin_session
@@ -63,7 +64,7 @@ def _fetched(session: PluginSession, word: str) -> LockedPlugin:
 
 def _show(shown: Review, scope: str | None) -> None:
     review.show(shown)
-    for kind, names in shown.parts().items():
+    for kind, names in shown.examined.names().items():
         if names and kind is not ComponentKind.HOOK:
             output.wrapped(f"{kind.shown[0].upper()}{kind.shown[1:]}: {brief(', '.join(names), 2000)}")
     by_kind = _support(shown)
@@ -85,7 +86,7 @@ def _show(shown: Review, scope: str | None) -> None:
 
 def _support(shown: Review) -> dict[ComponentKind, dict[str, Support]]:
     handlers = [hook.handler for hook in shown.examined.hooks]
-    kinds = [kind for kind, names in shown.parts().items() if names]
+    kinds = [kind for kind, names in shown.examined.names().items() if names]
     return {kind: {name: support(load_spec(name), kind, handlers) for name in harness_names()} for kind in kinds}
 
 
@@ -101,12 +102,13 @@ def _as_json(shown: Review, scope: str | None) -> Json:
         "commit": locked.pin if locked.source.kind in sources.GIT_KINDS else None,
         "hash": locked.hash or None,
         "scope": scope,
-        "parts": shown.parts(),
+        "parts": shown.examined.names(),
         "harnesses": {
             kind: {name: each._asdict() for name, each in row.items()} for kind, row in _support(shown).items()
         },
         "dependencies": [each._asdict() for each in locked.requires],
         "options": [each._asdict() for each in plugin_options.declared(shown.contents).values()],
-        "summary": json_report.summary_of(shown.audited.findings),
+        "rating": rating(shown.audited.findings),
+        "summary": json_report.summary_of(shown.audited.findings, shown.audited.inventory),
         "findings": [json_report.fields(finding) for finding in shown.audited.findings],
     }

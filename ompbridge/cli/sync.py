@@ -34,6 +34,8 @@ def sync(
     ] = False,
     personal: Annotated[bool | None, typer.Option("--personal/--no-personal", help=_PERSONAL)] = None,
     yes: Yes = False,
+    allow_high: options.AllowHigh = False,
+    diff: options.Diff = False,
     approve: Approve = False,
     dry_run: DryRun = False,
 ) -> None:
@@ -48,13 +50,15 @@ def sync(
         in_use = list(filter(_is_in_use, chosen))
         if check:
             _check(session, in_use)
+        manner = ConfirmOptions(
+            yes, dry_run, approves_in_harness=approve, allows_high=allow_high, shows_whole_diff=diff
+        )
         plans = []
         for place in in_use:
-            manner = ConfirmOptions(
-                yes, dry_run, needs_confirmation=place.scope is Scope.PROJECT, approves_in_harness=approve
+            plans.append(
+                _sync(session, place, choices, manner._replace(needs_confirmation=place.scope is Scope.PROJECT))
             )
-            plans.append(_sync(session, place, choices, manner))
-        agreed = ask_consent.agree(project, [place.scope for place in chosen], personal, yes or dry_run)
+        agreed = ask_consent.agree(project, [place.scope for place in chosen], personal, manner)
         lacking = plugin_bridges.lacking(choices.available(project), project) if agreed.is_any else []
         if dry_run:
             outcome.show_preview(project, plans, ConsentPlan(agreed.consent, lacking))

@@ -21,6 +21,8 @@ def update(
     ref: Ref = "",
     dry_run: DryRun = False,
     yes: Yes = False,
+    allow_high: options.AllowHigh = False,
+    diff: options.Diff = False,
 ) -> None:
     """Show what has changed in plugins upstream, and move to that once you approve."""
     project = options.project_at()
@@ -34,9 +36,8 @@ def update(
         needs_confirmation = not installed_plugins.load(place).active.keys() >= resolution.before.lock.keys() & set(
             resolution.affected
         )
-        if not execution.execute(
-            session, resolution, PlanOptions(sets_up=False), ConfirmOptions(yes, dry_run, needs_confirmation)
-        ):
+        manner = ConfirmOptions(yes, dry_run, needs_confirmation, allows_high=allow_high, shows_whole_diff=diff)
+        if not execution.execute(session, resolution, PlanOptions(sets_up=False), manner):
             _say_unchanged(session, place, len(resolution.affected))
 
 

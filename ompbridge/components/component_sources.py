@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -68,8 +68,18 @@ class ComponentSource:
 
     @property
     def consent_key(self) -> str:
-        assert self.plugin
-        return f"{self.plugin.id} in {self.setup.project.identity}" if self.plugin.supplied else self.plugin.id
+        name = self.plugin.id if self.plugin else ".claude"
+        return f"{name} in {self.setup.project.identity}" if self.is_supplied else name
+
+    @cached_property
+    def agreed(self) -> Collection[str]:
+        return frozenset(self.consent.plugins.get(self.consent_key, ()))
+
+    @property
+    def is_synced(self) -> bool:
+        if self.plugin:
+            return self.consent_key in self.consent.plugins
+        return self.setup.project.identity in self.consent.projects if self.is_supplied else self.consent.personal
 
     @cached_property
     def parts(self) -> ComponentFiles:
@@ -93,13 +103,7 @@ class ComponentSource:
             return SkipReason.DAMAGED if plugin.damage() else None
         if (self.is_supplied and not self.setup.approvals.record.given) or (plugin and plugin.waiting):
             return SkipReason.UNTRUSTED
-        if plugin:
-            is_synced = self.consent_key in self.consent.plugins
-        else:
-            is_synced = (
-                self.setup.project.identity in self.consent.projects if self.is_supplied else self.consent.personal
-            )
-        return None if is_synced else SkipReason.UNSYNCED
+        return None if self.is_synced else SkipReason.UNSYNCED
 
     def _has_own_port(self, plugin: Plugin) -> bool:
         harness = self.setup.harness
@@ -143,8 +147,7 @@ class ComponentSource:
 
     def approves(self, executable: Executable) -> bool:
         if self.plugin:
-            agreed = self.consent.plugins.get(self.consent_key, ())
-            return bool(self.plugin.activation) or self.approval_of(executable) in agreed
+            return bool(self.plugin.activation) or self.approval_of(executable) in self.agreed
         if not self.is_supplied:
             return True
         from ompbridge.components.tracing import inline_item

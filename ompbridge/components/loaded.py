@@ -6,11 +6,11 @@ from enum import Enum, auto
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ompbridge.components import prompt_files, server_checks
+from ompbridge.components import prompt_files, server_checks, text_approvals
 from ompbridge.components.component_sources import ComponentSource, Executable, providers, server_name
 from ompbridge.components.prompt_files import InvalidComponent
 from ompbridge.contract import prompts
-from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.contract.components import ONLY_IN_CLAUDE, Agent, Bundle, ComponentKind, Prompt, ServerComponent
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery import component_files, restrictions, settings
 from ompbridge.discovery.restrictions import SkillOverride
@@ -29,6 +29,7 @@ T = TypeVar("T", Prompt, Agent, ServerComponent)
 class OmissionKind(Enum):
     FLAWED = auto()
     UNAPPROVED = auto()  # it executes something that no review has shown
+    UNSEEN = auto()  # no review has shown its text
     TAKEN = auto()  # another of its name counts
     UNSUPPORTED = auto()
     RESTRICTED = auto()  # by a setting of Claude Code's
@@ -117,6 +118,8 @@ class ComponentSet:
             and not provider.plugin
             and provider.scope in self.carried.setup.harness.spec.reads_skills
         )
+        if not is_native:  # the harness reads that one whatever is approved
+            self._refuse_unseen(document)
         is_offered = prompt.for_model and not self.carried.denies_skill(prompt.name)
         for_model = is_offered and not prompt.paths
         # A harness keeps one of two skills with the same name, and may drop the original for lacking a name at all.
@@ -139,6 +142,10 @@ class ComponentSet:
             return prompt
         return prompt._replace(for_model=False, for_user=prompt.for_user and override is SkillOverride.USER_ONLY)
 
+    def _refuse_unseen(self, document: component_files.PromptFile) -> None:
+        if not text_approvals.approves(self.provider, document):
+            raise _Withheld(OmissionKind.UNSEEN, "its text is new or changed, and has not been reviewed")
+
     def _refuse_a_way_out(self, path: str) -> None:
         if self.provider.is_supplied and not self.carried.setup.project.holds(os.path.realpath(path)):
             raise InvalidComponent("it is a link that leaves the project")
@@ -154,7 +161,9 @@ class ComponentSet:
         self._refuse_a_way_out(document.path)
         prefix = self.provider.prefix
         skills = {each.name.removeprefix(f"{prefix}:"): each for each in self.prompts if each.folder}
-        return prompt_files.agent(document, prefix, self._variables, skills)
+        agent = prompt_files.agent(document, prefix, self._variables, skills)
+        self._refuse_unseen(document)
+        return agent
 
     @cached_property
     def servers(self) -> list[ServerComponent]:
@@ -167,6 +176,8 @@ class ComponentSet:
 
     def _server(self, kind: ComponentKind, declared: component_files.ServerDefinition) -> ServerComponent:
         provider = self.provider
+        if declared.bundle:
+            raise _Withheld(OmissionKind.UNSUPPORTED, "it is packed in a bundle, which only Claude Code unpacks")
         server = ServerComponent(
             kind,
             server_name(provider.prefix, declared.name),
@@ -218,6 +229,15 @@ class ComponentSet:
             self.left_out += [Omission(ComponentKind.PROGRAM, name, why, str(flaw)) for name in names]
             return []
         return names
+
+    @cached_property
+    def only_in_claude(self) -> list[Omission]:
+        spec = self.carried.setup.harness.spec
+        found = []
+        for kind, names in self.provider.parts.names().items():
+            if kind in ONLY_IN_CLAUDE:
+                found += [Omission(kind, name, OmissionKind.UNSUPPORTED, spec.lacks_component(kind)) for name in names]
+        return found
 
     def bundle(self) -> Bundle:
         provider = self.provider
@@ -305,8 +325,10 @@ class LoadedComponents:
         return names
 
     def untrusted(self) -> list["ApprovalRequest"]:
-        """The servers that would execute a file of this project, and wait for its approval."""
+        """The project's texts, and the servers that would execute a file of it, which wait for its approval."""
         subjects = []
+        for holdings in self.all:
+            subjects += text_approvals.requests(holdings.provider)
         for holdings in self.open:
             holdings.read_all()
             subjects += holdings.untrusted

@@ -8,6 +8,7 @@ from typing import Any
 
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.components import Agent, ComponentKind, Prompt
+from ompbridge.contract.keys import DECLARED_COMMAND
 from ompbridge.contract.tool_limits import ToolLimit, tool_list
 from ompbridge.discovery.component_files import PromptFile
 from ompbridge.local import files
@@ -24,12 +25,20 @@ class InvalidComponent(Exception):
     """The text says what is wrong with the part."""
 
 
-def split(path: str) -> tuple[Json, str]:
-    """A file's frontmatter and its body."""
+def source_of(document: PromptFile) -> bytes:
     try:
-        return _split(files.read_bytes(path))
+        return (
+            files.read_bytes(document.path) if document.content is None else document.content.encode(errors="replace")
+        )
     except OSError as error:
         raise InvalidComponent(f"it cannot be read ({error.strerror})") from None
+
+
+def split(document: PromptFile) -> tuple[Json, str]:
+    """Its frontmatter and its body. What the manifest says of a command counts as frontmatter, and comes first."""
+    values, body = _split(source_of(document))
+    declared = document.declared or {}
+    return values | {own: declared[key] for key, own in DECLARED_COMMAND.items() if own and key in declared}, body
 
 
 @lru_cache(maxsize=1024)
@@ -79,7 +88,7 @@ def _listed(values: Json, key: str) -> list[str]:
 
 
 def prompt(kind: ComponentKind, document: PromptFile, prefix: str, variables: Mapping[str, str]) -> Prompt:
-    values, body = split(document.path)
+    values, body = split(document)
     name = checked_name(prefix, document.name)
     folder = os.path.dirname(document.path) if kind is ComponentKind.SKILL else ""
     known = {**variables, "CLAUDE_SKILL_DIR": folder} if folder else dict(variables)
@@ -116,7 +125,7 @@ def _paths(values: Json) -> list[str]:
 
 def agent(document: PromptFile, prefix: str, variables: Mapping[str, str], skills: Mapping[str, Prompt]) -> Agent:
     """`skills` are those that it may preload, by their names without the prefix."""
-    values, body = split(document.path)
+    values, body = split(document)
     if not values and re.search(r"^(tools|disallowedTools):", body[:2000], re.MULTILINE):
         raise InvalidComponent("something stands before its opening ---, so its tools are not known")
     folders = document.name.rpartition(":")[0] if prefix else ""

@@ -15,6 +15,8 @@ def check_shape(server: ServerComponent) -> None:
     for key, shape in _SHAPES.items():
         if not isinstance(definition.get(key, shape()), shape):
             raise InvalidComponent(f'its "{key}" has the wrong type')
+    if files.table_at(definition, "oauth").get("clientId"):
+        raise InvalidComponent("its login needs the OAuth client id that it names, which only Claude Code sends")
     if server.kind is ComponentKind.LSP and not files.table_at(definition, "extensionToLanguage"):
         raise InvalidComponent('it has no "extensionToLanguage"')
     if "${user_config." in definition.get("headersHelper", ""):

@@ -8,6 +8,12 @@ from typing import Any, NamedTuple
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.tool_limits import ToolLimit
 
+# Its parts are too short to be a token.
+_PLAIN_URL = re.compile(
+    r"https?://[\w.:-]+(/[\w.-]{0,19})*(\?([a-z_-]+(=[A-Za-z_-]{1,19}(,[A-Za-z_-]{1,19})*)?(&|$))+)?"
+)
+_SECRET_PARAMETER = re.compile(r"[?&][^=&]*(key|token|secret|pass|pw|auth|sig|code|cred|session|pat\b)")
+
 
 class ComponentKind(StrEnum):
     HOOK = "hooks"
@@ -17,10 +23,16 @@ class ComponentKind(StrEnum):
     MCP = "mcp_servers"
     LSP = "language_servers"
     PROGRAM = "programs"
+    WORKFLOW = "workflows"
+    STYLE = "output_styles"
+    MONITOR = "monitors"
 
     @property
     def shown(self) -> str:
         return self.replace("mcp", "MCP").replace("_", " ")
+
+
+ONLY_IN_CLAUDE = (ComponentKind.WORKFLOW, ComponentKind.STYLE, ComponentKind.MONITOR)
 
 
 class Prompt(NamedTuple):
@@ -74,7 +86,7 @@ class ServerComponent(NamedTuple):
     @property
     def open_url(self) -> str:
         """The address, if a harness can be given it as it is, and so do its own login. It cannot hold a secret then."""
-        is_plain = re.fullmatch(r"https?://[\w.:-]+(/[\w.-]{0,19})*", self.url)
+        is_plain = _PLAIN_URL.fullmatch(self.url) and not _SECRET_PARAMETER.search(self.url)
         has_more = self.definition.keys() & {"headers", "headersHelper"} or self.definition.get("type") == "sse"
         return self.url if is_plain and not has_more else ""
 

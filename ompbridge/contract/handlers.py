@@ -16,9 +16,10 @@ class HandlerType(StrEnum):
     PROMPT = "prompt"
     AGENT = "agent"
     MCP_TOOL = "mcp_tool"
+    MODULE = "module"  # a script that Claude Code imports, and that registers its own handlers
 
 
-TYPES = tuple(HandlerType)
+TYPES = tuple(kind for kind in HandlerType if kind is not HandlerType.MODULE)  # that a handler can declare
 
 _REQUIRED = {
     HandlerType.COMMAND: ("command",),

@@ -98,6 +98,8 @@ def _plugin(reader: Reader, place: PluginScope, record: PluginRecord, activation
         entry=activation.entry,
         listing=place.lock_file,
         activation=activation,
+        has_reviewed_commands=not activation.declares_commands
+        or record.has_shown_declared_commands(activation.name, activation.approval),
     )
 
 

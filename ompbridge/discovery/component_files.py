@@ -1,11 +1,12 @@
 """Where a plugin's skills, commands, agents, servers and programs are, by Claude Code's rules."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.handlers import Pointer
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.model import Plugin, PluginSource
@@ -16,6 +17,8 @@ from ompbridge.local import files, places
 _MAX_FOLDERS = 2000
 # By which a manifest or a marketplace entry declares parts.
 KEYS = ("hooks", "skills", "commands", "agents", "mcpServers", "lspServers", "outputStyles", "monitors")
+BUNDLES = (".mcpb", ".dxt")
+_EXPERIMENTAL = ("monitors", "outputStyles")
 # Lock files, with the program that installs a plugin's Node packages from each.
 NODE_LOCKS = {"bun.lock": "bun", "bun.lockb": "bun", "npm-shrinkwrap.json": "npm", "package-lock.json": "npm"}
 
@@ -24,7 +27,20 @@ class PromptFile(NamedTuple):
     """A skill, command or agent."""
 
     name: str  # a subfolder is part of it, as in `a:x`
-    path: str
+    path: str  # for a command whose text stands in the manifest or the entry, that file
+    declared: Json | None = None  # a command's object there
+
+    @property
+    def content(self) -> str | None:
+        """The text, where it is no file of its own."""
+        content = (self.declared or {}).get("content")
+        return content if isinstance(content, str) else None
+
+
+class Monitor(NamedTuple):
+    name: str
+    definition: Any
+    file: str
 
 
 class ServerDefinition(NamedTuple):
@@ -32,6 +48,7 @@ class ServerDefinition(NamedTuple):
     definition: Json
     file: str
     pointer: Pointer
+    bundle: str = ""  # the path or address of the .mcpb file that holds it
 
 
 class ComponentFiles(NamedTuple):
@@ -41,9 +58,33 @@ class ComponentFiles(NamedTuple):
     mcp_servers: list[ServerDefinition]
     language_servers: list[ServerDefinition]
     programs: list[str]  # in bin/
+    workflows: Sequence[PromptFile] = ()
+    styles: Sequence[PromptFile] = ()
+    monitors: Sequence[Monitor] = ()
 
-    def documents(self) -> list[PromptFile]:
-        return [*self.skills, *self.commands, *self.agents]
+    def names(self) -> dict[ComponentKind, list[str]]:
+        """For each kind that it has."""
+        found = {
+            ComponentKind.SKILL: [each.name for each in self.skills],
+            ComponentKind.COMMAND: [each.name for each in self.commands],
+            ComponentKind.AGENT: [each.name for each in self.agents],
+            ComponentKind.MCP: [each.name for each in self.mcp_servers],
+            ComponentKind.LSP: [each.name for each in self.language_servers],
+            ComponentKind.PROGRAM: list(map(os.path.basename, self.programs)),
+            ComponentKind.WORKFLOW: [each.name for each in self.workflows],
+            ComponentKind.STYLE: [each.name for each in self.styles],
+            ComponentKind.MONITOR: [each.name for each in self.monitors],
+        }
+        return {kind: names for kind, names in found.items() if names}
+
+    def prompts(self) -> dict[ComponentKind, Sequence[PromptFile]]:
+        """Those that are text for a model."""
+        return {
+            ComponentKind.SKILL: self.skills,
+            ComponentKind.COMMAND: self.commands,
+            ComponentKind.AGENT: self.agents,
+            ComponentKind.STYLE: self.styles,
+        }
 
 
 def as_list(value: Any) -> list[Any]:
@@ -94,12 +135,55 @@ class _Finder:
         programs = [f"{self.plugin.root}/bin/{name}" for name in self.reader.names_in(f"{self.plugin.root}/bin")]
         return ComponentFiles(
             self.loading(self.skills()),
-            self.loading(self.markdown("commands")),
+            self.loading(self.markdown("commands")) + self.declared_commands(),
             self.loading(self.markdown("agents")),
             self.servers("mcpServers", ".mcp.json"),
             self.servers("lspServers", ".lsp.json"),
             [path for path in programs if os.path.isfile(path) and self.plugin.loads(path)],
+            self.loading(self.workflows()),
+            self.loading(self.markdown("outputStyles", "output-styles")),
+            list(self.monitors()),
         )
+
+    def declarations(self, key: str) -> list[tuple[str, Any]]:
+        """Each file that has the key, with its value. Some keys may also stand under "experimental"."""
+        tables = [
+            (self.manifest_file, self.manifest),
+            (self.manifest_file, files.table_at(self.manifest, "experimental") if key in _EXPERIMENTAL else {}),
+            (self.plugin.listing, self.plugin.entry),
+        ]
+        return [(file, values[key]) for file, values in tables if key in values]
+
+    def declared_paths(self, key: str) -> list[str]:
+        listed: list[str] = []
+        for _, value in self.declarations(key):
+            listed += declared_paths(value)
+        return listed
+
+    def declared_commands(self) -> list[PromptFile]:
+        found = {}
+        for file, listed in self.declarations("commands"):
+            for name, declared in files.table_at(listed).items():
+                command = PromptFile(name, file, files.table_at(declared))
+                sources = self.paths(*declared_paths(files.table_at(declared).get("source"))[:1])
+                if command.content is not None:
+                    found[name] = command
+                elif sources and self.reader.finds(sources[0]) and self.plugin.loads(sources[0]):
+                    found[name] = command._replace(path=sources[0])
+        return list(found.values())
+
+    def workflows(self) -> Iterator[PromptFile]:
+        for path in self.paths("workflows", *self.declared_paths("workflows")):
+            inside = [f"{path}/{name}" for name in self.reader.names_in(path) if name.endswith(".js")]
+            for script in [path] if os.path.isfile(path) else inside:
+                yield PromptFile(os.path.splitext(os.path.basename(script))[0], script)
+
+    def monitors(self) -> Iterator[Monitor]:
+        for file, listed in [*self.declarations("monitors"), ("", "monitors/monitors.json")]:
+            for path in self.paths(listed) if is_path(listed) else ():
+                file, listed = path, _listed_in(path) if self.reader.finds(path) else None
+            for number, monitor in enumerate(as_list(listed), 1):
+                yield Monitor(str(files.table_at(monitor).get("name") or number), monitor, file)
 
     def loading(self, documents: Iterator[PromptFile]) -> list[PromptFile]:
         by_path = {document.path: document for document in documents}
@@ -121,10 +205,11 @@ class _Finder:
                 if self.reader.finds(f"{skill}/SKILL.md") and f"{skill}/SKILL.md" not in unpicked:
                     yield PromptFile(os.path.basename(skill), f"{skill}/SKILL.md")
 
-    def markdown(self, key: str) -> Iterator[PromptFile]:
-        """The manifest's list replaces the default folder."""
-        listed = declared_paths(self.manifest.get(key)) or [key]
-        for path in self.paths(*listed, *declared_paths(self.plugin.entry.get(key))):
+    def markdown(self, key: str, default: str = "") -> Iterator[PromptFile]:
+        """What the manifest declares replaces the default folder."""
+        own = self.manifest.get(key)
+        is_replaced = declared_paths(own) or (key == "commands" and files.table_at(own))
+        for path in self.paths(*([] if is_replaced else [default or key]), *self.declared_paths(key)):
             if not self.reader.finds(path):
                 continue
             if os.path.isfile(path):
@@ -139,7 +224,11 @@ class _Finder:
         found = list(self.servers_in(key, default))
         for file, values in ((self.manifest_file, self.manifest), (self.plugin.listing, self.plugin.entry)):
             for declared in as_list(values.get(key)):
-                found += self.servers_in(key, declared) if is_path(declared) else _servers(declared, file, (key,))
+                if is_path(declared) and declared.endswith(BUNDLES):
+                    name = os.path.splitext(os.path.basename(declared))[0]
+                    found.append(ServerDefinition(name, {}, file, (key,), bundle=declared))
+                else:
+                    found += self.servers_in(key, declared) if is_path(declared) else _servers(declared, file, (key,))
         return list({server.name: server for server in found}.values())
 
     def servers_in(self, key: str, relative: str) -> Iterator[ServerDefinition]:
@@ -154,3 +243,11 @@ def _servers(listed: Any, file: str, at: Pointer) -> Iterator[ServerDefinition]:
     for name, definition in files.table_at(listed).items():
         if isinstance(definition, dict):
             yield ServerDefinition(name, definition, file, (*at, name))
+
+
+def _listed_in(path: str) -> Any:
+    """A file that cannot be read is one member of an unknown shape."""
+    try:
+        return files.parse_jsonc(files.json_text(files.read_bytes(path)))
+    except (OSError, ValueError, RecursionError):
+        return path

@@ -112,8 +112,9 @@ def _plugin_documents(reader: Reader, plugin: Plugin, parts: ComponentFiles) -> 
     """From the usual folders, and from those that its manifest or entry names."""
     found = {document.path: document for document in _documents(reader, plugin.root)}
     for source, documents in ((HookSource.SKILL, [*parts.skills, *parts.commands]), (HookSource.AGENT, parts.agents)):
-        for name, path in documents:
-            found.setdefault(path, _Document(source, name.rpartition(":")[2], path))
+        for each in documents:
+            if each.content is None:
+                found.setdefault(each.path, _Document(source, each.name.rpartition(":")[2], each.path))
     return found.values()
 
 

@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from ompbridge.contract import Json
-from ompbridge.contract.handlers import Handler, Pointer
+from ompbridge.contract.events import GUARD
+from ompbridge.contract.handlers import Handler, HandlerType, Pointer
 from ompbridge.discovery.component_files import declared_paths
 from ompbridge.discovery.model import Hook, HookSource, Plugin, PluginSource, Problem, ProblemKind
 from ompbridge.discovery.plugins import MANIFEST, is_path
@@ -23,13 +24,14 @@ def hooks_of(reader: Reader, plugin: Plugin, off: str = "") -> list[Hook]:
     # A marketplace entry's hooks replace the plugin's own for the same event, and all of them if it has no manifest.
     replaced_events = set()
     for handlers in listed.values():
-        replaced_events |= {handler.event for handler in handlers}
+        replaced_events |= {handler.event for handler in handlers if handler.type is not HandlerType.MODULE}
     has_manifest = bool(reader.json(manifest)) if plugin.source is PluginSource.ADDED else os.path.exists(manifest)
     replaces_all = bool(replaced_events) and not has_manifest
     hooks = []
     for file, handlers in (own | listed).items():
         for handler in handlers:
             replaced = file not in listed and (replaces_all or handler.event in replaced_events)
+            replaced &= handler.type is not HandlerType.MODULE
             why = _REPLACED if replaced else off
             hooks.append(
                 Hook(
@@ -73,7 +75,20 @@ def _declared(reader: Reader, plugin: Plugin, file: str, declared: Any) -> dict[
 
 def _in_file(reader: Reader, path: str) -> list[Handler]:
     document = reader.json(path)
-    handlers = reader.handlers_in(path, document)
+    handlers = reader.handlers_in(path, document) + _modules(reader, path, document.get("modules", []))
     if document and (files.read_text(path) or "").startswith("\ufeff"):
         reader.dropped_by_claude(path, "its byte order mark")
     return handlers
+
+
+def _modules(reader: Reader, path: str, listed: Any) -> list[Handler]:
+    """Which events a module handles is known only once it runs, so each counts as a guard of every tool."""
+    if not (isinstance(listed, list) and all(map(is_path, listed))):
+        cause = '"modules" is not a list of paths, so they are skipped'
+        fix = 'Write it as ["./file.js"].'
+        reader.report(Problem(ProblemKind.HANDLER, path, cause, fix, reader.line(path, ("modules",))))
+        return []
+    return [
+        Handler(GUARD, "", HandlerType.MODULE, module, definition={"module": module}, pointer=("modules", number))
+        for number, module in enumerate(listed)
+    ]

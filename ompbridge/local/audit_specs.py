@@ -23,6 +23,7 @@ class AuditSpec(NamedTuple):
     code_variables: str = ""  # whose value it runs
     package_key: bool = False  # a package.json names modules for it under its name
     plugin_modules: Sequence[str] = ()  # the files of a Claude Code plugin that it loads as code
+    instructions: Sequence[str] = ()  # a project's files of its own that are in every conversation
     surfaces: Sequence[Json] = ()  # with the fields of `audit.surfaces.Surface`
 
 

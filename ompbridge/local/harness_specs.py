@@ -153,7 +153,7 @@ class HarnessSpec(NamedTuple):
 
     def lacks_component(self, kind: str) -> str:
         """Why it takes no component of that kind, or nothing."""
-        return self.components[kind].absent if kind in self.components else f"{self.title} takes none"
+        return self.components[kind].absent if kind in self.components else "only Claude Code loads these"
 
     def own_event(self, claude: str) -> EventSpec | None:
         return next((event for event in self.own_events.values() if event.claude == claude), None)
@@ -200,6 +200,8 @@ class HarnessSpec(NamedTuple):
     def cannot_run(self, handler: Handler) -> str:
         """Why this harness cannot run the handler, or nothing."""
         event = EVENTS[handler.event]
+        if handler.type is HandlerType.MODULE:
+            return "a hook module runs only in Claude Code, so nothing that it guards is guarded here"
         if event.on_request:
             return f"{event.name} hooks run only under claude --init and --maintenance"
         if event.name not in self.events:

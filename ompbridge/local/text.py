@@ -1,7 +1,7 @@
 """Text from files, made inert for a terminal."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
@@ -58,3 +58,16 @@ def _lines(text: str) -> list[str]:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def path_end(path: str, width: int) -> str:
+    """One inert line that keeps the file's name, and as many folders before it as fit."""
+    first, *rest = inert(path).split("/")
+    while rest and len("/".join([first, *rest])) > width and (first != "..." or rest[1:]):
+        first, rest = "...", rest[first == "..." :]
+    return "/".join([first, *rest])
+
+
+def some(names: Sequence[str], limit: int) -> str:
+    """The first few, and how many are left."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if names[limit:] else "")

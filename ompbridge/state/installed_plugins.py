@@ -131,6 +131,12 @@ class InstalledPlugin(NamedTuple):
     def approval(self) -> str:
         return approval_of(self.name, self.hash or self.root, self.entry)
 
+    @property
+    def declares_commands(self) -> bool:
+        """Whether its locked manifest or its entry has commands as an object."""
+        tables = (self.entry, *self.declared.values()) if self.hash else ()
+        return any(files.table_at(table, "commands") for table in tables)
+
     def serves(self, harness: str) -> bool:
         return self.harnesses is None or harness in self.harnesses
 
@@ -144,6 +150,11 @@ class InstalledPlugin(NamedTuple):
 def approval_of(name: str, content: str, entry: Json) -> str:
     """What a yes is given to. Records hold this, so its result must never change."""
     return digest([name, content, {key: value for key, value in entry.items() if key != "source"}])
+
+
+def with_declared_commands(approval: str) -> str:
+    """A second approval, of the commands that a manifest declares. The review of release 0.2.0 did not show those."""
+    return f"{approval}+commands"
 
 
 class OptionValues(NamedTuple):
@@ -164,6 +175,9 @@ class PluginRecord(NamedTuple):
     def approves(self, name: str, approval: str) -> bool:
         is_active = name in self.active and self.active[name].approval == approval
         return is_active or approval in self.approved.get(name, ())
+
+    def has_shown_declared_commands(self, name: str, approval: str) -> bool:
+        return with_declared_commands(approval) in self.approved.get(name, ())
 
     def options_of(self, activation: InstalledPlugin) -> OptionValues:
         return self.options.get(activation.options_key, OptionValues())

@@ -147,8 +147,8 @@ class ClaudeTarget:
         withheld = [name for name, each in self.record.active.items() if each.serves(CLAUDE) and not each.in_claude]
         if withheld and has_tracked_switches(self.place):
             local = claude_settings.LOCAL_FILE
-            cause = f"{TITLE} lacks {', '.join(withheld)}, since git tracks {local} and their ids differ on each machine"
-            yield f"{cause}. Run: git rm --cached {local} && ompbridge sync"
+            cause = f"since git tracks {local} and their ids differ on each machine"
+            yield f"{TITLE} lacks {', '.join(withheld)}, {cause}. Run: git rm --cached {local} && ompbridge sync"
         for activation in self.given:
             manifest = {} if activation.hash else files.lenient_json(f"{activation.root}/{MANIFEST}") | activation.entry
             if any(component_files.declared_paths(manifest.get(key)) for key in component_files.KEYS):

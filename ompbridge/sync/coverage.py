@@ -1,7 +1,7 @@
 """How much of each plugin works in a harness, and what would mend the rest."""
 
 from collections import Counter
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ompbridge.components.component_sources import ComponentSource, SkipReason
@@ -56,25 +56,12 @@ def of_each(carried: LoadedComponents) -> list[Coverage]:
     return [each for each in found if each.counts or each.provider.plugin]
 
 
-def _totals(provider: ComponentSource) -> dict[ComponentKind, int]:
-    found = provider.parts
-    kinds = (
-        ComponentKind.SKILL,
-        ComponentKind.COMMAND,
-        ComponentKind.AGENT,
-        ComponentKind.MCP,
-        ComponentKind.LSP,
-        ComponentKind.PROGRAM,
-    )
-    listed: tuple[Sized, ...] = found
-    return {kind: len(each) for kind, each in zip(kinds, listed, strict=True) if each}
-
-
 def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -> Coverage:
     provider = holdings.provider
-    totals = _totals(provider)
-    missing = Counter(each.kind for each in holdings.left_out)
-    gaps = list(_left_out(holdings.left_out, provider))
+    totals = {kind: len(names) for kind, names in provider.parts.names().items()}
+    left_out = [*holdings.left_out, *([] if provider.hold is SkipReason.OWN_PORT else holdings.only_in_claude)]
+    missing = Counter(each.kind for each in left_out)
+    gaps = list(_left_out(left_out, provider))
     if provider.hold is SkipReason.OWN_PORT:
         gaps = [Gap(f"{carried.setup.harness.title} has installed it itself, and loads that copy")] if totals else []
     elif provider.hold:
@@ -129,6 +116,7 @@ def _left_out(left_out: list[Omission], provider: ComponentSource) -> Iterator[G
         )
         fixes = {
             OmissionKind.UNAPPROVED: SYNC if provider.plugin else "Run: ompbridge trust",
+            OmissionKind.UNSEEN: SYNC,
             OmissionKind.UNTRUSTED: _TRUST,
         }
         noun = kind.shown if len(names) > 1 else kind.shown.removesuffix("s")

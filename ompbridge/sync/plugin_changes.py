@@ -16,7 +16,7 @@ from ompbridge.plugins.options import Option
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.requests import Resolution
 from ompbridge.plugins.sources import SourceKind
-from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord
+from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord, with_declared_commands
 from ompbridge.sync import claude_target
 
 RETIRED_DAYS = 14  # for which a replaced version stays, as in Claude Code
@@ -88,7 +88,9 @@ class Planner:
                 held = contents.read(root, locked.entry)
                 same = _activation(locked, held)
             new = self._placed(same, locked, old)
-        is_approved = self.before.approves(name, locked.approval)
+            is_approved = self.before.approves(name, locked.approval)
+            if new.declares_commands and not self.before.has_shown_declared_commands(name, locked.approval):
+                is_approved, held = False, held or contents.read(root, locked.entry)
         return PluginChange(name, old, new, locked, root, held, is_approved, packages.are_due(new, root), doubt)
 
     def _doubt(self, locked: LockedPlugin) -> str:
@@ -167,7 +169,8 @@ def next_record(
             active.pop(change.name, None)
             continue
         active[new.name] = new
-        approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), new.approval]))
+        given_to = [new.approval, *([with_declared_commands(new.approval)] if new.declares_commands else ())]
+        approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), *given_to]))
         known = before.options_of(new)
         if old and old.in_claude and old.options_key == new.options_key:
             known = known._replace(

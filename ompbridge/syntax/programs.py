@@ -17,6 +17,8 @@ class Language(StrEnum):
     SHELL = "shell"
     PYTHON = "python"
     JAVASCRIPT = "javascript"
+    POWERSHELL = "powershell"
+    BATCH = "batch"
     OTHER = "other"
     DATA = "data"  # a file that is loaded, and is no code
 
@@ -211,6 +213,7 @@ def named(name: str) -> Program:
     return PROGRAMS.get(name) or (PROGRAMS[name.rstrip("0123456789.")] if _VERSIONED.fullmatch(name) else _UNKNOWN)
 
 
+@lru_cache(maxsize=4096)
 def has(name: str, trait: Trait) -> bool:
     return bool(named(name).traits & trait)
 
@@ -260,7 +263,7 @@ INTERPRETERS = (
     _SCRIPTING,
     _SCRIPTING._replace(names="irb|tclsh|ghci|iex|jshell", language=None),
     Interpreter("php", Language.OTHER, "-[rvimlSf]|--ini", 0, "-[dc]", "-a"),
-    Interpreter(r"pwsh|powershell(\.exe)?", Language.OTHER, "(?i:-(c|command|f|file|v))", prompt_options="(?i:-noexit)"),
+    Interpreter(r"(pwsh|powershell)(\.exe)?", Language.POWERSHELL, "(?i:-(c|command|f|file|v))", prompt_options="(?i:-noexit)"),
     Interpreter("Rscript|osascript|swift|java", Language.OTHER, prompts=False),
     Interpreter("psql|pgcli", None, r"-[AXaeqtwx]*[cflV].*|--(command|file|list)(=.*)?", None),
     Interpreter("mysql|mariadb|mycli", None, r"-[BNnrstv]*[eV].*|--execute(=.*)?", None),

@@ -158,7 +158,7 @@ class _Reader:
                 parts.append(Expression(Form.TEXT, text, line=child.start_point[0] + 1))
                 self.program.texts.append(parts[-1])
         if all(part.form is Form.TEXT for part in parts):
-            return Expression(Form.TEXT, "".join(part.text for part in parts))
+            return Expression(Form.TEXT, "".join(part.text for part in parts), line=node.start_point[0] + 1)
         return Expression(Form.SUM, parts=tuple(parts))
 
     def member(self, node: Node) -> Expression:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ompbridge.syntax import programs, trees
@@ -34,7 +35,7 @@ class Word:
     parts: tuple[str | Variable | Substitution, ...]
     source: str = field(default="", compare=False)  # with its quotes
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Without quotes; expansions stay as written."""
         return "".join(part if isinstance(part, str) else part.source for part in self.parts)
@@ -68,11 +69,11 @@ class Command:
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
 
-    @property
+    @cached_property
     def argv(self) -> list[Word]:
         return unwrap(self.words)
 
-    @property
+    @cached_property
     def program(self) -> str:
         argv = self.argv
         return os.path.basename(argv[0].text) if argv else ""

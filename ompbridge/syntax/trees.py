@@ -14,6 +14,7 @@ class Grammar(Enum):
     """The module that has it, and the function there."""
 
     BASH = "tree_sitter_bash", "language"
+    POWERSHELL = "tree_sitter_powershell", "language"
     PYTHON = "tree_sitter_python", "language"
     TYPESCRIPT = "tree_sitter_typescript", "language_typescript"  # which reads JavaScript too
 

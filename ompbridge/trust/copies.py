@@ -14,6 +14,7 @@ from ompbridge.trust import store
 from ompbridge.trust.items import ApprovalRequest, ItemKind
 
 VERSION = 1
+KEPT = (ItemKind.HOOK, ItemKind.SCRIPT, ItemKind.TEXT)
 _MAX_BYTES = 50_000_000
 _DEFINITION = "its definition"
 
@@ -32,7 +33,7 @@ class Copies:
 
     def keep(self, approved: Iterable[ApprovalRequest]) -> None:
         for subject in approved:
-            if subject.item.kind in (ItemKind.HOOK, ItemKind.SCRIPT):
+            if subject.item.kind in KEPT:
                 self._hooks[subject.item.key] = {"definition": _definition(subject), "files": self._digests(subject)}
                 self._texts |= _texts(subject)
         used: set[str] = set()

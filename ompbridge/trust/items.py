@@ -7,13 +7,16 @@ from enum import StrEnum
 from functools import partial
 from typing import Any, NamedTuple
 
-from ompbridge.analysis.traces import Trace
+from ompbridge.analysis import loaded_files
+from ompbridge.analysis.traces import Code, Trace
 from ompbridge.contract.events import GUARD
 from ompbridge.contract.handlers import HandlerType
 from ompbridge.discovery.model import Hook, ProjectSetting
 from ompbridge.discovery.settings import Setting
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
+from ompbridge.syntax.programs import Language
+from ompbridge.trust import store
 from ompbridge.trust.executed import CODE_VARIABLES, Tracer
 from ompbridge.trust.store import Guard, Item
 
@@ -25,6 +28,7 @@ class ItemKind(StrEnum):
     SCRIPT = "script"  # the project's scripts that a hook of the user's runs
     SETTING = "setting"
     UNREADABLE = "unreadable"
+    TEXT = store.TEXT
     INLINE_COMMAND = "claude-inline-command"  # in a project's skill or command
 
 
@@ -49,8 +53,14 @@ def trace(hook: Hook, tracer: Tracer) -> Trace:
     handler = hook.handler
     if hook.root:
         tracer.scope.variables["CLAUDE_PLUGIN_ROOT"] = [hook.root]
+    if handler.type is HandlerType.MODULE:
+        module = os.path.normpath(os.path.join(os.path.dirname(hook.file), handler.target))
+        for candidate in loaded_files.script_files(module):
+            tracer.file(candidate, Language.JAVASCRIPT)
     if handler.type is not HandlerType.COMMAND:
         return tracer.result
+    if handler.powershell:
+        tracer.result.code.append(Code(None, Language.POWERSHELL, handler.target))
     if handler.args is None:
         tracer.shell(handler.target)
     else:
@@ -78,17 +88,22 @@ def project_scripts(project: Project, env: dict[str, str], follow: Callable[[Tra
 
 def hook_subject(project: Project, hook: Hook, env: dict[str, str], confined: bool = False) -> ApprovalRequest:
     """For a hook of the user's own, the item covers only the project scripts that it would execute."""
-    handler = hook.handler
-    title = _title(hook)
     if hook.supplied:
-        executed = trace(hook, Tracer(project, env, confined))
-        item = content_item(project, ItemKind.HOOK, hook.key, handler.definition, executed)
-    else:
-        title = f"your {title}"
-        executed = project_scripts(project, env, partial(trace, hook))
-        item = content_item(project, ItemKind.SCRIPT, hook.key, None, executed)
+        return supplied_subject(project, hook, trace(hook, Tracer(project, env, confined)))
+    executed = project_scripts(project, env, partial(trace, hook))
+    item = content_item(project, ItemKind.SCRIPT, hook.key, None, executed)
+    return _request(hook, item, f"your {_title(hook)}", executed)
+
+
+def supplied_subject(project: Project, hook: Hook, executed: Trace) -> ApprovalRequest:
+    item = content_item(project, ItemKind.HOOK, hook.key, hook.handler.definition, executed)
+    return _request(hook, item, _title(hook), executed)
+
+
+def _request(hook: Hook, item: Item, title: str, executed: Trace) -> ApprovalRequest:
+    handler = hook.handler
     guard = None
-    if handler.event == GUARD:
+    if handler.event == GUARD and handler.type is not HandlerType.MODULE:
         guard = Guard(hook.key, handler.matcher, handler.rule, handler.text, hook.owner)
     runs = handler.text + "".join(f" [{name}: {value}]" for name, value in handler.headers)
     if handler.type is HandlerType.MCP_TOOL and "input" in handler.definition:
@@ -99,7 +114,9 @@ def hook_subject(project: Project, hook: Hook, env: dict[str, str], confined: bo
 def _title(hook: Hook) -> str:
     handler = hook.handler
     title = handler.event + "".join(f" [{part}]" for part in (handler.matcher, handler.rule) if part)
-    if handler.type is not HandlerType.COMMAND:
+    if handler.type is HandlerType.MODULE:
+        title = "module"
+    elif handler.type is not HandlerType.COMMAND:
         title += f" ({handler.type})"
     if hook.owner:
         title += f" of {hook.source} {hook.owner}"

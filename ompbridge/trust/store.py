@@ -27,6 +27,7 @@ class Item(NamedTuple):
     digest: str
 
 
+TEXT = "text"  # the kind of item for a project's skill, command or agent
 # Stands for the project's `permissions`, present and future: Claude Code adds to them whenever its user says "always".
 AUDITED = Item("audit", "permissions", "")
 

@@ -6,7 +6,7 @@ from itertools import chain
 from ompbridge.local.places import shorten
 from ompbridge.local.text import brief, count, inert
 from ompbridge.trust.approvals import Approvals
-from ompbridge.trust.copies import Copies
+from ompbridge.trust.copies import KEPT, Copies
 from ompbridge.trust.items import ApprovalRequest, ItemKind
 
 _LISTED = 3
@@ -16,9 +16,13 @@ _DIFF_LINES = 200
 def describe(approvals: Approvals, subjects: Sequence[ApprovalRequest]) -> list[str]:
     project = approvals.project
     by_file: dict[str, list[ApprovalRequest]] = {}
+    texts = []
     for subject in subjects:
-        by_file.setdefault(subject.file, []).append(subject)
-    lines = []
+        if subject.item.kind == ItemKind.TEXT:
+            texts.append(subject.title + " (changed)" * approvals.record.knows(subject.item))
+        else:
+            by_file.setdefault(subject.file, []).append(subject)
+    lines = [f"Text that `sync` would give to your other agents: {', '.join(texts)}"] if texts else []
     for file, listed in by_file.items():
         lines.append(shorten(file, project.path))
         for subject in listed:
@@ -50,7 +54,7 @@ def changes(approvals: Approvals, subjects: Sequence[ApprovalRequest]) -> list[s
 
 def _earlier_key(approvals: Approvals, subject: ApprovalRequest) -> str | None:
     """Its own, or that of the one approved guard that has gone since it came."""
-    if subject.item.kind not in (ItemKind.HOOK, ItemKind.SCRIPT):
+    if subject.item.kind not in KEPT:
         return None
     if approvals.record.knows(subject.item):
         return subject.item.key

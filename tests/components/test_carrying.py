@@ -56,7 +56,7 @@ def test_a_half_loaded_plugin_is_not_called_active(box):
     assert listed(box, "--harness", "codex")["kit@shop"]["state"] == "partial"  # which has no bridge
 
 
-def test_claude_code_s_update_takes_effect_but_new_executables_wait(box):
+def test_claude_code_s_update_takes_effect_but_new_executables_and_text_wait(box):
     installed_by_claude(box, WHOLE)
     box.cli("sync", "--yes")
     newer = {
@@ -66,10 +66,11 @@ def test_claude_code_s_update_takes_effect_but_new_executables_wait(box):
     }
     installed_by_claude(box, WHOLE | newer, "2.0.0")
     offered = offer(box)
-    assert names(offered, "skills") == ["kit:new", "kit:s"] and offered["servers"] == {}
+    assert names(offered, "skills") == ["kit:s"] and offered["servers"] == {}
     assert "has not been reviewed. Run: ompbridge sync" in listed(box)["kit@shop"]["why"]
     shown = box.cli("sync", "--yes").stdout
     assert "echo new" in shown and "other" in shown and "PATH" not in shown and "kit:c" in names(offer(box), "commands")
+    assert "skill new" in shown and names(offer(box), "skills") == ["kit:new", "kit:s"]
 
 
 def test_written_files_follow_disable_enable_uninstall_and_remove(box):

@@ -70,9 +70,11 @@ def test_the_review_has_all_that_would_execute_and_runs_none_of_it(hub, box):
     assert not box.has("~/ran") and not listed(box)
 
 
-def test_a_plugin_that_executes_nothing_needs_no_yes_without_a_terminal(hub, box):
+def test_a_plugin_of_text_alone_needs_a_yes_too(hub, box):
     hub.publish("acme/notes", {"skills/s/SKILL.md": skill("s")})
-    assert "executes nothing" in box.cli("add", "acme/notes").stdout
+    refused = box.cli("add", "acme/notes", code=1)
+    assert "read      1 skill." in refused.stdout and "Add --yes to" in refused.stderr and listed(box) == {}
+    box.cli("add", "acme/notes", "--yes")
     assert "added at user scope" in box.cli("show", "notes").stdout
 
 

@@ -45,7 +45,7 @@ def test_a_clone_s_lock_activates_nothing_by_itself(hub, mate):
 
 def test_even_a_plugin_that_executes_nothing_waits_in_a_lock(hub, box):
     hub.publish("acme/notes", {"skills/s/SKILL.md": skill("s")})
-    box.cli("add", "acme/notes", *PROJECT)
+    box.cli("add", "acme/notes", "--yes", *PROJECT)
     mate = hub.teammate()
     mate.cli("sync", code=1)
     mate.cli("update", *PROJECT, code=1)
@@ -263,11 +263,11 @@ def test_update_shows_what_changes_and_the_old_version_stays_until_a_yes(hub, bo
     hub.publish("acme/kit", plugin(blocks="second") | added)
     before = snapshot(box.home, but=[".checked"])
     for shown in (box.cli("update", "--dry-run").stdout, box.cli("update", code=1).stdout):
-        assert f"kit@direct 1.0.0 ({left[:12]}) -> 1.0.0 (" in shown and "1 more file changed: README.md" in shown
+        assert f"kit@direct 1.0.0 ({left[:12]}) -> 1.0.0 (" in shown and "  -old\n  +prose\n" in shown
         assert re.search(r"high .*db.*\(new, ", shown) and "PreToolUse [Bash] (changed, " in shown
         assert "  -if grep -q first" in shown and "  +if grep -q second" in shown and "  -a\n  +b\n" in shown
     assert snapshot(box.home, but=[".checked"]) == before and verdict(box, "first") == "deny"
-    assert f"ompbridge update kit --ref {left}" in box.cli("update", "--yes").stdout
+    assert f"ompbridge update kit --ref {left}" in box.cli("update", "--yes", "--allow-high").stdout
     assert (verdict(box, "first"), verdict(box, "second")) == ("none", "deny")
     box.cli("update", "kit", "--ref", left[:9])  # approved before
     assert verdict(box, "first") == "deny" and "Up to date" in box.cli("update").stdout

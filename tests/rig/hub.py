@@ -1,9 +1,11 @@
 """Plugins and marketplaces in real git repositories, which `owner/repo` reaches through git's `insteadOf`."""
 
+import io
 import json
 import shutil
 import subprocess
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -26,6 +28,15 @@ def plugin(name="kit", version="1.0.0", blocks="first", **manifest):
 def skill(name, body="Do it.", /, **fields):
     frontmatter = "".join(f"{key}: {value}\n" for key, value in {"description": f"About {name}", **fields}.items())
     return f"---\n{frontmatter}---\n{body}\n"
+
+
+def bundle(config, files=()):
+    """An MCP server as an .mcpb file."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, text in {"manifest.json": json.dumps({"server": {"mcp_config": config}}), **dict(files)}.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return data.getvalue()
 
 
 def under(folder, files):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ompbridge.audit import runners
-from ompbridge.audit.model import Finding, Occurrence, Report
+from ompbridge.audit.model import Evidence, Finding, Inventory, ListedPlugin, Occurrence, Report, Severity, rating
 from ompbridge.audit.output.summary import summarise
 from ompbridge.audit.runners import Runner
 from ompbridge.contract import Json
@@ -16,6 +16,20 @@ def fields(finding: Finding) -> Json:
         "run_by": list(map(_runner, runners.runners(finding))),
         "does": list(map(_sighting, finding.does)),
         "broad_rules": finding.broad_rules,
+        "evidence": finding.proof and _evidence(finding.proof),
+        "not_understood": finding.not_understood,
+    }
+
+
+def _evidence(proof: Evidence) -> Json:
+    return {
+        "file": proof.path,
+        "line": proof.line,
+        "text": proof.text,
+        "decoded": proof.decoded or None,
+        "source": proof.source or None,
+        "source_line": proof.source_line,
+        "host": proof.host or None,
     }
 
 
@@ -45,12 +59,33 @@ def _repo(report: Report) -> Json:
         "commit": report.commit or None,
         "since": report.since or None,
         "trust": report.trust,
-        "summary": summary_of(report.findings),
+        "rating": rating(report.findings),
+        "summary": summary_of(report.findings, report.inventory),
         "findings": [fields(finding) for finding in report.findings],
+        "plugins": list(map(_plugin, report.plugins)),
     }
 
 
-def summary_of(findings: Sequence[Finding]) -> Json:
+def _plugin(plugin: ListedPlugin) -> Json:
+    return {
+        "name": plugin.name,
+        "examined": plugin.is_here,
+        "rating": rating(plugin.findings),
+        **{severity: sum(each.severity is severity for each in plugin.findings) for severity in Severity},
+        **_inventory(plugin.inventory),
+    }
+
+
+def _inventory(inventory: Inventory) -> Json:
+    return {
+        "read": {f"{noun.replace(' ', '_')}s": number for noun, number in inventory.counts().items()},
+        "hosts": sorted(inventory.hosts),
+        "fetched": sorted(inventory.fetched),
+        "ignored_keys": sorted(inventory.ignored_keys),
+    }
+
+
+def summary_of(findings: Sequence[Finding], inventory: Inventory) -> Json:
     summary = summarise(findings)
     return {
         "on_opening": [_runner(runner) | {"count": nouns.total()} for runner, nouns in summary.on_opening.items()],
@@ -60,4 +95,6 @@ def summary_of(findings: Sequence[Finding]) -> Json:
         "unfollowed": summary.unfollowed,
         "does": [_sighting(sightings[0]) | {"count": len(sightings)} for sightings in summary.does.values()],
         "broad_rules": summary.broad_rules,
+        "not_understood": summary.not_understood,
+        **_inventory(inventory),
     }

@@ -1,13 +1,15 @@
 """Reports as SARIF, in the shape that GitHub code scanning takes: one run, whatever the number of folders."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from urllib.parse import quote
 
 from ompbridge import __version__
 from ompbridge.audit import surfaces
-from ompbridge.audit.model import RULES, AuditRule, Finding, Report, Severity
+from ompbridge.audit.model import RULES, AuditRule, Finding, Report, Severity, severity_of
 from ompbridge.audit.output import json_report
+from ompbridge.audit.output.summary import TEXT, noun
 from ompbridge.contract import Json
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import brief
@@ -15,25 +17,25 @@ from ompbridge.local.text import brief
 _LEVELS = {Severity.HIGH: "error", Severity.REVIEW: "warning", Severity.INFO: "note"}
 # In SARIF text, braces are placeholders and brackets make links.
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]"})
-_PROPERTIES = ("harnesses", "when", "asks", "does", "broad_rules")
+_PROPERTIES = ("harnesses", "when", "asks", "does", "broad_rules", "evidence")
 _ADVICE = {
     Severity.HIGH: "Read the file and the scripts that it starts before you open the folder in an agent or an editor.",
     Severity.REVIEW: "Check that the project needs it, and read what it runs. To approve it, run: ompbridge trust",
     Severity.INFO: "Nothing needs to be done.",
 }
-_NO_EVIDENCE = {AuditRule.UNREADABLE: Severity.REVIEW, AuditRule.OWN_LOADER: Severity.INFO}
 
 
 def as_sarif(reports: list[Report]) -> Json:
-    bases = {f"ROOT{number}" if number > 1 else "ROOT": report for number, report in enumerate(reports, 1)}
+    tops = {report.project.root: report for report in reports}
+    bases = {top: f"ROOT{number}" if number > 1 else "ROOT" for number, top in enumerate(tops, 1)}
+    earlier: Counter[str] = Counter()
     results = []
-    for base, report in bases.items():
-        earlier: Counter[str] = Counter()
-        results += [_result(finding, base, earlier) for finding in report.findings]
+    for report in reports:
+        results += [_result(report, finding, bases[report.project.root], earlier) for finding in report.findings]
     rules = [_rule(rule) for rule in sorted({result["ruleId"] for result in results})]
     run = {
         "tool": {"driver": {"name": "ompbridge", "version": __version__, "rules": rules}},
-        "originalUriBaseIds": {base: _base(report) for base, report in bases.items()},
+        "originalUriBaseIds": {bases[top]: _base(report) for top, report in tops.items()},
         "results": results,
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -42,7 +44,7 @@ def as_sarif(reports: list[Report]) -> Json:
 def _base(report: Report) -> Json:
     if report.commit:
         return {"description": {"text": f"{report.name} at {report.commit}".translate(_ESCAPES)}}
-    return {"uri": Path(report.project.path).as_uri().rstrip("/") + "/"}
+    return {"uri": Path(report.project.root).as_uri().rstrip("/") + "/"}
 
 
 def _rule(name: str) -> Json:
@@ -53,7 +55,7 @@ def _rule(name: str) -> Json:
             f"{short}. It takes effect {surface.when} in: {', '.join(surface.harnesses)}. Asked first: {surface.asks}."
         )
     else:
-        short, severity = RULES[AuditRule(name)], _NO_EVIDENCE.get(AuditRule(name), Severity.HIGH)
+        short, severity = RULES[AuditRule(name)], severity_of(AuditRule(name))
         full = f"{short}. This concerns a file that a coding agent, an editor or git would act on."
     return {
         "id": name,
@@ -64,11 +66,16 @@ def _rule(name: str) -> Json:
     }
 
 
-def _result(finding: Finding, base: str, earlier: Counter[str]) -> Json:
-    artifact = {"uri": quote(finding.file, errors="surrogateescape"), "uriBaseId": base}
-    text = f"{finding.message}. Runs {finding.when}: {brief(finding.runs, 4000)}".translate(_ESCAPES)
+def _result(report: Report, finding: Finding, base: str, earlier: Counter[str]) -> Json:
+    """GitHub takes each path from the repository's top, whatever its base."""
+    file = os.path.relpath(os.path.join(report.project.path, finding.file), report.project.root)
+    artifact = {"uri": quote(file, errors="surrogateescape"), "uriBaseId": base}
+    proof = finding.proof
+    place = f" ({proof.path}:{proof.line}: {proof.text})" if proof and proof.text != finding.runs else ""
+    what = "Given to a model" if noun(finding) == TEXT else "Runs"
+    text = f"{finding.message}{place}. {what} {finding.when}: {brief(finding.runs, 4000)}".translate(_ESCAPES)
     # Without the line or a script's content, so that an alert stays the same through edits around it.
-    identity = digest([base, finding.rule, finding.file, finding.subject and finding.subject.item.key])[:32]
+    identity = digest([base, finding.rule, file, finding.subject and finding.subject.item.key])[:32]
     earlier[identity] += 1
     return {
         "ruleId": finding.rule,

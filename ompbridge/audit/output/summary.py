@@ -10,6 +10,7 @@ from ompbridge.audit.runners import Runner
 from ompbridge.audit.surfaces import SurfaceKind
 
 SETTING = "setting"
+TEXT = "passage"
 _NOUNS = {
     **dict.fromkeys(
         (SurfaceKind.MODULE, SurfaceKind.FOLDER, SurfaceKind.PATHS, SurfaceKind.DEPENDENCIES, SurfaceKind.SHADOW),
@@ -17,11 +18,14 @@ _NOUNS = {
     ),
     **dict.fromkeys((SurfaceKind.COMMAND, SurfaceKind.INLINE, SurfaceKind.GIT), "command"),
     **dict.fromkeys((SurfaceKind.PROGRAM, SurfaceKind.SHELL), "script"),
+    **dict.fromkeys(surfaces.TEXTS, TEXT),
     SurfaceKind.SERVER: "server",
     SurfaceKind.HOOKS: "hook",
     SurfaceKind.TASK: "task",
     SurfaceKind.LOCKED: "plugin",
 }
+_COUNTED_AS_INFO = {*runners.OF_PLUGINS, surfaces.PROJECT_SCRIPT.id}
+_UNKNOWN = (AuditRule.UNREADABLE, AuditRule.UNKNOWN_KEY, surfaces.PLUGIN_ELSEWHERE.id)
 
 
 class Summary(NamedTuple):
@@ -33,11 +37,15 @@ class Summary(NamedTuple):
     unfollowed: int  # findings that start something which cannot be told
     does: dict[Capability, list[Occurrence]]
     broad_rules: list[str]
+    texts: list[Finding]  # about what a model is told
+    not_understood: list[str]  # files in a language that has no parser
 
 
 def noun(finding: Finding) -> str:
     if finding.rule == AuditRule.UNREADABLE:
         return "unreadable file"
+    if finding.rule == AuditRule.UNKNOWN_KEY:
+        return "unknown key"
     if finding.surface == surfaces.PLUGIN_ELSEWHERE.id:
         return "unexamined plugin"
     if finding.surface == surfaces.PLUGIN_PACKAGES.id:
@@ -57,13 +65,15 @@ def summarise(findings: Sequence[Finding]) -> Summary:
         else:
             for runner in runners.runners(finding):
                 on_opening.setdefault(runner, Counter())[noun(finding)] += 1
-    unknown = [finding for finding in findings if finding.rule in (AuditRule.UNREADABLE, surfaces.PLUGIN_ELSEWHERE.id)]
+    unknown = [finding for finding in findings if finding.rule in _UNKNOWN]
     may_hide_a_start = any(finding.surface not in runners.OF_PLUGINS for finding in unknown)
     by_danger = dict(sorted(on_opening.items(), key=lambda pair: not pair[0].never_asks))
     unfollowed = sum(bool(finding.subject and finding.subject.executed.unfollowed) for finding in findings)
     rules: list[str] = []
+    foreign: list[str] = []
     for finding in findings:
         rules += finding.broad_rules
+        foreign += finding.not_understood
     return Summary(
         by_danger,
         later,
@@ -73,6 +83,8 @@ def summarise(findings: Sequence[Finding]) -> Summary:
         unfollowed,
         _sightings(findings),
         sorted(set(rules), key=_breadth),
+        [finding for finding in findings if noun(finding) == TEXT],
+        list(dict.fromkeys(foreign)),
     )
 
 
@@ -84,8 +96,9 @@ def _one_for_each_entry(findings: Sequence[Finding]) -> list[Finding]:
     """An entry has a finding for each kind of evidence."""
     entries: dict[object, Finding] = {}
     for finding in findings:
-        is_harmless = finding.severity is Severity.INFO and finding.surface not in runners.OF_PLUGINS
-        if not is_harmless and finding.rule != AuditRule.UNREADABLE:
+        is_harmless = finding.severity is Severity.INFO and finding.surface not in _COUNTED_AS_INFO
+        is_an_entry = noun(finding) != TEXT and finding.rule not in (AuditRule.UNREADABLE, AuditRule.UNKNOWN_KEY)
+        if is_an_entry and not is_harmless:
             entries.setdefault((finding.file, finding.line, finding.subject and finding.subject.item), finding)
     return list(entries.values())
 

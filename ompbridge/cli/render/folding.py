@@ -9,7 +9,7 @@ from ompbridge.audit.output.summary import noun
 from ompbridge.cli import output
 from ompbridge.cli.output import Paragraph
 from ompbridge.cli.render import verdict
-from ompbridge.local.text import brief, count
+from ompbridge.local.text import brief, count, path_end
 
 INDENT = 10
 _UNFOLDED = 3  # findings that are alike, and still shown one by one
@@ -54,7 +54,8 @@ def _groups(report: Report, findings: list[Finding]) -> list[Group]:
     for finding in sorted(findings, key=_notability):
         conducts = tuple(sighting.conduct for sighting in finding.does)
         alike = finding.surface, finding.when, conducts, is_changed(report, finding), bool(finding.broad_rules)
-        groups.setdefault((finding.rule, finding.severity, finding.proof, alike), []).append(finding)
+        proof = finding.proof if finding.severity is Severity.HIGH else None
+        groups.setdefault((finding.rule, finding.severity, proof, alike), []).append(finding)
     return list(groups.values())
 
 
@@ -86,7 +87,8 @@ def _one_line(report: Report, group: Group) -> Paragraph:
     files = list(dict.fromkeys(finding.file for finding in group))
     place = f"{first.file}:{first.line}" if len(group) == 1 else files[0] if len(files) == 1 else _shared_folder(files)
     notes = ["changed"] * is_changed(report, first) + [sighting.conduct for sighting in first.does]
-    text = f"{brief(place, 45)}  {count(len(group), noun(first))} {first.when}" + (
+    notes += [finding.rule for finding in group[:1] if finding.proof]
+    text = f"{path_end(place, 45)}  {count(len(group), noun(first))} {first.when}" + (
         f" ({', '.join(notes)})" if notes else ""
     )
     room = output.width() - INDENT - len(text) - 2

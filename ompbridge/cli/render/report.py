@@ -4,8 +4,9 @@ import os
 from collections import Counter
 from itertools import groupby
 
-from ompbridge.audit.model import AuditRule, Finding, Report, Severity, When
-from ompbridge.audit.output.summary import summarise
+from ompbridge.audit import surfaces
+from ompbridge.audit.model import AuditRule, Evidence, Finding, ListedPlugin, Report, Severity, When, rating
+from ompbridge.audit.output.summary import TEXT, noun, summarise
 from ompbridge.audit.runners import OF_PLUGINS
 from ompbridge.cli import output
 from ompbridge.cli.output import Paragraph
@@ -35,6 +36,8 @@ def tally(findings: list[Finding]) -> str:
 def show_whole(report: Report, findings: list[Finding]) -> None:
     """The verdict and every finding, with nothing cut."""
     output.show(verdict.paragraphs(findings, len(findings) < len(report.findings), whole=True))
+    output.show(verdict.extent(report.inventory, whole=True))
+    _show_plugins(report.plugins)
     by_time: dict[When, list[Finding]] = {when: [] for when in When}
     for finding in findings:
         by_time[finding.when].append(finding)
@@ -57,12 +60,63 @@ def describe(report: Report, finding: Finding, whole: bool, note: str = "", inde
     said = [Paragraph(f"{finding.file}:{finding.line}  {message}", indent, f"  {finding.severity}")]
     if subject is None:
         return said
-    if finding.runs != finding.file and subject.item.kind != ItemKind.UNREADABLE:
-        said.append(Paragraph(finding.runs if whole else brief(finding.runs, 130), indent + 2, " " * indent + ">"))
+    proof = finding.proof
+    is_its_own_line = proof is not None and noun(finding) == TEXT
+    if subject.runs != report.project.relative(subject.file) and subject.item.kind != ItemKind.UNREADABLE:
+        runs = finding.runs if whole or is_its_own_line else brief(finding.runs, 130)
+        said.append(Paragraph(runs, indent + 2, " " * indent + ">"))
+    said += _evidence(finding, proof, indent) if proof else []
     lines = _executed_lines(report.project, finding.file, subject, whole)
+    lines += [f"the language of {name} is not understood, so read it yourself" for name in finding.not_understood[:3]]
     if finding.does:
         lines.append(verdict.doings([sighting.conduct for sighting in finding.does]))
     return said + [Paragraph(line, indent + 2) for line in lines]
+
+
+def _evidence(finding: Finding, proof: Evidence, indent: int) -> list[Paragraph]:
+    said = []
+    if proof.text and proof.text != finding.runs and (proof.path, proof.line) != (finding.file, finding.line):
+        said.append(Paragraph(f"{proof.path}:{proof.line}  {proof.text}", indent + 2, " " * indent + ">"))
+    elif proof.text and finding.subject and not _shows(finding, proof):
+        said.append(Paragraph(proof.text, indent + 2, " " * indent + ">"))
+    where = f" (line {proof.source_line})" if proof.source_line not in (None, proof.line) else ""
+    if proof.rule is AuditRule.CREDENTIAL_THEFT:
+        flow = f"reads {proof.source}{where}, and sends it to {proof.host or 'an address that cannot be told'}"
+    elif proof.rule in (AuditRule.DOWNLOAD_AND_RUN, AuditRule.REMOTE_INSTALLER):
+        flow = f"downloads from {proof.source or 'an address that cannot be told'}{where}, and runs that"
+    else:
+        flow = f"names {proof.host}" if proof.host and proof.host not in proof.text else ""
+    lines = [flow, f"decoded{where}: {proof.decoded}" if proof.decoded else ""]
+    return said + [Paragraph(line, indent + 2) for line in lines if line]
+
+
+def _shows(finding: Finding, proof: Evidence) -> bool:
+    """Whether the entry that is printed is the evidence already."""
+    return " ".join(proof.text.split()) in " ".join(finding.runs.split())
+
+
+def _show_plugins(plugins: list[ListedPlugin]) -> None:
+    if plugins:
+        output.say()
+        rows = [_plugin_row(plugin) for plugin in sorted(plugins, key=_plugin_rank)]
+        output.table(["rating", "high", "review", "plugin", "what was read"], rows, right=(1, 2))
+
+
+def _plugin_rank(plugin: ListedPlugin) -> tuple[bool, bool, bool]:
+    worst = rating(plugin.findings)
+    return worst is not Severity.HIGH, not plugin.is_here, worst is not Severity.REVIEW
+
+
+def _plugin_row(plugin: ListedPlugin) -> list[str]:
+    counts = Counter(finding.severity for finding in plugin.findings)
+    read = verdict.what_was_read(plugin.inventory) or "only its entries"
+    return [
+        rating(plugin.findings) or "-",
+        str(counts[Severity.HIGH] or "-"),
+        str(counts[Severity.REVIEW] or "-"),
+        plugin.name,
+        read if plugin.is_here else "nothing: it lies elsewhere",
+    ]
 
 
 def _executed_lines(project: Project, file: str, subject: ApprovalRequest, whole: bool) -> list[str]:
@@ -89,6 +143,8 @@ def show(report: Report, everything: bool = False) -> None:
     if not report.findings:
         what = f"nothing added or changed{since}" if report.since else "nothing found"
         output.say(f"{name}: {what} in the places that ompbridge knows.")
+        output.show([] if report.since else verdict.extent(report.inventory, everything))
+        _show_plugins(report.plugins)
     elif not shown:
         output.say(f"{name}: {count(len(report.findings), 'finding')}, approved and unchanged.")
         output.say(f"See them with: {command_for('audit --all', report.project)}")
@@ -97,10 +153,12 @@ def show(report: Report, everything: bool = False) -> None:
         show_whole(report, shown)
         output.show(_advice(report, False))
     else:
-        top = [heading, *verdict.paragraphs(shown, bool(since)), Paragraph("")]
-        room = _SCREEN - output.height([*top, *_advice(report, True)])
+        top = [heading, *verdict.paragraphs(shown, bool(since)), *([] if since else verdict.extent(report.inventory))]
+        room = _SCREEN - output.height([*top, Paragraph(""), *_advice(report, True)])
         listed, is_folded = folding.fitted(report, shown, lambda each: describe(report, each, False), room)
-        output.show([*top, *listed, *_advice(report, is_folded)])
+        output.show(top)
+        _show_plugins([] if since else report.plugins)
+        output.show([Paragraph(""), *listed, *_advice(report, is_folded)])
 
 
 def _since(report: Report, only_changes: bool) -> str:
@@ -118,7 +176,7 @@ def _advice(report: Report, is_folded: bool) -> list[Paragraph]:
         lines.append("Read the files marked high before you open this folder in any agent or editor.")
     if is_folded:
         lines.append("To see every finding in full, add --all.")
-    is_only_a_plugin = all(finding.surface in OF_PLUGINS for finding in report.findings)
+    is_only_a_plugin = all(each.surface in (*OF_PLUGINS, surfaces.PROJECT_SCRIPT.id) for each in report.findings)
     if report.unapproved and not report.name and not is_only_a_plugin:
         lines.append(f"To approve these: {command_for('trust', report.project)}")
     return list(map(Paragraph, ["", *lines])) if lines else []
@@ -127,7 +185,7 @@ def _advice(report: Report, is_folded: bool) -> list[Paragraph]:
 def show_installed(reports: list[Report], everything: bool) -> None:
     listed = sorted((report for report in reports if report.findings or everything), key=_rank)
     if not listed:
-        output.say("Your own hooks and plugins: nothing found that they would execute.")
+        output.say("Your own hooks and plugins: nothing found that they would execute, and no harmful text.")
         return
     output.table(["high", "review", "what", "its code"], list(map(_installed_row, listed)), right=(0, 1))
     for report in listed:

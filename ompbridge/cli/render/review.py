@@ -1,30 +1,26 @@
-"""What the user reads before a plugin is approved: what it holds, what it would execute, and what has changed."""
+"""What the user reads before a plugin is approved: what it holds, would execute and would tell a model."""
 
-import json
-import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ompbridge.audit.model import Finding, Report, Severity
+from ompbridge.audit.model import SCRIPT, AuditRule, Finding, Inventory, Report, Severity, When, rating
+from ompbridge.audit.output.summary import TEXT, noun
 from ompbridge.audit.plugin import PluginFiles, scan_plugin, standing_alone
 from ompbridge.cli import output
-from ompbridge.cli.render import report
-from ompbridge.contract import Json
-from ompbridge.contract.components import ComponentKind
-from ompbridge.discovery import integrity
+from ompbridge.cli.render import report, verdict
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses import registry
 from ompbridge.local import files
-from ompbridge.local.text import brief, count, unified_diff
+from ompbridge.local.text import brief, count, some
 from ompbridge.plugins import options
 from ompbridge.plugins.contents import Contents
 from ompbridge.plugins.lock import LockedPlugin
 from ompbridge.plugins.sources import GIT_KINDS
 from ompbridge.state.installed_plugins import InstalledPlugin
 
-_DATA_LINES = 60  # of the diff of a file that nothing is seen to execute
-_DIFF_BYTES = 500_000
 _LISTED = 8
+_EXTENT = {"contacts": "", "fetches": "at run time, outside the lock: ", "ignored": "frontmatter keys without effect: "}
+_UNFOLDED = 3  # findings of one rule about text, below `high`
 
 
 class Review(NamedTuple):
@@ -37,19 +33,6 @@ class Review(NamedTuple):
     def of(cls, locked: LockedPlugin, contents: Contents) -> "Review":
         return cls(locked, contents, *scan_plugin(standing_alone(locked.id, contents.root, locked.entry)))
 
-    def parts(self) -> dict[ComponentKind, list[str]]:
-        """The names of its parts, by their kind."""
-        found = self.examined.parts
-        return {
-            ComponentKind.HOOK: [hook.handler.event for hook in self.examined.hooks],
-            ComponentKind.SKILL: [each.name for each in found.skills],
-            ComponentKind.COMMAND: [each.name for each in found.commands],
-            ComponentKind.AGENT: [each.name for each in found.agents],
-            ComponentKind.MCP: [each.name for each in found.mcp_servers],
-            ComponentKind.LSP: [each.name for each in found.language_servers],
-            ComponentKind.PROGRAM: [os.path.basename(path) for path in found.programs],
-        }
-
 
 def label(version: str, pin: str) -> str:
     commit = pin[:12] if len(pin) == 40 else ""
@@ -58,8 +41,17 @@ def label(version: str, pin: str) -> str:
     return version or commit or "(no version)"
 
 
-def show(review: Review, old: InstalledPlugin | None = None, doubt: str = "") -> None:
-    """Against the `old` version, only what differs. `doubt` is about its block in the lock."""
+def show(review: Review, doubt: str = "") -> None:
+    """`doubt` is about its block in the lock."""
+    show_head(review, None, doubt)
+    show_extent(review.audited.inventory)
+    show_findings(review.audited, review.audited.findings)
+    if not review.audited.findings:
+        output.say("  It executes nothing by itself.")
+    show_foot(review)
+
+
+def show_head(review: Review, old: InstalledPlugin | None, doubt: str) -> None:
     locked = review.locked
     new = label(review.contents.version or locked.version, locked.pin)
     output.say(f"{locked.id} {label(old.version, old.pin)} -> {new}" if old else f"{locked.id} {new}")
@@ -67,17 +59,32 @@ def show(review: Review, old: InstalledPlugin | None = None, doubt: str = "") ->
         output.wrapped(text, 12, f"  {name}")
     if doubt:
         output.wrapped(f"Do not go by its name or its source: {doubt}.", 12, "  warning")
-    if old and old.hash and locked.hash and not integrity.damage(old.root, old.hash):
-        _show_changes(review, old)
-    else:
-        _show_findings(review.audited, review.audited.findings)
-        if not review.audited.findings:
-            output.say("  It executes nothing by itself.")
-    if any(finding.severity is Severity.HIGH for finding in review.audited.findings):
-        output.say("  Read the files marked high in its source before you approve it.")
+
+
+def show_extent(inventory: Inventory, mark: str = "") -> None:
+    for name, listed, limit in (
+        ("contacts", inventory.hosts, len(inventory.hosts)),
+        ("fetches", inventory.fetched, _LISTED),
+        ("ignored", inventory.ignored_keys, _LISTED),
+    ):
+        if listed:
+            names = some([brief(each, 80) for each in listed], limit)
+            output.wrapped(f"{mark}{_EXTENT[name]}{names}", 12, f"  {name}")
+
+
+def show_foot(review: Review) -> None:
+    audited = review.audited
     for problem in review.examined.reader.problems:
         if problem.kind is not ProblemKind.UNREADABLE:
             output.wrapped(problem.describe(review.examined.plugin.root), 12, "  warning")
+    if audited.inventory.counts():
+        limit = f" {verdict.ONLY_PATTERNS}" if audited.inventory.counts().keys() - {SCRIPT} else ""
+        output.wrapped(f"{verdict.what_was_read(audited.inventory)}.{limit}", 12, "  read")
+    worst = rating(audited.findings)
+    if worst:
+        output.wrapped(f"{worst} ({report.tally(audited.findings)})", 12, "  rating")
+    if worst is Severity.HIGH:
+        output.say("  Read the files marked high in its source before you approve it.")
     output.say()
 
 
@@ -90,7 +97,7 @@ def _facts(review: Review) -> Iterator[tuple[str, str]]:
     yield "from", locked.source.shown + (f", at {locked.ref}" if is_asked_for else "")
     if not locked.hash:
         yield "linked", "It runs in place, so your later edits apply without a review."
-    held = [count(len(names), kind.shown.removesuffix("s")) for kind, names in review.parts().items() if names]
+    held = [count(len(names), kind.shown.removesuffix("s")) for kind, names in review.examined.names().items() if names]
     yield "holds", ", ".join(held) or "nothing that an agent loads"
     if locked.requires:
         yield "needs", ", ".join(f"{each.name} {each.range}".strip() for each in locked.requires)
@@ -108,91 +115,29 @@ def _has_lfs_pointers(root: str) -> bool:
     return "filter=lfs" in (files.read_text(f"{root}/.gitattributes") or "")
 
 
-def _show_findings(audited: Report, findings: list[Finding], mark: str = "") -> None:
-    scripts = [finding.file for finding in findings if finding.severity is Severity.INFO]
+def show_findings(audited: Report, findings: list[Finding], mark: str = "") -> None:
+    """All that runs is shown in full. Of many passages that are alike, the later ones are only placed."""
+    alike: dict[str, list[Finding]] = {}
     for finding in findings:
+        is_text = noun(finding) == TEXT
+        if finding.severity is Severity.REVIEW and (is_text or finding.broad_rules):
+            alike.setdefault(finding.rule, []).append(finding)
+            if alike[finding.rule][_UNFOLDED:]:
+                continue
         if finding.severity is not Severity.INFO:
-            output.show(report.describe(audited, finding, whole=True, note=f"{mark}runs {finding.when}", indent=12))
+            output.show(report.describe(audited, finding, whole=True, note=f"{mark}{_when(finding)}", indent=12))
+    for group in filter(lambda each: each[_UNFOLDED:], alike.values()):
+        places = ", ".join(f"{finding.file}:{finding.line}" for finding in group[_UNFOLDED:])
+        output.wrapped(f"{mark}{group[0].message.rpartition('. ')[2]}, also in: {places}", 12, "  review")
+    scripts = [finding.file for finding in findings if finding.severity is Severity.INFO]
     if scripts:
-        output.wrapped(f"{mark}{count(len(scripts), 'script')} that the model may run: {_some(scripts)}", 12, "  info")
+        listed = some(scripts, _LISTED)
+        output.wrapped(f"{mark}{count(len(scripts), 'script')} that the model may run: {listed}", 12, "  info")
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if names[_LISTED:] else "")
-
-
-def _show_changes(review: Review, old: InstalledPlugin) -> None:
-    earlier, _ = scan_plugin(standing_alone(review.locked.id, old.root, old.entry))
-    findings = review.audited.findings
-    before = {_identity(finding): finding for finding in earlier.findings}
-    after = set(map(_identity, findings))
-    states_before = set(map(_state, earlier.findings))
-    new = [finding for finding in findings if _identity(finding) not in before]
-    changed = [finding for finding in findings if finding not in new and _state(finding) not in states_before]
-    kept = [finding for finding in findings if finding.severity is Severity.HIGH and finding not in new + changed]
-    gone = [finding for identity, finding in before.items() if identity not in after]
-    _show_findings(review.audited, new, "new, ")
-    _show_findings(review.audited, changed, "changed, ")
-    _show_findings(review.audited, kept, "as before, ")
-    for finding in gone:
-        output.wrapped(f"{finding.file}  {finding.message}: {brief(finding.runs)}", 12, "  gone")
-    if not (new or changed or gone):
-        output.say("  The audit finds the same as before.")
-    executed = _executed(earlier) | _executed(review.audited)
-    _show_diff("its marketplace entry", _entry_text(old.entry), _entry_text(review.locked.entry), None)
-    _show_files(old, review, executed)
-
-
-def _identity(finding: Finding) -> object:
-    """The hook, server or file that a finding is about, which stays the same across versions."""
-    return finding.subject.item[:2] if finding.subject else (finding.rule, finding.file)
-
-
-def _state(finding: Finding) -> object:
-    return finding.rule, finding.subject.item if finding.subject else finding.file
-
-
-def _executed(audited: Report) -> set[str]:
-    paths = {finding.file for finding in audited.findings}
-    for finding in audited.findings:
-        paths.update(map(audited.project.relative, finding.subject.executed.digests if finding.subject else ()))
-    return paths
-
-
-def _entry_text(entry: Json) -> str:
-    shown = {key: value for key, value in entry.items() if key not in ("source", "version")}
-    return json.dumps(shown, indent=2, sort_keys=True, ensure_ascii=False)
-
-
-def _show_files(old: InstalledPlugin, review: Review, executed: set[str]) -> None:
-    """Any file may be data for a hook, so only prose and binary files go without a diff."""
-    root = review.contents.root
-    before, after = integrity.read_index(old.root, old.hash), integrity.read_index(root, review.locked.hash)
-    others = []
-    for path in sorted(each for each in {*before, *after} if before.get(each) != after.get(each)):
-        if path in before and path in after and before[path][0] != after[path][0]:
-            output.say(f"  {path}: was {before[path][0]}, is {after[path][0]}")
-        old_text = _text(f"{old.root}/{path}") if path in before else ""
-        new_text = _text(f"{root}/{path}") if path in after else ""
-        if old_text is None or new_text is None or (path.endswith(".md") and path not in executed):
-            others.append(f"{path} (executed, but too large or not text)" if path in executed else path)
-        else:
-            _show_diff(path, old_text, new_text, None if path in executed else _DATA_LINES)
-    if others:
-        others.sort(key=lambda each: not each.endswith("not text)"))
-        output.wrapped(f"{count(len(others), 'more file')} changed: {_some(others)}", 12, "  also")
-
-
-def _text(path: str) -> str | None:
-    if os.path.islink(path):
-        return f"a link to {os.readlink(path)}"
-    text = files.read_text(path, _DIFF_BYTES)
-    return None if text is None or "\0" in text else text
-
-
-def _show_diff(name: str, old: str, new: str, limit: int | None) -> None:
-    lines = unified_diff(name, old, new)
-    for line in lines[:limit]:
-        output.diff_line(line, indent=2)
-    if limit and lines[limit:]:
-        output.say(f"  ... and {count(len(lines) - limit, 'more line')}")
+def _when(finding: Finding) -> str:
+    if finding.rule in (AuditRule.UNREADABLE, AuditRule.UNKNOWN_KEY):
+        return "its effect is unknown"
+    if finding.when is When.FOR_PEOPLE or finding.broad_rules:
+        return finding.when
+    return f"{'read' if noun(finding) == TEXT else 'runs'} {finding.when}"

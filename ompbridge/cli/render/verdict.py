@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ompbridge.audit import runners
-from ompbridge.audit.model import Capability, Finding, Occurrence
-from ompbridge.audit.output.summary import SETTING, Summary, noun, summarise
+from ompbridge.audit.model import SCRIPT, Capability, Finding, Inventory, Occurrence, Severity, When, rating
+from ompbridge.audit.output.summary import SETTING, TEXT, Summary, noun, summarise
 from ompbridge.audit.runners import Runner
 from ompbridge.cli import output
 from ompbridge.cli.output import Paragraph
-from ompbridge.local.text import brief, count
+from ompbridge.local.text import brief, count, path_end, some
 
 _OPENING_LINES = 8
 _RULE_LINES = 6
+_HOSTS = 20
+_FETCHED = 6
+ONLY_PATTERNS = "Text is checked by patterns, which rewording or another language gets past."
 _NOT_UNDER_PRINT = "Claude Code skips its trust question when it is run with -p."
 
 
@@ -30,6 +33,9 @@ def _verb(base: str, subjects: int) -> str:
 
 def who_runs(finding: Finding, several: bool = False) -> str:
     """As in: Claude Code runs this at start, after its trust question."""
+    if noun(finding) == TEXT:
+        is_for_people = finding.when is When.FOR_PEOPLE
+        return "No text leads a model to this." if is_for_people else f"A model reads this {finding.when}."
     by_question: dict[str, list[str]] = {}
     for runner in runners.runners(finding):
         by_question.setdefault(runner.asks, []).append(runner.title)
@@ -44,11 +50,13 @@ def paragraphs(findings: Sequence[Finding], is_partial: bool = False, whole: boo
     """With `is_partial`, the findings are only those that are new."""
     summary = summarise(findings)
     said = _opening(summary, is_partial)
+    if rating(summary.texts) is Severity.HIGH:
+        said.append(Paragraph("It holds text that looks harmful, and that a model may obey."))
     if summary.later:
         said.append(Paragraph(f"Later, on tool calls, other events or request: {_things(summary.later)}."))
     if summary.if_installed:
         said.append(Paragraph(f"Installing it as a plugin would add {_things(summary.if_installed)}."))
-    said += conduct(summary)
+    said += conduct(summary) if len(summary.texts) < len(findings) else []
     if summary.broad_rules:
         said.append(Paragraph(f"Allowed without a prompt: {_rules(summary.broad_rules, whole)}", 2, hanging=True))
     return said
@@ -92,8 +100,12 @@ def _at_start(runner: Runner, nouns: Counter[str]) -> str:
 
 def conduct(summary: Summary) -> list[Paragraph]:
     said = [Paragraph(f"The code {what}: {_where(seen)}", 2, hanging=True) for what, seen in summary.does.items()]
+    if summary.not_understood:
+        foreign = some([path_end(path, 50) for path in summary.not_understood], 3)
+        said.append(Paragraph(f"The language of {foreign} is not understood, so what that does is unknown."))
     if not said:
-        said = [Paragraph("No network use, outside write, credential read, install or self-approval was seen.")]
+        within = "In the code that could be examined, no" if summary.unknown else "No"
+        said = [Paragraph(f"{within} network use, outside write, credential read, install or self-approval was seen.")]
     gaps = [f"{count(summary.unknown, 'finding')} that could not be examined in full"] if summary.unknown else []
     if summary.unfollowed:
         gaps.append(f"what a build tool or a computed command starts, in {count(summary.unfollowed, 'finding')}")
@@ -102,10 +114,31 @@ def conduct(summary: Summary) -> list[Paragraph]:
     return said
 
 
+def what_was_read(inventory: Inventory) -> str:
+    return ", ".join(count(number, name) for name, number in inventory.counts().items())
+
+
+def extent(inventory: Inventory, whole: bool = False) -> list[Paragraph]:
+    """What was read, and what lies outside it."""
+    said = []
+    for title, listed, limit in (
+        ("Hosts that it contacts", inventory.hosts, _HOSTS),
+        ("Fetched at run time, outside any lock", inventory.fetched, _FETCHED),
+        ("Frontmatter keys that Claude Code ignores", inventory.ignored_keys if whole else {}, 0),
+    ):
+        names = [brief(name, 60) for name in listed]
+        said += [f"{title}: {some(names, len(names) if whole else limit)}"] if names else []
+    if inventory.counts().keys() - {SCRIPT}:
+        said.append(f"Read {what_was_read(inventory)}. {ONLY_PATTERNS}")
+    elif inventory.counts():
+        said.append(f"Read {what_was_read(inventory)}.")
+    return [Paragraph(text, 2, hanging=True) for text in said]
+
+
 def _where(sightings: list[Occurrence]) -> str:
     first = sightings[0]
     more = f", and {count(len(sightings) - 1, 'more place')}" if sightings[1:] else ""
-    return f"{brief(first.shown, 50)} in {brief(first.file or '', 70)}:{first.line}{more}."
+    return f"{brief(first.shown, 50)} in {path_end(first.file or '', 70)}:{first.line}{more}."
 
 
 def doings(conducts: Sequence[Capability]) -> str:

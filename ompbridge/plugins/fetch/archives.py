@@ -155,6 +155,9 @@ class ArchiveTree(file_trees.ListedTree):
         self.enter(path, mode)
         self._contents[path] = read(size)
 
+    def members(self) -> Iterator[tuple[str, bytes]]:
+        return self.read(list(self._contents))
+
     def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for path in paths:
             yield path, self._contents[path]
