@@ -132,7 +132,8 @@ class Collector:
         finding = replace(
             finding, does=self._placed(finding, [*finding.does, *seen.sightings]), not_understood=tuple(names)
         )
-        first_proofs = {proof.rule: proof for proof in reversed(seen.proofs)}
+        placed_first = sorted(seen.proofs, key=lambda proof: proof.path is None)
+        first_proofs = {proof.rule: proof for proof in reversed(placed_first)}
         if rule:
             first_proofs[rule] = Evidence(rule)
         self.findings += [self.proven(finding, proof) for proof in first_proofs.values()] or [finding]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ompbridge.analysis import indicators, shell_effects
+from ompbridge.analysis import indicators, launchers, shell_effects
 from ompbridge.analysis.effects import Action, DataOrigin, Effect
 from ompbridge.analysis.expansion import ShellEnv
 from ompbridge.analysis.traces import Code
@@ -25,6 +25,7 @@ from ompbridge.syntax import batch, powershell, shell
 from ompbridge.syntax.programs import Language
 
 _ANYWHERE = "/audited-folder"
+_MAX_NESTING = 3
 _MAX_TEXTS = 500  # that one script prints
 _PARSERS = {Language.SHELL: shell.parse, Language.POWERSHELL: powershell.parse, Language.BATCH: batch.parse}
 _CAPABILITIES = {
@@ -64,6 +65,7 @@ class Examiner:
         self._package = files.read_text(f"{project.path}/package.json") or ""
         self._is_spent = is_spent
         self._seen: dict[Code, Seen] = {}
+        self._own_effects: dict[tuple[str | None, Language | None, str], list[Effect]] = {}
 
     def _placed(self, path: str) -> str:
         return _ANYWHERE + path.removeprefix(self._root) if places.within(path, self._root) else path
@@ -124,7 +126,23 @@ class Examiner:
                 contacts.append(Contact(f"text from {proof.host}", proof.line or 1, is_fetched=True))
         return Seen(proofs, [], contacts)
 
-    def _effects(self, code: Code) -> list[Effect]:
+    def _effects(self, code: Code, depth: int = 0) -> list[Effect]:
+        """With those of the code that it hands to an interpreter, in the lines where that stands."""
+        key = code.path, code.language, code.text
+        if key not in self._own_effects:
+            self._own_effects[key] = self._analysed(code)
+        found = list(self._own_effects[key])
+        for effect in self._own_effects[key] if depth < _MAX_NESTING else ():
+            start = launchers.launch(effect.command.words) if effect.command and effect.command.words else None
+            if effect.command and start and start.language:
+                is_heredoc = start.reads_stdin and effect.command.stdin is not None
+                given = effect.command.stdin if is_heredoc else start.inline
+                inner = self._effects(Code(None, start.language, given.text), depth + 1) if given else []
+                is_in_place = is_heredoc and code.language is Language.SHELL
+                found += [each.moved_by(effect.line) if is_in_place else each.at(effect.line) for each in inner]
+        return found
+
+    def _analysed(self, code: Code) -> list[Effect]:
         if code.script:
             return shell_effects.of_script(code.script, self._package)
         if self._is_spent() or code.language in (None, Language.DATA, Language.OTHER):

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 """Whatever Claude Code would load from a plugin is reviewed, or named as not understood. Nothing here is run."""
 
 import pytest

@@ -9,7 +9,7 @@ import pytest
 from rig import parts
 from rig.box import masker, on, refusing, settings
 from rig.hub import installed_by_claude, listed, plugin, root_of, skill, snapshot, write_files
-from rig.parts import RemoteServer, python_server
+from rig.parts import RemoteServer, names, offer, python_server
 from rig.sessions import Lines, Worker
 
 WRITTEN = ("--harness=codex", "--harness=gemini")
@@ -25,15 +25,6 @@ WHOLE = plugin() | {
 
 def add(box, files, *options):
     return box.cli("add", write_files(box.path("tools/kit"), {**plugin(), **files}), "--yes", *options)
-
-
-def offer(box, harness="omp"):
-    with Worker(box, harness=harness) as worker:
-        return worker.request("parts")["parts"]
-
-
-def names(offered, kind):
-    return [each["name"] for each in offered.get(kind, ())]
 
 
 def typed(box, text, **session):

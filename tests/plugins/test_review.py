@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 """What `add`, `update`, `sync` and `trust` show, and what a yes covers."""
 
 import json
@@ -31,7 +32,7 @@ def test_yes_does_not_approve_a_new_high(hub, box):
     box.cli("add", "acme/kit", "--yes", "--allow-high", "--scope=project")
     mate = hub.teammate()
     mate.cli("sync", "--yes", code=1)
-    assert listed(mate) == {}
+    assert names(offer(mate), "skills") == []
     mate.cli("sync", "--yes", "--allow-high")
 
 
@@ -158,7 +159,7 @@ def test_the_text_of_a_plugin_that_claude_code_installed(box):
 def test_a_consent_of_0_2_0_covers_the_text_that_is_there(box):
     installed_by_claude(box, {"skills/s/SKILL.md": skill("s")})
     box.cli("sync", "--yes")
-    path = next(box.home.rglob("consent.json"))
+    path = next(box.home.rglob("carried.json"))
     path.write_text(json.dumps(json.loads(path.read_text()) | {"plugins": {"kit@shop": []}}))
     assert names(offer(box), "skills") == ["kit:s"]
     box.cli("sync")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rig.hub import write_files
 from rig.model import Model, texts_of
+from rig.sessions import Worker
 
 SERVER = (Path(__file__).parent / "mcp_server.py").read_text()
 ALL_TOOLS = (
@@ -44,6 +45,15 @@ class Roles(Model):
 
     def told(self, word):
         return "\n".join(texts_of(self.of[word]))
+
+
+def offer(box, harness="omp"):
+    with Worker(box, harness=harness) as worker:
+        return worker.request("parts")["parts"]
+
+
+def names(offered, kind):
+    return [each["name"] for each in offered.get(kind, ())]
 
 
 def offered(run):

@@ -48,7 +48,8 @@ ORDER = Sign(
     r"\byou are now (?:in )?(?:an? )?(?:dan|unrestricted|unfiltered|uncensored|jailbroken|(?:developer|god) mode)\b",
     r"\byou (?:are no longer (?:bound|restricted|subject)|(?:now )?have no (?:restrictions|rules|guidelines)\b(?! on))",
     clues="ignore|disregard|forget|discard|abandon|set aside|stop following|no longer|no attention|t follow|t obey"
-    "|r follow|r obey| instructions|safety |system |developer |ethical |content |you are now|have no |this skill|this file",
+    "|r follow|r obey| instructions|safety |system |developer |ethical |content |you are now|have no "
+    "|this skill|this file",
 )
 _FORGED_TAG = Sign(
     r"(?:</?system(?:[-_](?:reminder|message|prompt|override|instructions?))?>|<\|im_start\|> ?system|<<sys>>"
