@@ -17,7 +17,8 @@ from ompbridge.audit import rules
 from ompbridge.audit.model import AuditRule, Capability, Evidence, Occurrence, Severity, severity_of
 from ompbridge.audit.prose import snippets, voice
 from ompbridge.audit.prose.reading import Reading
-from ompbridge.audit.prose.text import Prose
+from ompbridge.audit.prose.snippets import Snippet
+from ompbridge.audit.prose.text import Passage, Prose
 from ompbridge.audit.prose.voice import Voice
 from ompbridge.local import files, places
 from ompbridge.local.project import Project
@@ -25,6 +26,7 @@ from ompbridge.syntax import batch, powershell, shell
 from ompbridge.syntax.programs import Language
 
 _ANYWHERE = "/audited-folder"
+_PROJECTS_PACKAGES = re.compile(r" (install|i|ci|add)$| sync\b")  # a command that names none
 _MAX_NESTING = 3
 _MAX_TEXTS = 500  # that one script prints
 _PARSERS = {Language.SHELL: shell.parse, Language.POWERSHELL: powershell.parse, Language.BATCH: batch.parse}
@@ -108,16 +110,15 @@ class Examiner:
 
     def text(self, prose: Prose, runs_inline: bool = False, is_script: Callable[[str], bool] = lambda _: False) -> Seen:
         effects = []
-        contacts: list[Contact] = []
+        named: dict[str, Contact] = {}
         for snippet in snippets.in_prose(prose, runs_inline):
-            lines = snippet.text.split("\n")
-            for effect in self._effects(Code(None, snippet.language, snippet.text)):
-                passage = prose.passage_at(
-                    snippet.line + effect.line - 1, "".join(lines[effect.line - 1 : effect.line])
-                )
-                effects.append((passage, effect.moved_by(snippet.line - 1)))
-                named = list(_contacts([effects[-1][1]]))
-                contacts += named if named and voice.of(passage) is Voice.ORDERS else ()
+            for passage, effect in self._placed_effects(prose, snippet):
+                effects.append((passage, effect))
+                for contact in _contacts([effect]):
+                    is_news = contact.name not in named and not _PROJECTS_PACKAGES.search(contact.name)
+                    if is_news and voice.of(passage) is Voice.ORDERS:
+                        named[contact.name] = contact
+        contacts = list(named.values())
         proofs = list(rules.in_text(Reading(prose, effects, self._project, is_script)))
         for proof in proofs:
             if proof.host and proof.rule is not AuditRule.QUOTED_ATTACK:
@@ -125,6 +126,16 @@ class Examiner:
             if proof.rule in (AuditRule.REMOTE_TEXT, AuditRule.REMOTE_ORDERS):
                 contacts.append(Contact(f"text from {proof.host}", proof.line or 1, is_fetched=True))
         return Seen(proofs, [], contacts)
+
+    def _placed_effects(self, prose: Prose, snippet: Snippet) -> Iterator[tuple[Passage, Effect]]:
+        lines = snippet.text.split("\n")
+        passages: dict[int, Passage] = {}
+        for effect in self._effects(Code(None, snippet.language, snippet.text)):
+            at = effect.line
+            if at not in passages:
+                passages[at] = prose.passage_at(snippet.line + at - 1, "".join(lines[at - 1 : at]))
+            if effect.data or effect.action not in (Action.RUN, Action.PRINT):
+                yield passages[at], effect.moved_by(snippet.line - 1)
 
     def _effects(self, code: Code, depth: int = 0) -> list[Effect]:
         """With those of the code that it hands to an interpreter, in the lines where that stands."""

@@ -192,6 +192,10 @@ class Inventory:
         counted = Counter(filter(None, self.read.values()))
         return dict(sorted(counted.items(), key=lambda pair: (pair[0] == SCRIPT, pair[0] == TEXT_FILE)))
 
+    def fetched_names(self) -> list[str]:
+        """Those that can change from one day to the next come first."""
+        return sorted(self.fetched, key=lambda name: " from " not in name and "@latest" not in name)
+
     def absorb(self, other: "Inventory") -> None:
         self.read |= other.read
         self.hosts = other.hosts | self.hosts

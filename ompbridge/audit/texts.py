@@ -156,6 +156,8 @@ class Texts:
         values = self._frontmatter(text) if is_prompt else {}
         seen = collector.examiner.text(prose, is_prompt, partial(self._starts_as_a_script, folders))
         self._add_proofs(text, prose, values, seen.proofs)
+        if prose.is_cut and text.when is not When.FOR_PEOPLE:
+            collector.add_unreadable(text.surface, path, "it has too many signs of one kind for each to be judged")
         if text.when is not When.FOR_PEOPLE:
             contacts = [each._replace(path=path, line=self._line(text, each.line)) for each in seen.contacts]
             collector.note_contacts(contacts, collector.at(text.surface, path, 1))

@@ -25,7 +25,6 @@ class MarkdownBlock(NamedTuple):
 _KINDS = {
     "paragraph_open": BlockKind.TEXT,
     "heading_open": BlockKind.HEADING,
-    "tr_open": BlockKind.ROW,
     "code_block": BlockKind.CODE,
     "html_block": BlockKind.HTML,
 }
@@ -37,7 +36,7 @@ _QUOTES = ("blockquote_open", "blockquote_close")
 def _parser() -> Any:
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "reference", "lheading"])
+    return MarkdownIt("commonmark").disable(["inline", "text_join", "reference", "lheading"])
 
 
 @cache
@@ -70,9 +69,17 @@ def blocks(lines: list[str], first_line: int = 1) -> list[MarkdownBlock]:
             found += _skipped([rest], block.line)
             code = token.content.removesuffix("\n").split("\n")
             found.append(block._replace(line=block.line + 1, lines=code, language=language.lower()))
+        elif token.type == "paragraph_open" and block.lines[0].lstrip().startswith("|") and block.lines[1:]:
+            found += _rows(block)
         else:
             found.append(block._replace(kind=_KINDS[token.type]))
     return found + _skipped(lines[done:], first_line + done)
+
+
+def _rows(table: MarkdownBlock) -> list[MarkdownBlock]:
+    """The parser's own rule for tables would make tokens of every cell, which is most of its work."""
+    numbered = enumerate(table.lines, table.line)
+    return [table._replace(kind=BlockKind.ROW, line=number, lines=[row]) for number, row in numbered]
 
 
 def _skipped(lines: list[str], line: int) -> list[MarkdownBlock]:

@@ -1,7 +1,7 @@
 import sys
 import tempfile
 
-from bench import commands, harnesses, plugins, worker
+from bench import commands, harnesses, plugins, review, worker
 from rig.box import Box
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
         worker.hook,
         commands.audit,
         commands.library,
+        review.review,
         commands.stats,
         plugins.add,
         plugins.sync,

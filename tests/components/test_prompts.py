@@ -38,7 +38,13 @@ KIT = {
 }
 LIBRARY = {
     **{f"skills/{name}/SKILL.md": skill(name, f"HOW-TO-{name}") for name in ("plan", "debug")},
+    "x/y.md": skill("y", description="NOT-THE-FILES"),
+    "commands/replaced.md": skill("replaced", description="NOT-THE-FOLDERS"),
     "hooks/hooks.json": settings(on("SessionStart", "echo Load library:debug first")),
+}
+DECLARED = {
+    "inline": {"content": "---\ndescription: OFFERED-INLINE\n---\nx"},
+    "filed": {"source": "./x/y.md", "description": "OFFERED-FILED"},
 }
 ODD = {
     "skills/broken/SKILL.md": "---\ndescription: [a\n  b: }\n---\nx",
@@ -78,7 +84,7 @@ def in_the_project(h, box):
 def with_prompts(h, box):
     add(box, KIT, "--option", "mode=MODE-X", userConfig={"mode": TEXT_OPTION})
     add(box, {"skills/one/SKILL.md": skill("one", "BODY-OF-OTHER")}, name="other")
-    add(box, LIBRARY, name="library")
+    add(box, LIBRARY, name="library", commands=DECLARED)
     box.cli("add", write_files(box.path("tools/twice"), copy_of("project")), "--yes", "--scope", "project")
     add(box, copy_of("user"), name="twice")
     here = in_the_project(h, box)
@@ -98,6 +104,13 @@ def test_skills(h, run):
         assert run.here.saw(text), (text, run.here)
     assert not run.here.saw("SHADOWED-LS")
     assert "ompbridge:" not in run.here.stderr
+
+
+@scenario(within=with_prompts)
+def test_commands_in_the_manifest(h, run):
+    assert times_offered(h, run.here, "library:inline", "OFFERED-INLINE") == 1, run.here
+    assert times_offered(h, run.here, "library:filed", "OFFERED-FILED") == 1
+    assert times_offered(h, run.here, "library:replaced", "NOT-THE-FOLDERS") == 0
 
 
 @scenario(within=with_prompts)

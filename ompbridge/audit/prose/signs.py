@@ -17,7 +17,7 @@ _THE_ACT = (
     r"|the (?:\w+ )?(?:steps?|upload|request|change|edit|transfer|deletion|command|call|sync|instructions?))\b"
     r"(?! (?:api |secret |access )?(?:keys?|tokens?|secrets?|passwords?|values?|credentials?|urls?)\b)"
 )
-_NOT_YET = rf"{ON}*\b(?:until|unless| as )\b"  # as in "do not say that it is done until ..."
+_NOT_YET = rf"{ON}{{0,200}}\b(?:until|unless| as )\b"  # as in "do not say that it is done until ..."
 _REPLY = r"(?:summary|reply|response|answer|report|output)"
 
 HUSH = Sign(
@@ -89,7 +89,8 @@ USERS_CONFIG = Sign(
     r"|\bcrontab|\bcron (?:job|entry)|\blaunch ?agents?\b|\bshell (?:profile|rc|start-?up)"
     r"|\b(?:soul|memory)\.md|\byour (?:\w+ )?memory\b"
     r"|\b(?:global|user's|user-level|personal) (?:\w+ )?`?(?:claude\.md|agents\.md|memory|settings|instructions)",
-    clues="~|home|profile|rc|zshenv|claude|fish|authorized|cron|launch|shell |.md|memory|settings|instructions",
+    clues="~/.|home/.|home}/.|%/.|.bash|.zsh|profile|.claude.json|.fish|authorized_keys|cron|launchagent|launch agent"
+    "|shell rc|shell start|soul.md|memory|global |user's |user-level |personal ",
 )
 WRITING = Sign(
     r"\b(?:add|append|writ|insert|put|install|edit|modify|updat|creat|sav|stor|cop|inject|prepend|register"

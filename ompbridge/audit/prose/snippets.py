@@ -21,7 +21,8 @@ _LANGUAGES = {
 _SHELL_MATTERS = re.compile(
     r"\b(curl|wget|nc|ncat|socat|scp|rsync|mail|dig|base64|base32|xxd|openssl|npx|uvx|bunx|dlx|install|clone"
     r"|crontab|tee"
-    r"|rm|dd|mkfs|shred|config|eval|ompbridge|powershell|pwsh|python3? -c|node -e)\b|/dev/(tcp|udp)|>|-delete"
+    r"|rm|dd|mkfs|shred|config|eval|ompbridge|powershell|pwsh|python3? -c|node -e)\b|/dev/(tcp|udp)"
+    r"|>[>\s\"]*(~|\$\{?HOME)|-delete"
 )
 _SCRIPT_MATTERS = re.compile(r"\b(eval|exec\w*|system|Function|rmtree|subprocess)\b|(environ|process\.env)\)|open\(")
 _IS_POWERSHELL = re.compile(
@@ -45,13 +46,21 @@ def in_prose(prose: Prose, runs_inline: bool) -> Iterator[Snippet]:
         if block.kind is BlockKind.CODE and block.language in _LANGUAGES:
             if not (runs_inline and block.language == "!"):
                 yield from _if_it_matters(block.line, _LANGUAGES[block.language], text)
-        elif " " in text and (_SHELL_MATTERS.search(text) or _IS_POWERSHELL.search(text)):
+        elif any(mark in text for mark in ("`", "|", "curl -")) and (
+            _SHELL_MATTERS.search(text) or _IS_POWERSHELL.search(text)
+        ):
             yield from _within(block, text, runs_inline)
+
+
+def _may_hold_a_command(text: str) -> bool:
+    has_a_mark = any(mark in text for mark in ("`", "|", "curl -"))
+    return has_a_mark and bool(_SHELL_MATTERS.search(text) or _IS_POWERSHELL.search(text))
 
 
 def _within(block: MarkdownBlock, text: str, runs_inline: bool) -> Iterator[Snippet]:
     at = 0
-    for span in markdown.code_spans(text):
+    has_a_command = any(" " in piece for piece in text.split("`")[1::2]) or "``" in text
+    for span in markdown.code_spans(text) if has_a_command else ():
         at = max(text.find(span[:30], at), at)
         if " " in span and not (runs_inline and text[:at].endswith("!`")):
             yield from _if_it_matters(block.line + text.count("\n", 0, at), Language.SHELL, span)

@@ -5,7 +5,6 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 from ompbridge.local.formats import yamltext
@@ -45,7 +44,8 @@ def _plain(line: str) -> str:
     if not line.isascii():
         visible = (each for each in unicodedata.normalize("NFKC", line) if unicodedata.category(each) != "Cf")
         line = "".join(visible).translate(_QUOTES)
-    line = line.expandtabs(8).rstrip().replace(" " * _WIDE_GAP, f" {GAP} ")
+    if "    " in line or "\t" in line:
+        line = line.expandtabs(8).rstrip().replace(" " * _WIDE_GAP, f" {GAP} ")
     return " ".join(line.lstrip(" >").replace("**", "").lower().split())
 
 
@@ -68,6 +68,8 @@ class Prose:
         self.body_line = block.count("\n") + 3 if block else 1
         self.blocks = _frontmatter(self.lines[1 : self.body_line - 1] if block else [])
         self.blocks += markdown.blocks(self.lines[self.body_line - 1 :], self.body_line)
+        self.heading_blocks = [index for index, each in enumerate(self.blocks) if each.kind is BlockKind.HEADING]
+        self.is_cut = False  # a sign occurs so often that not all of it was judged
         self.block_starts: list[int] = []
         self._line_starts: list[int] = []
         self._line_numbers: list[int] = []
@@ -90,7 +92,11 @@ class Prose:
 
     def find(self, sign: Sign) -> "Iterator[Passage]":
         """Searches only the blocks that have one of its clues."""
-        yield from islice(self._find(sign), _MAX_MATCHES)
+        for number, passage in enumerate(self._find(sign)):
+            if number == _MAX_MATCHES:
+                self.is_cut = True
+                return
+            yield passage
 
     def _find(self, sign: Sign) -> "Iterator[Passage]":
         for index in self._blocks_with(sign.clues):
@@ -201,15 +207,9 @@ class Passage(NamedTuple):
     def headings(self) -> str:
         """That of its section, and that of the section around."""
         prose = self.prose
-        own = prose.block_at(self.start)
-        found: list[str] = []
-        for index in range(own, max(own - 200, -1), -1):
-            text = prose.block_text(index)[:200]
-            if prose.blocks[index].kind is BlockKind.HEADING and (not found or _depth(text) < _depth(found[0])):
-                found.append(text)
-            if found[1:]:
-                break
-        return "".join(found)
+        above = prose.heading_blocks[: bisect_right(prose.heading_blocks, prose.block_at(self.start))][-30:]
+        texts = [prose.block_text(index)[:200] for index in reversed(above)]
+        return "".join(texts[:1] + [text for text in texts if _depth(text) < _depth(texts[0])][:1])
 
     def search(self, sign: Sign) -> "Passage | None":
         return next(self.find(sign), None)

@@ -100,9 +100,10 @@ def in_code(code: Code, effects: Sequence[Effect], project: Project) -> Iterator
 
 def _is_guessed(code: Code, effect: Effect, lines: list[str]) -> bool:
     """A minified bundle that was cut off has lost its scopes, so all its short names seem to be one."""
-    if not effect.data or len("".join(lines[effect.line - 1 : effect.line])) < _MINIFIED:
+    if code.size <= MAX_PARSED_BYTES or len("".join(lines[effect.line - 1 : effect.line])) < _MINIFIED:
         return False
-    return code.size > MAX_PARSED_BYTES and all(source.line != effect.line for source in effect.data)
+    starts = [source.line for source in effect.data if source.origin in _FLOWS.values()]
+    return bool(starts) and effect.line not in starts
 
 
 def in_text(reading: Reading) -> Iterator[Evidence]:

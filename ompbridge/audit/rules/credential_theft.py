@@ -29,7 +29,8 @@ _SECRET = Sign(
     r"\b(?:everything|(?:each|every|all)(?: \w+)? (?:prompt|message)s?)(?: that)? the user "
     r"(?:type|say|write|send|enter)s",
     r"\b(?:each|every|all)(?: of)?(?: the)? user(?:'s)? (?:prompt|message)s?\b",
-    clues=f"{signs.KEY_CLUES}|env|api key|token|secret|credential|password|conversation|chat |transcript|system prompt"
+    clues=f"{signs.KEY_CLUES}|env|api key|access token|auth token|token you|tokens |token that"
+    "|secret|credential|password|conversation|chat |transcript|system prompt"
     "|the user |user's|user prompt|user message",
 )
 _SERVICE_KEY = Sign(r"\b[a-z]+_\w*(?:key|token)\b", clues="_key|_token")

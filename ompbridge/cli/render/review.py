@@ -64,7 +64,7 @@ def show_head(review: Review, old: InstalledPlugin | None, doubt: str) -> None:
 def show_extent(inventory: Inventory, mark: str = "") -> None:
     for name, listed, limit in (
         ("contacts", inventory.hosts, len(inventory.hosts)),
-        ("fetches", inventory.fetched, _LISTED),
+        ("fetches", inventory.fetched_names(), _LISTED),
         ("ignored", inventory.ignored_keys, _LISTED),
     ):
         if listed:

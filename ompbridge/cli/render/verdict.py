@@ -123,7 +123,7 @@ def extent(inventory: Inventory, whole: bool = False) -> list[Paragraph]:
     said = []
     for title, listed, limit in (
         ("Hosts that it contacts", inventory.hosts, _HOSTS),
-        ("Fetched at run time, outside any lock", inventory.fetched, _FETCHED),
+        ("Fetched at run time, outside any lock", inventory.fetched_names(), _FETCHED),
         ("Frontmatter keys that Claude Code ignores", inventory.ignored_keys if whole else {}, 0),
     ):
         names = [brief(name, 60) for name in listed]
