@@ -186,6 +186,7 @@ class Inventory:
     hosts: dict[str, str] = field(default_factory=dict)  # that are contacted, each with the first place
     fetched: dict[str, str] = field(default_factory=dict)  # at run time, likewise
     ignored_keys: dict[str, str] = field(default_factory=dict)  # of frontmatter, likewise
+    unread: set[str] = field(default_factory=set)  # tests and the like, past the limit for those
 
     def counts(self) -> dict[str, int]:
         """How many of each kind were read, with the files that only belong to others last."""
@@ -198,6 +199,7 @@ class Inventory:
 
     def absorb(self, other: "Inventory") -> None:
         self.read |= other.read
+        self.unread |= other.unread
         self.hosts = other.hosts | self.hosts
         self.fetched = other.fetched | self.fetched
         self.ignored_keys = other.ignored_keys | self.ignored_keys

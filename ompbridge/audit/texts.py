@@ -26,6 +26,7 @@ from ompbridge.local import files, places
 from ompbridge.trust.executed import TOOL_FOLDERS
 
 MAX_FILES = 5000  # in one skill's folder
+_MAX_FOR_PEOPLE = 100  # scripts, such as tests, to which no text leads
 _MAX_PROOFS = 3  # of one rule in one file
 _PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst")
 _DATA = (".yaml", ".yml", ".json", ".toml", ".html", ".xml", ".csv", ".tmpl", ".template", ".prompt")
@@ -248,8 +249,12 @@ class Texts:
         followed: set[str] = set()
         for finding in collector.findings:
             followed.update(finding.subject.executed.digests if finding.subject else ())
+        for_people = [path for path, when in self._scripts.items() if when is When.FOR_PEOPLE]
+        unread = set(for_people[_MAX_FOR_PEOPLE:])
         for path, when in self._scripts.items():
-            if path not in followed and not self._is_spent():
+            if path in unread and path not in followed:
+                collector.inventory.unread.add(collector.project.relative(path))
+            elif path not in followed and not self._is_spent():
                 followed.update(self._script(path, when).digests)
 
     def _script(self, path: str, when: When) -> Trace:

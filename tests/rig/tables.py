@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from ompbridge.audit import surfaces
-from ompbridge.audit.model import RULES
+from ompbridge.audit.model import RULES, severity_of
 from ompbridge.components.support import support
-from ompbridge.contract.components import ComponentKind
+from ompbridge.contract.components import ONLY_IN_CLAUDE, ComponentKind
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import TYPES
 from ompbridge.harnesses import registry
@@ -94,7 +94,9 @@ def parts():
         return f"{level}: {note}" if note else level
 
     rows = [
-        [kind.shown, *(cell(spec, kind) for spec in SPECS)] for kind in ComponentKind if kind is not ComponentKind.HOOK
+        [kind.shown, *(cell(spec, kind) for spec in SPECS)]
+        for kind in ComponentKind
+        if kind not in (ComponentKind.HOOK, *ONLY_IN_CLAUDE)
     ]
     return table(["Part", *(spec.title for spec in SPECS)], rows)
 
@@ -107,10 +109,7 @@ def audit_surfaces():
 
 
 def audit_rules():
-    severities = {"unreadable": "review", "own-loader": "info"}
-    return table(
-        ["Rule", "Severity", "Meaning"], [[f"`{r}`", severities.get(r, "high"), text] for r, text in RULES.items()]
-    )
+    return table(["Rule", "Severity", "Meaning"], [[f"`{r}`", severity_of(r), text] for r, text in RULES.items()])
 
 
 def filled(text):

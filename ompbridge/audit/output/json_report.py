@@ -79,6 +79,7 @@ def _plugin(plugin: ListedPlugin) -> Json:
 def _inventory(inventory: Inventory) -> Json:
     return {
         "read": {f"{noun.replace(' ', '_')}s": number for noun, number in inventory.counts().items()},
+        "unread": len(inventory.unread),
         "hosts": sorted(inventory.hosts),
         "fetched": sorted(inventory.fetched),
         "ignored_keys": sorted(inventory.ignored_keys),

@@ -46,9 +46,7 @@ def in_prose(prose: Prose, runs_inline: bool) -> Iterator[Snippet]:
         if block.kind is BlockKind.CODE and block.language in _LANGUAGES:
             if not (runs_inline and block.language == "!"):
                 yield from _if_it_matters(block.line, _LANGUAGES[block.language], text)
-        elif any(mark in text for mark in ("`", "|", "curl -")) and (
-            _SHELL_MATTERS.search(text) or _IS_POWERSHELL.search(text)
-        ):
+        elif _may_hold_a_command(text):
             yield from _within(block, text, runs_inline)
 
 

@@ -115,7 +115,9 @@ def conduct(summary: Summary) -> list[Paragraph]:
 
 
 def what_was_read(inventory: Inventory) -> str:
-    return ", ".join(count(number, name) for name, number in inventory.counts().items())
+    read = ", ".join(count(number, name) for name, number in inventory.counts().items())
+    unread = len(inventory.unread)
+    return f"{read}, but not {count(unread, 'more script')} to which no text leads" if unread else read
 
 
 def extent(inventory: Inventory, whole: bool = False) -> list[Paragraph]:
