@@ -93,11 +93,8 @@ def parts():
         level, note = support(spec, kind)
         return f"{level}: {note}" if note else level
 
-    rows = [
-        [kind.shown, *(cell(spec, kind) for spec in SPECS)]
-        for kind in ComponentKind
-        if kind not in (ComponentKind.HOOK, *ONLY_IN_CLAUDE)
-    ]
+    carried = [kind for kind in ComponentKind if kind not in (ComponentKind.HOOK, *ONLY_IN_CLAUDE)]
+    rows = [[kind.shown, *(cell(spec, kind) for spec in SPECS)] for kind in carried]
     return table(["Part", *(spec.title for spec in SPECS)], rows)
 
 
