@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ompbridge.analysis.traces import Trace
 from ompbridge.audit import surfaces
@@ -12,6 +12,7 @@ from ompbridge.audit.documents import Document
 from ompbridge.audit.model import RULES, AuditRule
 from ompbridge.contract import Json, keys
 from ompbridge.contract.handlers import Pointer
+from ompbridge.contract.keys import DoubtKind
 from ompbridge.discovery import component_files, plugin_hooks
 from ompbridge.discovery.component_files import BUNDLES, ComponentFiles
 from ompbridge.discovery.model import Plugin, ProblemKind
@@ -31,13 +32,36 @@ def add_problems(collector: Collector, reader: Reader, surface: surfaces.Surface
             collector.add_unreadable(surface, problem.file, problem.cause, problem.line or 1)
 
 
+class Unaccounted(NamedTuple):
+    file: str
+    pointer: Pointer
+    why: str
+    kind: DoubtKind = DoubtKind.SHAPE
+    value: Any = None
+
+    @property
+    def line(self) -> int:
+        return Document(self.file, files.read_text(self.file) or "", None).line(self.pointer)
+
+
+def add_doubts(collector: Collector, doubts: list[Unaccounted]) -> None:
+    for doubt in doubts:
+        if doubt.kind is not DoubtKind.UNKNOWN:
+            collector.add_unreadable(surfaces.PLUGIN_KEY, doubt.file, doubt.why, doubt.line)
+            continue
+        name = ".".join(map(str, doubt.pointer))
+        subject = collector.subject(surfaces.PLUGIN_KEY, doubt.file, name, doubt.value, doubt.why, Trace())
+        finding = collector.finding(surfaces.PLUGIN_KEY, subject, doubt.line)
+        collector.findings.append(replace(finding, rule=AuditRule.UNKNOWN_KEY, message=RULES[AuditRule.UNKNOWN_KEY]))
+
+
 class Accounting:
-    def __init__(self, collector: Collector, reader: Reader, plugin: Plugin) -> None:
-        self.collector = collector
+    def __init__(self, reader: Reader, plugin: Plugin) -> None:
+        self._found: list[Unaccounted] = []
         self.reader = reader
         self.plugin = plugin
 
-    def examine(self, parts: ComponentFiles) -> None:
+    def doubts(self, parts: ComponentFiles) -> list[Unaccounted]:
         root = self.plugin.root
         manifest = self.reader.json(f"{root}/{MANIFEST}")
         self._manifest(f"{root}/{MANIFEST}", manifest, parts)
@@ -57,6 +81,7 @@ class Accounting:
             self._table(monitor.file, (), files.table_at(monitor.definition), keys.MONITOR)
             if "command" not in files.table_at(monitor.definition):
                 self._unreadable(monitor.file, ("monitors",), "it has a monitor in a shape that is not understood")
+        return self._found
 
     def _manifest(self, file: str, values: Json, parts: ComponentFiles) -> None:
         self._table(file, (), values, keys.MANIFEST)
@@ -104,19 +129,7 @@ class Accounting:
 
     def _table(self, file: str, at: Pointer, values: Json, known: Mapping[str, keys.Shapes]) -> None:
         for doubt in list(keys.doubts(values, known))[:_MAX_DOUBTS]:
-            pointer = (*at, doubt.key)
-            if doubt.is_known:
-                self._unreadable(file, pointer, doubt.why)
-                continue
-            name = ".".join(map(str, pointer))
-            subject = self.collector.subject(surfaces.PLUGIN_KEY, file, name, values[doubt.key], doubt.why, Trace())
-            finding = self.collector.finding(surfaces.PLUGIN_KEY, subject, _line(file, pointer))
-            rule = AuditRule.UNKNOWN_KEY
-            self.collector.findings.append(replace(finding, rule=rule, message=RULES[rule]))
+            self._found.append(Unaccounted(file, (*at, doubt.key), doubt.why, doubt.kind, values[doubt.key]))
 
     def _unreadable(self, file: str, pointer: Pointer, why: str) -> None:
-        self.collector.add_unreadable(surfaces.PLUGIN_KEY, file, why, _line(file, pointer))
-
-
-def _line(file: str, pointer: Pointer) -> int:
-    return Document(file, files.read_text(file) or "", None).line(pointer)
+        self._found.append(Unaccounted(file, pointer, why))

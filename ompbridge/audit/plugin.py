@@ -86,7 +86,7 @@ class PluginFiles:
         for kind, listed in parts.prompts().items():
             for document in listed:
                 self.add_prompt(document, kind.shown.removesuffix("s"))
-        accounting.Accounting(self.collector, self.reader, self.plugin).examine(parts)
+        accounting.add_doubts(self.collector, accounting.Accounting(self.reader, self.plugin).doubts(parts))
 
     def _limited(self, listed: list[T]) -> Iterator[T]:
         for number, member in enumerate(listed):

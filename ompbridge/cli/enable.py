@@ -3,6 +3,8 @@ from typing import Annotated, NamedTuple
 import typer
 
 from ompbridge.cli import options, output
+from ompbridge.cli.options import InstallScope
+from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.component_files import parts_of
 from ompbridge.discovery.model import Hook
 from ompbridge.harnesses import registry
@@ -14,8 +16,11 @@ from ompbridge.trust import setup
 from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State
 
-Name = Annotated[str, typer.Argument(metavar="ID|PLUGIN", help="As `ompbridge list` shows it.")]
+Name = Annotated[str, typer.Argument(metavar="ID|PLUGIN[:COMPONENT]", help="As `ompbridge list` shows it.")]
 Only = Annotated[str | None, typer.Option("--harness", metavar="NAME", help="Only in this harness.")]
+ChoiceScope = Annotated[
+    InstallScope | None, typer.Option("--scope", help="For a component. Default: where its plugin is.")
+]
 
 
 class _Named(NamedTuple):
@@ -28,8 +33,11 @@ class _Named(NamedTuple):
         return [hook for hook in here.found.all_hooks() if self.name in (hook.id, hook.plugin and hook.plugin.id)]
 
 
-def enable(name: Name, harness: Only = None) -> None:
-    """Switch a hook or plugin back on, or run one that was left to the harness."""
+def enable(name: Name, harness: Only = None, scope: ChoiceScope = None) -> None:
+    """Switch a hook, plugin or component back on, or run a hook that was left to the harness."""
+    if _is_a_component(name, harness, scope):
+        _choose(name, scope, True)
+        return
     setups = _setups(harness)
     here = setups[0]
     named = _resolve(here, name)
@@ -42,8 +50,11 @@ def enable(name: Name, harness: Only = None) -> None:
     _warn_if_still_off(setup.load(here.project, here.harness), named)
 
 
-def disable(name: Name, harness: Only = None) -> None:
-    """Switch a hook or plugin off. In Claude Code, only a plugin that ompbridge added is switched."""
+def disable(name: Name, harness: Only = None, scope: ChoiceScope = None) -> None:
+    """Switch a hook, plugin or component off. In Claude Code, only what ompbridge added is switched."""
+    if _is_a_component(name, harness, scope):
+        _choose(name, scope, False)
+        return
     here = _setups(harness)[0]
     named = _resolve(here, name)
     _refuse_unknown(here, named)
@@ -52,6 +63,33 @@ def disable(name: Name, harness: Only = None) -> None:
     config.set_switch(named.name, harness, False)
     _confirm("Disabled", here, named, harness)
     _switch_in_claude(here, named, harness, False)
+
+
+def _is_a_component(name: str, harness: str | None, scope: InstallScope | None) -> bool:
+    if ":" in name and harness:
+        raise UserError("a choice of components holds in every harness. Leave --harness out.")
+    if scope and ":" not in name:
+        raise UserError("--scope is for PLUGIN:COMPONENT. The switch of a hook or plugin is yours in every project.")
+    return ":" in name
+
+
+def _choose(name: str, scope: InstallScope | None, is_on: bool) -> None:
+    from ompbridge.cli import execution
+    from ompbridge.cli.progress import plugin_session
+    from ompbridge.plugins import requests
+    from ompbridge.sync.plugin_changes import PlanOptions
+
+    prefix, _, component = name.partition(":")
+    here = _setups(registry.DEFAULT)[0]
+    meant = [each for each in here.found.plugins if prefix in (each.id, each.name, each.namespace)]
+    added = [each for each in meant if each.activation and (scope is None or each.scope == Scope(scope))]
+    if meant and not any(each.activation for each in meant):
+        raise UserError(f"{prefix}: ompbridge has not added it, so it cannot choose in it. First run: ompbridge import")
+    place = options.place_of(scope or InstallScope(added[-1].scope if added else InstallScope.USER), here.project)
+    with plugin_session(here.project, writes=True) as session:
+        resolution = requests.switch(session, place, added[-1].name if added else prefix, component, is_on)
+        if not execution.execute(session, resolution, PlanOptions(sets_up=False), execution.ConfirmOptions()):
+            output.say(f"{name} is {'on' if is_on else 'off'} already.")
 
 
 def _switch_in_claude(here: EffectiveConfig, named: _Named, harness: str | None, on: bool) -> None:

@@ -1,6 +1,7 @@
 """What `add`, `update`, `remove` and `sync` share: show the plan, ask once, apply it, and say what holds now."""
 
 import sys
+from collections.abc import Callable
 from getpass import getpass
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from ompbridge.local.text import brief, inert, suggestion
 from ompbridge.plugins.options import Option
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.requests import Resolution
-from ompbridge.sync import losses, plan, reconciler
+from ompbridge.sync import component_target, losses, plan, reconciler
 from ompbridge.sync.losses import Loss
 from ompbridge.sync.plan import Plan
 from ompbridge.sync.plugin_changes import PlanOptions, PluginChange
@@ -30,6 +31,10 @@ class ConfirmOptions(NamedTuple):
     approves_in_harness: bool = False
     allows_high: bool = False
     shows_whole_diff: bool = False
+    # What the command itself does along the way
+    before_asking: Callable[[], object] = lambda: None
+    after_yes: Callable[[], object] = lambda: None
+    after_applying: Callable[[], object] | None = None  # may change which components load
 
 
 def execute(session: PluginSession, resolution: Resolution, choices: PlanOptions, manner: ConfirmOptions) -> bool:
@@ -47,16 +52,19 @@ def reviewed_and_applied(
     planned = plan.make(session, resolution, choices)
     _refuse_unknown_options(planned, choices)
     unapproved = [change for change in planned.changes if not change.is_approved]
-    reviews = {change.name: _review_of(change) for change in unapproved}
+    reviews = {change.name: _review_of(session, change) for change in unapproved}
     highs = {change.name: _show_review(change, reviews[change.name], manner) for change in unapproved}
+    outcome.show_takeovers(planned)
     lost = losses.of_plan(session.project, planned)
     _show_losses(lost)
+    manner.before_asking()
     if manner.dry_run:
         outcome.show_plan(planned, is_done=False)
         return planned
     if manner.insists_on_options and not output.can_ask():
         _refuse_missing_options(planned)
     names = [change.name for change in unapproved]
+    names += resolution.inherited if manner.needs_confirmation else ()
     names += [loss.plugin for loss in lost if manner.needs_confirmation or loss.needs_yes]
     if manner.yes and not manner.allows_high:
         refuse_highs([name for name, findings in highs.items() if findings], "changed")
@@ -68,9 +76,13 @@ def reviewed_and_applied(
     answers = _asked_options(planned) if output.can_ask() else {}
     if answers:
         planned = plan.make(session, resolution, choices._replace(options={**choices.options, **answers}))
+    manner.after_yes()
     regenerated, notices = reconciler.apply(session, planned)
     outcome.show_plan(planned, is_done=True, unwritten=session.unwritten)
     outcome.show_written(planned, regenerated)
+    if manner.after_applying and not session.unwritten:
+        manner.after_applying()
+        notices = list(dict.fromkeys([*notices, *component_target.refresh(session.project).notices]))
     output.warn_of_each([*notices, *outcome.warnings(session, planned)])
     if manner.approves_in_harness or not planned.does_nothing:
         harness_approval.offer(outcome.bridges_in_use(session, planned), manner.approves_in_harness)
@@ -79,9 +91,9 @@ def reviewed_and_applied(
     return planned
 
 
-def _review_of(change: PluginChange) -> Review:
-    assert change.locked and change.contents
-    return Review.of(change.locked, change.contents)
+def _review_of(session: PluginSession, change: PluginChange) -> Review:
+    assert change.locked and change.contents and change.new
+    return Review.of(change.locked, change.contents, change.new.only, session)
 
 
 def _show_review(change: PluginChange, made: Review, manner: ConfirmOptions) -> list[Finding]:

@@ -27,6 +27,7 @@ from ompbridge.trust.summary import describe
 
 
 def install(
+    names: options.NotForPlugins = None,
     scope: InScope = InstallScope.USER,
     harness: HarnessNames = None,
     trust: Annotated[bool, typer.Option("--trust", help="Approve this project's hooks without asking.")] = False,
@@ -34,6 +35,7 @@ def install(
     dry_run: DryRun = False,
 ) -> None:
     """Install the bridge into a harness."""
+    options.refuse_plugins(names, "install", "add")
     project = options.project_at()
     if trust and scope is not InstallScope.PROJECT:
         raise UserError("--trust approves a project's hooks. Add --scope project, or run: ompbridge trust")

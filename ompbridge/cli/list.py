@@ -6,6 +6,7 @@ from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.permission_rules import Rule
+from ompbridge.discovery import costs
 from ompbridge.discovery.labels import by_owner, short_command
 from ompbridge.discovery.model import Hook, Plugin, PluginSource
 from ompbridge.discovery.rules import rule_id
@@ -77,14 +78,27 @@ def rule_json(rule: Rule) -> Json:
 
 def _show_plugins(plugins: list[Json]) -> None:
     rows = [
-        [each["id"], each["state"], each["source"], each["scope"], each["version"], _summary(each["parts"])]
+        [
+            each["id"],
+            each["state"],
+            each["source"],
+            each["scope"],
+            each["version"],
+            _tokens(each),
+            _summary(each["parts"]),
+        ]
         for each in plugins
     ]
-    output.table(["plugin", "state", "source", "scope", "version", "works"], rows)
+    output.table(["plugin", "state", "source", "scope", "version", "tokens", "works"], rows, right=(5,))
     for each in plugins:
         if each["why"]:
             output.wrapped(f"{each['id']} ({each['scope']}): {each['why']}", 2)
     output.say()
+
+
+def _tokens(plugin: Json) -> str:
+    """In every conversation."""
+    return costs.shown(plugin["tokens"]["always"]) if plugin["tokens"]["always"] else "-"
 
 
 def _summary(parts: Json) -> str:
@@ -149,6 +163,7 @@ def _plugin_json(here: EffectiveConfig, plugin: Plugin, covered: Coverage | None
     if state is State.ACTIVE and covered and not covered.is_whole:
         is_idle = here.states.obstacle and not any(working for working, _ in counts.values())
         state = State.INACTIVE if is_idle else State.PARTIAL
+    priced = costs.of_each(covered.provider.parts, plugin.namespace) if covered else []
     return {
         "id": plugin.id,
         "source": plugin.installed_by or plugin.source,
@@ -158,6 +173,9 @@ def _plugin_json(here: EffectiveConfig, plugin: Plugin, covered: Coverage | None
         "state": state,
         "why": covered.explanation if covered else plugin.why_off,
         "parts": {kind: {"working": working, "total": total} for kind, (working, total) in counts.items()},
+        "only": plugin.activation.only if plugin.activation else None,
+        "tokens": costs.total(priced)._asdict(),
+        "components": [{"name": each.name, "kind": each.kind, "tokens": each.cost._asdict()} for each in priced],
     }
 
 
@@ -171,4 +189,7 @@ def _waiting_json(place: PluginScope, locked: LockedPlugin) -> Json:
         "state": State.UNTRUSTED,
         "why": "it waits for your review: ompbridge sync",
         "parts": {},
+        "only": None,
+        "tokens": costs.Cost()._asdict(),
+        "components": [],
     }

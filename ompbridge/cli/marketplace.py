@@ -10,9 +10,10 @@ from ompbridge.cli.render.helptext import PlainHelpCommand
 from ompbridge.contract.scopes import Scope
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
+from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import brief, count, suggestion
-from ompbridge.plugins import direct, manifest, marketplace_registry, requests, sources
+from ompbridge.plugins import manifest, marketplace_registry, official, requests, sources
 from ompbridge.plugins.catalog import Catalog
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.manifest import Manifest
@@ -28,19 +29,33 @@ _SOURCE = "A folder, a git URL, owner/repo, or the URL of a marketplace.json. Ap
 @marketplace.command(cls=PlainHelpCommand)
 def add(source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE)]) -> None:
     """Fetch a marketplace's catalogue. Nothing of it runs."""
-    project = options.project_at()
-    user = PluginScope.of(Scope.USER, project)
-    with (
-        plugin_session(project, writes=True) as session,
-        error_context(f"marketplace {brief(without_credentials(source), 200)}"),
-    ):
+    with plugin_session(options.project_at(), writes=True) as session:
+        name = add_one(session, source)
+    output.say(f"See them with: ompbridge search {name}")
+
+
+def add_one(session: PluginSession, source: str) -> str:
+    """Returns its name."""
+    user = PluginScope.of(Scope.USER, session.project)
+    with error_context(f"marketplace {brief(without_credentials(source), 200)}"):
         before = manifest.load(user)
         catalogue = _fetched(session, sources.typed(source))
-        _refuse_name(catalogue, before)
+        marketplace_registry.refuse_name(catalogue, before.marketplaces)
         session.marketplaces.save()
         _write(user, before, before.marketplaces | {catalogue.name: catalogue.origin})
     output.say(f"Added the marketplace {catalogue.name}, with {count(len(catalogue.entries()), 'plugin')}.")
-    output.say(f"See them with: ompbridge search {catalogue.name}")
+    return catalogue.name
+
+
+def offer_official(project: Project, wanted: dict[str, Source]) -> bool:
+    """Asks in a terminal. Returns whether they were added."""
+    addresses = " and ".join(each.address for each in wanted.values())
+    if not (output.can_ask() and output.confirm(f"Add Anthropic's own catalogue of plugins, {addresses}?")):
+        return False
+    with plugin_session(project, writes=True) as session:
+        for source in wanted.values():
+            add_one(session, source.address)
+    return True
 
 
 def _fetched(session: PluginSession, source: Source) -> Catalog:
@@ -52,16 +67,6 @@ def _fetched(session: PluginSession, source: Source) -> Catalog:
             with suppress(UserError):
                 return session.marketplaces.refresh(Source(SourceKind.URL, source.address))
         raise
-
-
-def _refuse_name(catalogue: Catalog, before: Manifest) -> None:
-    name = catalogue.name
-    if marketplace_registry.OWN_NAME.fullmatch(name) or name == direct.NO_MARKETPLACE:
-        raise UserError(f"its name, {name}, is one that ompbridge uses itself. Its owner has to choose another.")
-    earlier = before.marketplaces.get(name, catalogue.origin)
-    if earlier.address != catalogue.origin.address:
-        fix = f"First run: ompbridge marketplace remove {name}"
-        raise UserError(f"you have another marketplace named {name}, from {earlier.shown}. {fix}")
 
 
 def _write(user: PluginScope, before: Manifest, marketplaces: dict[str, Source]) -> None:
@@ -97,7 +102,7 @@ def list_marketplaces(as_json: options.AsJson = False) -> None:
         ]
         output.table(["marketplace", "plugins", "known to", "source"], rows, right=(1,))
     else:
-        output.say("No marketplace is known. Add one with: ompbridge marketplace add owner/repo")
+        output.say(official.NONE_IS_KNOWN)
 
 
 def _size(each: Marketplace) -> int | None:
@@ -124,7 +129,7 @@ def update(name: Annotated[str, typer.Argument(metavar="[NAME]", help="Default: 
         if not fault:
             output.say(f"Updated {each.name}: {count(_size(each) or 0, 'plugin')}.")
     if not chosen:
-        output.say("No marketplace is known. Add one with: ompbridge marketplace add owner/repo")
+        output.say(official.NONE_IS_KNOWN)
     if any(faults):
         *others, last = filter(None, faults)
         output.warn_of_each(others)

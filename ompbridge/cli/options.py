@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import os
+import shlex
 from enum import StrEnum
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from ompbridge.harnesses.registry import DEFAULT
 from ompbridge.local.errors import UserError
 from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
+from ompbridge.local.secrets import without_credentials
 from ompbridge.state.installed_plugins import CLAUDE, PluginScope
 
 ALL = "all"
@@ -43,6 +45,7 @@ Ref = Annotated[str, typer.Option("--ref", metavar="REF", help="A branch, tag or
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve what is shown, without asking.")]
 AllowHigh = Annotated[bool, typer.Option("--allow-high", help="With --yes, approve a new high finding too.")]
 Diff = Annotated[bool, typer.Option("--diff", help="Show every changed line of a new version.")]
+NotForPlugins = Annotated[list[str] | None, typer.Argument(hidden=True)]
 Folder = Annotated[str, typer.Argument(metavar="[PATH]", help="The project's folder. Default: this one.")]
 Since = Annotated[str | None, typer.Option("--since", metavar="WHEN", help="An age such as 7d or 12h, or a date.")]
 
@@ -56,6 +59,16 @@ def project_at(path: str = ".") -> Project:
     if not os.path.isdir(path):
         raise UserError(f"{path} is not a folder. Name the folder of a project.")
     return Project.at(path)
+
+
+def refuse_plugins(names: list[str] | None, called: str, meant: str) -> None:
+    """Other managers have these words for plugins."""
+    if names and set(names) <= {*harness_names(), ALL}:
+        flags = " ".join(f"--harness {name}" for name in names)
+        raise UserError(f"{called} takes a harness as an option. Run: ompbridge {called} {flags}")
+    if names:
+        command = without_credentials(f"ompbridge {meant} {shlex.join(names)}")
+        raise UserError(f"{called} is for the bridge, and takes no name. For a plugin, run: {command}")
 
 
 def place_of(scope: InstallScope, project: Project) -> PluginScope:

@@ -145,6 +145,11 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
+def is_a_terminal() -> bool:
+    """Whether stdout is one that can show a list to pick from."""
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
 def confirm(question: str) -> bool:
     sys.stdout.flush()
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)

@@ -10,12 +10,12 @@ from ompbridge.discovery.reader import Reader
 from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
-from ompbridge.plugins import marketplace_registry
+from ompbridge.plugins import marketplace_registry, official
 from ompbridge.plugins.catalog import Catalog
 from ompbridge.plugins.marketplace_registry import Marketplace
 from ompbridge.state.installed_plugins import PluginScope
 
-_SEARCHED = ("name", "displayName", "description", "category", "keywords", "tags")
+_SEARCHED = ("name", "displayName", "description", "category", "keywords", "tags", "skills")
 
 
 def search(
@@ -24,7 +24,12 @@ def search(
 ) -> None:
     """Find plugins in your marketplaces, and in those that Claude Code knows."""
     wanted = " ".join(words or ()).casefold().split()
-    catalogues = list(_catalogues(options.project_at()))
+    project = options.project_at()
+    if not as_json and not marketplace_registry.every(PluginScope.each_in(project)[0]) and output.can_ask():
+        from ompbridge.cli.marketplace import offer_official
+
+        offer_official(project, official.MARKETPLACES)
+    catalogues = list(_catalogues(project))
     found: list[Json] = []
     for catalogue in catalogues:
         found += _matching(catalogue, wanted)
@@ -39,7 +44,7 @@ def search(
     elif catalogues:
         output.say("No plugin matches. To fetch the catalogues anew: ompbridge marketplace update")
     else:
-        output.say("No marketplace is known. Add one with: ompbridge marketplace add owner/repo")
+        output.say(official.NONE_IS_KNOWN)
 
 
 def _catalogues(project: Project) -> Iterator[Catalog]:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -11,6 +12,8 @@ from ompbridge.cli.render.review import Review
 from ompbridge.components.support import Support, support
 from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind
+from ompbridge.discovery import costs
+from ompbridge.local.errors import UserError
 from ompbridge.local.harness_specs import harness_names, load_spec
 from ompbridge.local.text import brief
 from ompbridge.plugins import contents, lock, requests, sources
@@ -19,8 +22,8 @@ from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.lock import LockedPlugin
 from ompbridge.plugins.manifest import Manifest
 from ompbridge.plugins.plugin_session import PluginSession
-from ompbridge.plugins.requests import AddOptions
 from ompbridge.plugins.resolver import Resolver
+from ompbridge.plugins.wishes import AddOptions, SeveralPlugins, Wishes
 from ompbridge.state import installed_plugins
 from ompbridge.state.installed_plugins import PluginScope
 
@@ -31,16 +34,22 @@ def show(
 ) -> None:
     """Show what a plugin holds and what it would execute. Nothing is added, and nothing runs."""
     with plugin_session(options.project_at(), writes=False) as session:
-        locked, scope = _added(session, plugin) or (_fetched(session, plugin), None)
+        try:
+            locked, scope, only = _added(session, plugin) or (_fetched(session, plugin), None, None)
+        except SeveralPlugins as several:
+            output.say_each([] if as_json else [f"{plugin}@{each.name}" for each in several.offered])
+            raise UserError(
+                f"{plugin} is a marketplace of {len(several.offered)} plugins. Name one: {plugin}@NAME"
+            ) from None
         with error_context(locked.name):
-            shown = Review.of(locked, contents.read(session.files_of(locked), locked.entry))
+            shown = Review.of(locked, contents.read(session.files_of(locked), locked.entry), only, session)
         if as_json:
             output.emit({"plugin": _as_json(shown, scope)})
         else:
             _show(shown, scope)
 
 
-def _added(session: PluginSession, word: str) -> tuple[LockedPlugin, str | None] | None:
+def _added(session: PluginSession, word: str) -> tuple[LockedPlugin, str | None, Sequence[str] | None] | None:
     """A plugin that is active here is shown as it is locked."""
     for place in reversed(PluginScope.each_in(session.project)):
         for name, activation in installed_plugins.load(place).active.items():
@@ -48,25 +57,33 @@ def _added(session: PluginSession, word: str) -> tuple[LockedPlugin, str | None]
                 continue
             locked = lock.load(place).get(name) if activation.hash else _fetched(session, word)
             if locked and locked.approval == activation.approval:
-                return locked, place.scope
+                return locked, place.scope, activation.only
     return None
 
 
 def _fetched(session: PluginSession, word: str) -> LockedPlugin:
     user = PluginScope.each_in(session.project)[0]
-    name, requirement, origin = requests.requirement_for(
-        session, user, requests.read(user).manifest, word, AddOptions()
-    )
-    return Resolver(session, user, Manifest({requirement.marketplace: origin}, {name: requirement})).pick(
-        name, [], None
-    )
+    name, requirement, origin, *_ = Wishes(session, user, requests.read(user).manifest, AddOptions()).of([word])[0]
+    requested = Manifest({requirement.marketplace: origin}, {name: requirement})
+    return Resolver(session, user, requested).pick(name, [], None)
 
 
 def _show(shown: Review, scope: str | None) -> None:
     review.show(shown)
     for kind, names in shown.examined.names().items():
-        if names and kind is not ComponentKind.HOOK:
+        if names and kind not in (ComponentKind.HOOK, *(each.kind for each in shown.priced)):
             output.wrapped(f"{kind.shown[0].upper()}{kind.shown[1:]}: {brief(', '.join(names), 2000)}")
+    if shown.priced:
+        rows = [
+            [
+                each.name,
+                each.kind.shown.removesuffix("s"),
+                "on" if shown.wants(each.name) else "off",
+                *map(costs.shown, each.cost),
+            ]
+            for each in shown.priced
+        ]
+        output.table(["component", "kind", "state", "tokens always", "on use"], rows, right=(3, 4), shrink=0)
     by_kind = _support(shown)
     if by_kind:
         output.say()
@@ -103,6 +120,12 @@ def _as_json(shown: Review, scope: str | None) -> Json:
         "hash": locked.hash or None,
         "scope": scope,
         "parts": shown.examined.names(),
+        "only": shown.only,
+        "tokens": shown.cost._asdict(),
+        "components": [
+            {"name": each.name, "kind": each.kind, "chosen": shown.wants(each.name), "tokens": each.cost._asdict()}
+            for each in shown.priced
+        ],
         "harnesses": {
             kind: {name: each._asdict() for name, each in row.items()} for kind, row in _support(shown).items()
         },

@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Callable
 from itertools import chain
@@ -8,13 +9,15 @@ import typer
 
 from ompbridge.cli import options, output
 from ompbridge.contract import Json
+from ompbridge.contract.components import ComponentKind
 from ompbridge.journal import claude, reader
 from ompbridge.journal.stats import Group, summarise
+from ompbridge.local import places
 from ompbridge.local.places import shorten
-from ompbridge.local.text import brief, count
+from ompbridge.local.text import brief, count, some
 
 _BAR = 12
-_OVERVIEW = [Group.HARNESS, Group.DAY, Group.TOOL, Group.HOOK]
+_OVERVIEW = [Group.HARNESS, Group.DAY, Group.TOOL, Group.SKILL, Group.SERVER, Group.HOOK]
 _OVERVIEW_ROWS = 7
 
 
@@ -32,6 +35,7 @@ def stats(
     start = reader.parse_since(since)
     default = list(Group) if as_json else _OVERVIEW
     summary = summarise(chain(reader.rows(start), claude.rows(start)), [by] if by else default)
+    summary["unused"] = _unused(summary["by"])
     notices = reader.notices()
     output.warn_of_each(notices)
     if as_json:
@@ -59,6 +63,49 @@ def _show(summary: Json, limit: int | None) -> None:
     for group, rows in summary["by"].items():
         if rows:
             _SECTIONS.get(group, _usage)(group, rows, limit)
+    _show_unused(summary["unused"], limit)
+
+
+def _unused(by: Json) -> list[Json]:
+    """Of the plugins that load here, the dearest first. A skill may be recorded with or without its prefix."""
+    if not ({Group.SKILL, Group.SERVER} & by.keys() and os.path.isdir(places.plugins_dir())):
+        return []
+    from ompbridge.components.component_sources import server_name
+    from ompbridge.components.loaded import LoadedComponents
+    from ompbridge.discovery import costs
+    from ompbridge.harnesses import registry
+    from ompbridge.trust import setup
+
+    used = {group: {row["key"].replace("-", ":") for row in by.get(group, ())} for group in (Group.SKILL, Group.SERVER)}
+    found = []
+    for holdings in LoadedComponents(setup.load(options.project_at(), registry.default())).all:
+        prefix, parts = holdings.provider.prefix, holdings.provider.parts
+        for each in costs.of_each(parts._replace(agents=[]), prefix) if prefix and Group.SKILL in by else ():
+            spellings = (f"{prefix}:{each.name}", f"{prefix}:{each.alias}", each.name, each.alias)
+            if used[Group.SKILL].isdisjoint(name.replace("-", ":") for name in spellings):
+                found.append({"name": f"{prefix}:{each.name}", "kind": each.kind, "tokens": each.cost.always})
+        for server in parts.mcp_servers if prefix and Group.SERVER in by else ():
+            if server_name(prefix, server.name).replace("-", ":") not in used[Group.SERVER]:
+                found.append({"name": f"{prefix}:{server.name}", "kind": ComponentKind.MCP, "tokens": None})
+    return sorted(found, key=lambda each: (each["tokens"] is not None, -(each["tokens"] or 0)))
+
+
+def _show_unused(unused: list[Json], limit: int | None) -> None:
+    if unused:
+        names = [each["name"] for each in unused]
+        tokens = sum(each["tokens"] or 0 for each in unused)
+        output.say()
+        output.wrapped(f"Not used in that time: {some(names, limit or len(names))}.")
+        saving = f"Their descriptions take about {tokens:,} tokens of every conversation. " if tokens else ""
+        output.wrapped(f"{saving}To switch one off: ompbridge disable {names[0]}")
+
+
+def _skills(group: Group, rows: list[Json], limit: int | None) -> None:
+    ranked = sorted(rows, key=itemgetter("skill_uses"), reverse=True)[:limit]
+    chart = [
+        _Row([row["key"], _number(row["skill_uses"]), _number(row["sessions"])], row["skill_uses"]) for row in ranked
+    ]
+    _chart([group, "uses", "sessions"], chart)
 
 
 def _number(value: int) -> str:
@@ -120,4 +167,9 @@ def _hook_cells(row: Json) -> list[str]:
     return [name, _number(row["runs"]), _number(row["blocks"]), f"{row['mean_ms']:,.0f}"]
 
 
-_SECTIONS: dict[Group, Callable[[Group, list[Json], int | None], None]] = {Group.TOOL: _tools, Group.HOOK: _hooks}
+_SECTIONS: dict[Group, Callable[[Group, list[Json], int | None], None]] = {
+    Group.TOOL: _tools,
+    Group.SERVER: _tools,
+    Group.SKILL: _skills,
+    Group.HOOK: _hooks,
+}

@@ -13,8 +13,14 @@ from ompbridge.sync import bridge_target, claude_folder, claude_target, componen
 from ompbridge.sync.bridge_target import BridgeTarget
 
 
-def uninstall(scope: InScope = InstallScope.USER, harness: PluginHarnesses = None, dry_run: DryRun = False) -> None:
+def uninstall(
+    names: options.NotForPlugins = None,
+    scope: InScope = InstallScope.USER,
+    harness: PluginHarnesses = None,
+    dry_run: DryRun = False,
+) -> None:
     """Remove what install wrote, and the plugins' parts. Approvals, config and journal stay."""
+    options.refuse_plugins(names, "uninstall", "remove")
     project = options.project_at()
     is_all = options.ALL in (harness or ())
     named = options.plugin_harnesses(harness or [registry.DEFAULT])

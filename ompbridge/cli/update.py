@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -32,19 +33,30 @@ def update(
     with plugin_session(project, writes=not dry_run) as session:
         resolution = requests.update(session, place, names or [], ref)
         if not dry_run:
-            _refresh_the_rest(session, place, everything=not names)
+            _refresh_the_rest(session, place, everything=not names, told=resolution.failures)
         needs_confirmation = not installed_plugins.load(place).active.keys() >= resolution.before.lock.keys() & set(
             resolution.affected
         )
         manner = ConfirmOptions(yes, dry_run, needs_confirmation, allows_high=allow_high, shows_whole_diff=diff)
-        if not execution.execute(session, resolution, PlanOptions(sets_up=False), manner):
+        output.warn_of_each(resolution.failures[:-1])
+        try:
+            is_changed = execution.execute(session, resolution, PlanOptions(sets_up=False), manner)
+        except typer.Exit:
+            output.warn_of_each(resolution.failures[-1:])
+            raise
+        if not is_changed and (resolution.affected or not resolution.failures):
             _say_unchanged(session, place, len(resolution.affected))
+    if resolution.failures:
+        raise UserError(f"{resolution.failures[-1]} It keeps its version.")
 
 
-def _refresh_the_rest(session: PluginSession, place: PluginScope, everything: bool) -> None:
+def _refresh_the_rest(session: PluginSession, place: PluginScope, everything: bool, told: Sequence[str]) -> None:
     """Also the catalogues from which nothing is added yet, so that `search` is current."""
     own = [each for each in marketplace_registry.every(place).values() if everything and each.known_to == place.scope]
-    output.warn_of_each(list(filter(None, session.fetcher.each(session.marketplaces.try_refresh, own))))
+    faults = filter(None, session.fetcher.each(session.marketplaces.try_refresh, own))
+    output.warn_of_each(
+        [fault for fault in faults if not any(each.endswith(fault.partition(": ")[2]) for each in told)]
+    )
 
 
 def _say_unchanged(session: PluginSession, place: PluginScope, number: int) -> None:

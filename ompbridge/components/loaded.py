@@ -99,7 +99,8 @@ class ComponentSet:
         taken = []
         for kind, listed in ((ComponentKind.SKILL, found.skills), (ComponentKind.COMMAND, found.commands)):
             for document in listed:
-                taken += self._take(kind, document.name, partial(self._prompt, kind, document))
+                if self.provider.plugin or os.path.realpath(document.path) not in self.carried.own_skill_files:
+                    taken += self._take(kind, document.name, partial(self._prompt, kind, document))
         return taken
 
     @cached_property
@@ -284,6 +285,15 @@ class LoadedComponents:
     @cached_property
     def lacks_project_servers(self) -> str:
         return self._writer.lacks_servers_of(self.setup.project)
+
+    @cached_property
+    def own_skill_files(self) -> set[str]:
+        """Those that the harness finds in its own folders. A `.claude` folder may have links to the same."""
+        spec = self.setup.harness.spec
+        found: set[str] = set()
+        for folder in spec.own_folders(spec.own_prompts, self.setup.project.path):
+            found.update(os.path.realpath(f"{folder}/{name}/SKILL.md") for name in files.names_in(folder))
+        return found
 
     def own_names(self, kind: ComponentKind) -> Sequence[str]:
         return self._own_names.get(kind, ())

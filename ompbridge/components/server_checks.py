@@ -7,6 +7,7 @@ from ompbridge.contract import prompts
 from ompbridge.contract.components import ComponentKind, ServerComponent
 from ompbridge.local import files
 
+REMOTE_TYPES = ("http", "streamable-http", "sse")
 _SHAPES = {"args": list, "env": dict, "headers": dict, "command": str, "url": str, "headersHelper": str}
 
 
@@ -33,7 +34,7 @@ def check_program(server: ServerComponent, environment: dict[str, str]) -> None:
 
     definition = server.definition
     if server.url and server.kind is ComponentKind.MCP:
-        if definition.get("type", "http") not in ("http", "streamable-http", "sse"):
+        if definition.get("type", "http") not in REMOTE_TYPES:
             raise InvalidComponent(f"its type {definition['type']} cannot be carried")
         return
     written = definition.get("command", "")

@@ -32,6 +32,7 @@ class ComponentKind(StrEnum):
         return self.replace("mcp", "MCP").replace("_", " ")
 
 
+CHOOSABLE = (ComponentKind.SKILL, ComponentKind.COMMAND, ComponentKind.AGENT, ComponentKind.MCP, ComponentKind.LSP)
 ONLY_IN_CLAUDE = (ComponentKind.WORKFLOW, ComponentKind.STYLE, ComponentKind.MONITOR)
 
 

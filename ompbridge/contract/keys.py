@@ -4,6 +4,7 @@ A key that is in no table, or that has another shape, is named in the review.
 """
 
 from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 Shapes = tuple[type, ...]
@@ -65,18 +66,24 @@ FRONTMATTER = {
 }
 
 
+class DoubtKind(Enum):
+    UNKNOWN = auto()
+    UNEXAMINED = auto()
+    SHAPE = auto()
+
+
 class Doubt(NamedTuple):
     key: str
     why: str
-    is_known: bool  # so it is meant to load something
+    kind: DoubtKind
 
 
 def doubts(values: Mapping[str, Any], known: Mapping[str, Shapes]) -> Iterator[Doubt]:
     for key, value in values.items():
         if key not in known:
             if key[:1].isalpha():  # a key such as "//" stands for a comment
-                yield Doubt(key, f'"{key}" is no key that ompbridge knows', False)
+                yield Doubt(key, f'"{key}" is no key that ompbridge knows', DoubtKind.UNKNOWN)
         elif known[key] is UNEXAMINED and value:
-            yield Doubt(key, f'what Claude Code does for "{key}" is not examined', True)
+            yield Doubt(key, f'what Claude Code does for "{key}" is not examined', DoubtKind.UNEXAMINED)
         elif value and not isinstance(value, known[key]):
-            yield Doubt(key, f'"{key}" has a shape that is not understood', True)
+            yield Doubt(key, f'"{key}" has a shape that is not understood', DoubtKind.SHAPE)

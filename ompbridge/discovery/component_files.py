@@ -170,7 +170,7 @@ class _Finder:
                     found[name] = command
                 elif sources and self.reader.finds(sources[0]) and self.plugin.loads(sources[0]):
                     found[name] = command._replace(path=sources[0])
-        return list(found.values())
+        return [command for name, command in found.items() if self.plugin.wants(name)]
 
     def workflows(self) -> Iterator[PromptFile]:
         for path in self.paths("workflows", *self.declared_paths("workflows")):
@@ -229,7 +229,7 @@ class _Finder:
                     found.append(ServerDefinition(name, {}, file, (key,), bundle=declared))
                 else:
                     found += self.servers_in(key, declared) if is_path(declared) else _servers(declared, file, (key,))
-        return list({server.name: server for server in found}.values())
+        return list({server.name: server for server in found if self.plugin.wants(server.name)}.values())
 
     def servers_in(self, key: str, relative: str) -> Iterator[ServerDefinition]:
         """The file may have the servers at its top, or under the key."""

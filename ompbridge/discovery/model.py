@@ -147,6 +147,10 @@ class Plugin(NamedTuple):
 
         return integrity.damage(self.root, self.activation.hash)
 
+    def wants(self, component: str) -> bool:
+        only = self.activation.only if self.activation else None
+        return only is None or component in only
+
     def loads(self, path: str) -> bool:
         """Whether a part may come from this file. A stored plugin's come only from its locked files."""
         if not self.activation:

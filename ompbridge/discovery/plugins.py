@@ -130,15 +130,15 @@ def in_skills(reader: Reader, folder: str, scope: Scope) -> Iterator[Plugin]:
         yield Plugin(plugin_id, root, scope, PluginSource.SKILLS_DIR, version, data_dir(plugin_id), enabled)
 
 
-def _registry_file() -> str:
+def registry_file() -> str:
     return os.path.join(plugins_dir(), "installed_plugins.json")
 
 
 def _report_missing(reader: Reader, plugin_id: str, switch: PluginSwitch) -> None:
     why = "not installed"
-    if any(problem.file == _registry_file() for problem in reader.problems):
+    if any(problem.file == registry_file() for problem in reader.problems):
         why = "installed_plugins.json cannot be read"
-    elif plugin_id in install_records(reader, _registry_file()):
+    elif plugin_id in install_records(reader, registry_file()):
         why = "the scope, projectPath or installPath in installed_plugins.json does not fit here"
     cause = f"plugin {plugin_id} is enabled but {why}, so its hooks do not run"
     fix = f"Install it with: claude plugin install {plugin_id}"
@@ -164,7 +164,7 @@ def _locate(reader: Reader, plugin_id: str, scope: Scope) -> Plugin | None:
     if listed.in_place and is_path(listed.entry.get("source")):
         root = os.path.normpath(os.path.join(listed.folder, listed.entry["source"]))
         return plugin._replace(root=root, version=str(reader.json(f"{root}/{MANIFEST}").get("version", "")))
-    records = install_records(reader, _registry_file()).get(plugin_id, [])
+    records = install_records(reader, registry_file()).get(plugin_id, [])
     fitting = [record for record in records if record.applies_in(reader.project)]
     if not fitting:
         return None

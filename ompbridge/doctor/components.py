@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from ompbridge.components import skill_budget
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.discovery import settings
 from ompbridge.discovery.model import ProblemKind
@@ -23,7 +24,11 @@ def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     """Harnesses in which a plugin fares alike share a line."""
     alike: dict[tuple[str, Check], list[str]] = {}
     for setup in setups:
-        found = coverage.of_each(LoadedComponents(setup))
+        loaded = LoadedComponents(setup)
+        found = coverage.of_each(loaded)
+        crowded = skill_budget.if_near(loaded)
+        if crowded:
+            yield Check.warning("skill-budget", crowded.warning, skill_budget.FIX)
         for each in filter(lambda one: one.counts, found):
             alike.setdefault((each.provider.title, _check(each)), []).append(setup.harness.title)
         is_told = any(gap.fix == coverage.SYNC for gap in _gaps(found))

@@ -183,6 +183,7 @@ class Dispatcher:
 
     def activate(self, ctx: EventContext, skill: str) -> None:
         frontmatter = self.setup(ctx).found.frontmatter
+        self.recorder.skill(skill.removeprefix("/"))
         name = f"{HookSource.SKILL}:{skill.removeprefix('/')}"
         if any(name in names_of(hook) for hook in frontmatter.hooks()):
             self.memory.update(Key.SKILLS, lambda skills: sorted({*(skills or ()), name}))

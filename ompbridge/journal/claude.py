@@ -1,6 +1,7 @@
 """Reads Claude Code's own transcripts as if they were journal rows."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -9,6 +10,8 @@ from ompbridge.contract import Json
 from ompbridge.contract.tools import FILE_WRITERS
 from ompbridge.journal.rows import RowKind
 from ompbridge.local import files, places
+
+_TYPED = re.compile(r"<command-name>([^<]+)</command-name>")
 
 
 def rows(since: float = 0) -> Iterator[Json]:
@@ -33,16 +36,20 @@ class _Transcript:
     def __init__(self) -> None:
         self.calls: dict[str, Json] = {}
         self.usages: dict[str, Json] = {}
+        self.skills: dict[str, Json] = {}
         self.project = ""
 
     def rows(self) -> list[Json]:
-        return [*self.calls.values(), *self.usages.values()]
+        return [*self.calls.values(), *self.usages.values(), *self.skills.values()]
 
     def add(self, row: Json) -> None:
         message = row["message"]
         self.project = self.project or _text(row.get("cwd"))
         when = datetime.fromisoformat(row["timestamp"]).timestamp()
         common = {"time": when, "harness": "claude", "session": _text(row["sessionId"]), "project": self.project}
+        typed = _TYPED.search(_text(message["content"])[:500])
+        if typed and "<command-message>" in message["content"][:20]:  # a built-in command starts otherwise
+            self._add_skill(typed[1], row["uuid"], common)
         if isinstance(message["content"], list):
             for block in message["content"]:
                 self._add_block(block, common)
@@ -50,12 +57,17 @@ class _Transcript:
             # Each block of a reply is a row that repeats the usage; the last has the final counts.
             self.usages[message["id"]] = common | _usage(message, row.get("costUSD"))
 
+    def _add_skill(self, name: str, key: str, common: Json) -> None:
+        self.skills[key] = common | {"kind": RowKind.SKILL, "id": f"skill {key}", "skill": name.removeprefix("/")}
+
     def _add_block(self, block: Json, common: Json) -> None:
         if block["type"] == "tool_use":
             tool = _text(block["name"])
             file = _text(files.table_at(block, "input").get("file_path")) if tool in FILE_WRITERS else None
             fields = {"kind": RowKind.TOOL, "id": block["id"], "tool": tool, "ok": True, "file": file}
             self.calls[block["id"]] = common | fields
+            if tool == "Skill":
+                self._add_skill(_text(files.table_at(block, "input").get("skill")), block["id"], common)
         elif block["type"] == "tool_result" and block.get("is_error") and block["tool_use_id"] in self.calls:
             self.calls[block["tool_use_id"]] |= {"ok": False, "file": None}
 

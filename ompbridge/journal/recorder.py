@@ -57,6 +57,9 @@ class Recorder:
         if self.config.han:
             self._han.tool(call.name, ok, changed)
 
+    def skill(self, name: str) -> None:
+        self._add(RowKind.SKILL, skill=name[:200])
+
     def usage(self, message: Message) -> None:
         usage = message.usage
         if usage is None or not (usage.input or usage.output or usage.cache_read):

@@ -15,6 +15,7 @@ class RowKind(StrEnum):
     HOOK = "hook"
     TOOL = "tool"
     USAGE = "usage"
+    SKILL = "skill"  # a skill or command was loaded
 
 
 class NoDecision(StrEnum):

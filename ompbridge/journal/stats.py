@@ -21,6 +21,8 @@ class Group(StrEnum):
     TOOL = "tool"
     HOOK = "hook"
     HARNESS = "harness"
+    SKILL = "skill"
+    SERVER = "server"
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Tally:
     sessions: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     tool_calls: int = 0
+    skill_uses: int = 0
     failures: int = 0
     input: int = 0
     output: int = 0
@@ -43,6 +46,8 @@ class Tally:
             self.failures += not row.get("ok", True)
             if row.get("file") and isinstance(row["file"], str):
                 self.files.add(row["file"])
+        elif row["kind"] == RowKind.SKILL:
+            self.skill_uses += 1
         elif row["kind"] == RowKind.USAGE:
             self.input += row.get("input", 0)
             self.output += row.get("output", 0)
@@ -58,6 +63,7 @@ class Tally:
             "sessions": len(self.sessions),
             "tool_calls": self.tool_calls,
             "tool_failures": self.failures,
+            "skill_uses": self.skill_uses,
             "files_changed": len(self.files),
             "input_tokens": self.input,
             "output_tokens": self.output,
@@ -111,6 +117,8 @@ def summarise(rows: Iterable[Json], groups: Sequence[Group]) -> Json:
             continue
         row = _counted_once(row, counted)
         row[Group.DAY] = _day(int(row["time"]) // 900)
+        if str(row.get(Group.TOOL)).startswith("mcp__"):
+            row[Group.SERVER] = row[Group.TOOL].split("__")[1]
         totals.add(row)
         for group, tallies in by.items():
             if group in row:

@@ -101,6 +101,8 @@ class ComponentSpec(NamedTuple):
     absent: str = ""  # why it takes none
     folder: str = ""  # for skills in the `SKILL.md` format, under ~ or {user}
     project_folder: str = ""
+    list_budget: int = 0  # the characters of its list of skills, past which it offers no more
+    list_line: str = ""  # one skill's line there, with {name}
 
 
 class LiveSpec(NamedTuple):

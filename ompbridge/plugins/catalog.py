@@ -43,6 +43,15 @@ class Catalog(NamedTuple):
         near = suggestion(name, entries) or " See what it has with: ompbridge search"
         raise UserError(f"the marketplace {self.name} has no such plugin.{near}")
 
+    def successor_of(self, name: str) -> str:
+        """The entry that `renames` leads to, or else the name itself."""
+        renames, entries = files.table_at(self.document, "renames"), self.entries()
+        found = name
+        for _ in renames:
+            if found not in entries and isinstance(renames.get(found), str):
+                found = renames[found]
+        return sources.checked_name(found) if found in entries else name
+
     def source_of(self, entry: Json) -> Source:
         listed = entry.get("source")
         if isinstance(listed, dict):

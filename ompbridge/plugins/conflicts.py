@@ -12,10 +12,14 @@ from ompbridge.state.installed_plugins import PluginScope
 
 def in_claude(project: Project) -> list[Plugin]:
     """The plugins that Claude Code has installed itself, and would load here."""
+    return [plugin for plugin in installed_by_claude(project) if plugin.enabled]
+
+
+def installed_by_claude(project: Project) -> list[Plugin]:
     reader = Reader(project)
     own = added.read(reader)
     layers = [own.without_own_switches(layer) for layer in settings.read_layers(reader, claude_json=False)]
-    return [plugin for plugin in plugins.installed(reader, layers, ()) if plugin.enabled]
+    return plugins.installed(reader, layers, ())
 
 
 def refuse_claudes_copy(project: Project, place: PluginScope, name: str, is_added: bool) -> None:
@@ -29,7 +33,7 @@ def refuse_claudes_copy(project: Project, place: PluginScope, name: str, is_adde
             )
         if place.scope is Scope.USER and plugin.scope is Scope.USER:
             cause = f"Claude Code has installed it as {plugin.id}, and the bridge runs that copy in your other agents"
-            fix = f"To have ompbridge lock and update it, first run: claude plugin uninstall {plugin.id} --keep-data"
+            fix = "To have ompbridge lock and update it, run: ompbridge import"
             raise UserError(f"{cause}. {fix}")
 
 

@@ -49,6 +49,21 @@ def hand_over(place: PluginScope, old: InstalledPlugin | None, new: InstalledPlu
         files.write_atomic(owner_file, plugin.options_key.encode(), sync=False)
 
 
+def take_over(place: PluginScope, name: str, earlier: str) -> None:
+    """Moves a predecessor's data here. A link stays in its place, for the conversations that still run that one."""
+    folder = folder_of(place, name)
+    if earlier and os.path.isdir(earlier) and not os.path.islink(earlier) and not files.names_in(folder):
+        os.replace(earlier, folder)
+        os.symlink(os.path.basename(folder), earlier)
+
+
+def give_back(place: PluginScope, name: str, earlier: str) -> None:
+    folder = folder_of(place, name)
+    if os.path.islink(earlier) and os.path.realpath(earlier) == os.path.realpath(folder):
+        os.unlink(earlier)
+        os.replace(folder, earlier)
+
+
 def _aside(folder: str, owner: str) -> str:
     """No plugin's id comes to a name with a dot."""
     return f"{folder}.{digest(owner)[:12]}"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.discovery.integrity import SCHEME
+from ompbridge.discovery.plugins import is_path
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
 from ompbridge.local.formats import jsontext
@@ -14,6 +15,7 @@ from ompbridge.local.secrets import without_credentials
 from ompbridge.local.stamps import digest
 from ompbridge.plugins import sources
 from ompbridge.plugins.entry_secrets import holds_secret
+from ompbridge.plugins.layouts import Layout
 from ompbridge.plugins.manifest import Manifest, Requirement, project_of
 from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
 from ompbridge.plugins.versioned_toml import VersionedToml
@@ -21,7 +23,7 @@ from ompbridge.state import installed_plugins
 from ompbridge.state.installed_plugins import MANIFEST_FILE, PluginScope, approval_of
 
 VERSION = 1
-VERSION_WITH_ENTRY_HASH = 2  # a reader of version 1 would take such a plugin to have no entry
+NEWEST_VERSION = 2  # only for a lock that a reader of version 1 would misread
 _HEADER = f"# Written by ompbridge from {MANIFEST_FILE}. Commit it, and do not edit it.\n"
 
 
@@ -44,6 +46,8 @@ class LockedPlugin(NamedTuple):
     requires: tuple[Dependency, ...] = ()
     catalogue_pin: str = ""  # the commit of the marketplace that listed it, where its files lie elsewhere
     missing_entry: str = ""  # the hash of an entry that the file leaves out, until that entry has been looked up
+    layout: Layout = Layout.PLUGIN
+    without: tuple[str, ...] = ()  # the submodules that could not be fetched, which no machine then takes
 
     @property
     def id(self) -> str:
@@ -111,7 +115,7 @@ def disagreements(manifest: Manifest, lock: Lock) -> Iterator[tuple[str, str]]:
 
 def load(place: PluginScope) -> Lock:
     fix = "Take either side whole (git checkout --theirs ompbridge.lock), then run: ompbridge sync"
-    document = VersionedToml(place.lock_file, VERSION_WITH_ENTRY_HASH, fix)
+    document = VersionedToml(place.lock_file, NEWEST_VERSION, fix)
     lock = {}
     for name, table in sorted(document.tables("plugins").items()):
         with document.at(name):
@@ -132,20 +136,23 @@ def shows_a_secret(place: PluginScope, lock: Lock) -> bool:
 
 
 def _locked(name: str, table: Json, project: str) -> LockedPlugin:
-    keys = ("ref", "commit", "release", "version", "hash", "entry", "entry_hash", "catalogue")
+    keys = ("ref", "commit", "release", "version", "hash", "entry", "entry_hash", "catalogue", "layout")
     texts = {key: table.get(key, "") for key in keys}
     if not all(isinstance(value, str) for value in texts.values()) or not isinstance(table.get("requires", []), list):
         raise UserError("it has a value of the wrong type")
+    without = table.get("without", [])
+    if texts["layout"] not in list(Layout) or not (isinstance(without, list) and all(map(is_path, without))):
+        raise UserError('its "layout" or "without" is not one that this ompbridge knows')
     if not re.fullmatch(f"{SCHEME}[0-9a-f]{{64}}", texts["hash"]):
         raise UserError("its hash is missing, or of a kind that this ompbridge does not know")
     origin = sources.of_table(files.table_at(table, "from"), project)
     source = sources.of_table(files.table_at(table, "source"), project)._replace(ref="")
     if source.kind in (SourceKind.LINK, SourceKind.FILE, SourceKind.URL):
         raise UserError(f"a {source.kind} source cannot be locked")
-    if source.kind in GIT_KINDS and not re.fullmatch("[0-9a-f]{40}", texts["commit"]):
-        raise UserError("its commit is not 40 hex digits")
-    if not re.fullmatch("([0-9a-f]{40})?", texts["catalogue"]):
-        raise UserError("its catalogue's commit is not 40 hex digits")
+    if source.kind in GIT_KINDS and not re.fullmatch(sources.COMMIT, texts["commit"]):
+        raise UserError("its commit is not 40 or 64 hex digits")
+    if not re.fullmatch(f"({sources.COMMIT})?", texts["catalogue"]):
+        raise UserError("its catalogue's commit is not 40 or 64 hex digits")
     entry = None if jsontext.too_deep(texts["entry"]) else files.parse_row((texts["entry"] or "{}").encode())
     if entry is None:
         raise UserError("its entry is not a JSON object")
@@ -165,6 +172,8 @@ def _locked(name: str, table: Json, project: str) -> LockedPlugin:
         requires=requires,
         catalogue_pin=texts["catalogue"] if origin.kind in GIT_KINDS else "",
         missing_entry=texts["entry_hash"],
+        layout=Layout(texts["layout"]),
+        without=tuple(without),
     )
 
 
@@ -181,7 +190,7 @@ def dependency_of(listed: Any) -> Dependency:
 
 def render(place: PluginScope, lock: Lock) -> str:
     """Each plugin has a block of its own, so that two branches which add one each seldom conflict."""
-    version = VERSION_WITH_ENTRY_HASH if any(map(_entry_hash, lock.values())) else VERSION
+    version = NEWEST_VERSION if any(map(_needs_newest_version, lock.values())) else VERSION
     blocks = [f"{_HEADER}version = {version}\n"]
     for name, locked in sorted(lock.items()):
         if locked.hash:
@@ -190,6 +199,12 @@ def render(place: PluginScope, lock: Lock) -> str:
                 f"[plugins.{name if re.fullmatch('[A-Za-z0-9_-]+', name) else _toml(name)}]\n{''.join(lines)}"
             )
     return "\n".join(blocks)
+
+
+def _needs_newest_version(locked: LockedPlugin) -> bool:
+    is_git = locked.source.kind in GIT_KINDS
+    has_new_ref = is_git and (sources.is_range(locked.ref) or len(locked.pin) > 40)
+    return bool(_entry_hash(locked) or locked.layout or locked.without or has_new_ref or locked.catalogue_pin[40:])
 
 
 def _entry_hash(locked: LockedPlugin) -> str:
@@ -209,6 +224,8 @@ def _table(locked: LockedPlugin, project: str) -> Json:
         "ref": locked.ref,
         "source": sources.to_table(locked.source, project),
         "commit" if locked.source.kind in GIT_KINDS else "release": locked.pin,
+        "layout": str(locked.layout),
+        "without": list(locked.without),
         "hash": locked.hash,
         "requires": [
             {"name": each.name, "marketplace": each.marketplace, "version": each.range} for each in locked.requires

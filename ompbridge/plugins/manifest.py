@@ -13,6 +13,8 @@ from ompbridge.plugins.versioned_toml import VersionedToml, refuse_unknown_keys
 from ompbridge.state.installed_plugins import CLAUDE, PluginScope
 
 VERSION = 1
+NEWEST_VERSION = 2  # only for a file that asks for something which a reader of version 1 does not know
+_LONG_LIST = 80
 _SOURCE_KEYS = (*map(str, SourceKind), "ref")
 _NEW_FILE = f"# The plugins that ompbridge manages. After an edit, run: ompbridge sync\nversion = {VERSION}\n"
 
@@ -24,6 +26,14 @@ class Requirement(NamedTuple):
     source: Source | None = None  # without its ref
     ref: str = ""
     harnesses: tuple[str, ...] | None = None  # None for all
+    only: tuple[str, ...] | None = None  # the skills, commands, agents and servers that are wanted; None for all
+
+    @property
+    def needs_newest_version(self) -> bool:
+        source = self.source
+        is_new_source = source is not None and (source.kind is SourceKind.MCP or source.path.endswith(".md"))
+        is_git_range = sources.is_range(self.ref) and not (source and source.kind is SourceKind.NPM)
+        return self.only is not None or is_new_source or is_git_range
 
     @property
     def is_link(self) -> bool:
@@ -44,8 +54,16 @@ def project_of(place: PluginScope) -> str:
     return place.folder if place.identity else ""
 
 
+def refuse_if_not_shared(place: PluginScope, origin: Source) -> None:
+    """A project's source must be one that teammates have."""
+    sources.to_table(origin, project_of(place))
+    if place.identity and origin.address.startswith("file:"):
+        fix = "Add it from an address that your team can reach, or at user scope."
+        raise UserError(f"{origin.shown} is a path of this machine, so nobody else could sync it. {fix}")
+
+
 def load(place: PluginScope) -> Manifest:
-    document = VersionedToml(place.manifest_file, VERSION, "Resolve it.")
+    document = VersionedToml(place.manifest_file, NEWEST_VERSION, "Resolve it.")
     for key in document.values:
         with document.at(key):
             refuse_unknown_keys({key: None}, ("version", "marketplaces", "plugins"))
@@ -61,19 +79,24 @@ def load(place: PluginScope) -> Manifest:
 
 
 def _requirement(table: Json, project: str) -> Requirement:
-    refuse_unknown_keys(table, ("marketplace", *_SOURCE_KEYS, "path", "harnesses"))
+    refuse_unknown_keys(table, ("marketplace", *_SOURCE_KEYS, "path", "harnesses", "only"))
     harnesses = table.get("harnesses")
     names = (*harness_names(), CLAUDE)
     if harnesses is not None and not (isinstance(harnesses, list) and all(each in names for each in harnesses)):
         raise UserError(f'"harnesses" must be a list of {", ".join(names)}')
-    requirement = Requirement(harnesses=None if harnesses is None else tuple(harnesses))
+    only = table.get("only")
+    if only is not None and not (isinstance(only, list) and all(isinstance(each, str) for each in only)):
+        raise UserError('"only" must be a list of the names of skills, commands, agents and servers')
+    requirement = Requirement(
+        harnesses=None if harnesses is None else tuple(harnesses), only=None if only is None else tuple(only)
+    )
     if "marketplace" not in table:
         source = sources.of_table(table, project)
         if source.path and source.kind in (SourceKind.LINK, SourceKind.FILE, SourceKind.URL):
             raise UserError(f'"{source.kind}" takes no "path", since it names the plugin or its catalogue itself')
         return requirement._replace(source=source._replace(ref=""), ref=source.ref)
     if any(key in table for key in (*SourceKind, "path")) or not isinstance(table.get("ref", ""), str):
-        raise UserError('beside "marketplace" it can have only "ref", which is text, and "harnesses"')
+        raise UserError('beside "marketplace" it can have only "ref", which is text, "harnesses" and "only"')
     return requirement._replace(
         marketplace=sources.checked_name(table["marketplace"], "marketplace"), ref=table.get("ref", "")
     )
@@ -93,6 +116,9 @@ def render(place: PluginScope, before: Manifest, after: Manifest) -> str | None:
     document = toml_edits.parse(text)
     _edit(document, "marketplaces", before.marketplaces, after.marketplaces, project_of(place))
     _edit(document, "plugins", before.plugins, after.plugins, project_of(place))
+    had, has = (any(each.needs_newest_version for each in one.plugins.values()) for one in (before, after))
+    if had or has:
+        document["version"] = NEWEST_VERSION if has else VERSION
     mark = "\ufeff" if (files.read_text(place.manifest_file) or "").startswith("\ufeff") else ""
     return mark + toml_edits.dumps(document, before.text or "")
 
@@ -116,8 +142,17 @@ def _edit(
                 del section[name][field]
             section[name].update(wanted)
         else:
-            pairs = ", ".join(f"{field} = {tomlkit.item(each).as_string()}" for field, each in wanted.items())
+            pairs = ", ".join(f"{field} = {_as_toml(each)}" for field, each in wanted.items())
             section[name] = tomlkit.value(f"{{ {pairs} }}")
+
+
+def _as_toml(value: Any) -> str:
+    """A long list has a line for each member."""
+    import tomlkit
+
+    item = tomlkit.item(value)
+    text: str = item.as_string()
+    return item.multiline(True).as_string() if isinstance(value, list) and len(text) > _LONG_LIST else text
 
 
 def _table(value: Source | Requirement, project: str) -> Json:
@@ -128,4 +163,6 @@ def _table(value: Source | Requirement, project: str) -> Json:
         table["ref"] = value.ref
     if value.harnesses is not None:
         table["harnesses"] = list(value.harnesses)
+    if value.only is not None:
+        table["only"] = list(value.only)
     return table

@@ -14,6 +14,7 @@ from ompbridge.plugins.catalog import Catalog
 from ompbridge.plugins.sources import Source, SourceKind
 from ompbridge.state.installed_plugins import CLAUDE, PluginScope
 
+NO_MARKETPLACE = "direct"  # the second half of the id of a plugin that no catalogue lists
 OWN_NAME = re.compile(r"ompbridge(-[0-9a-f]{12})?")  # of those that are generated for Claude Code
 
 
@@ -26,14 +27,14 @@ class Marketplace(NamedTuple):
 
 def every(place: PluginScope) -> dict[str, Marketplace]:
     """Of two with one name, the project's counts before the user's, and that before Claude Code's."""
-    found = _known_to_claude()
+    found = known_to_claude()
     for each in dict.fromkeys([PluginScope(Scope.USER, places.config_dir()), place]):
         for name, origin in manifest.load(each).marketplaces.items():
             found[name] = Marketplace(name, origin, each.scope)
     return dict(sorted(found.items()))
 
 
-def _known_to_claude() -> dict[str, Marketplace]:
+def known_to_claude() -> dict[str, Marketplace]:
     found = {}
     for name, record in files.lenient_json(known_marketplaces_file()).items():
         try:
@@ -43,6 +44,16 @@ def _known_to_claude() -> dict[str, Marketplace]:
         if sources.is_name(name) and not OWN_NAME.fullmatch(name):
             found[name] = Marketplace(name, origin, CLAUDE, str(record.get("installLocation", "")))
     return found
+
+
+def refuse_name(catalogue: Catalog, present: dict[str, Source]) -> None:
+    name = catalogue.name
+    if OWN_NAME.fullmatch(name) or name == NO_MARKETPLACE:
+        raise UserError(f"its name, {name}, is one that ompbridge uses itself. Its owner has to choose another.")
+    earlier = present.get(name, catalogue.origin)
+    if not earlier.is_same_place(catalogue.origin):
+        fix = f"First run: ompbridge marketplace remove {name}"
+        raise UserError(f"you have another marketplace named {name}, from {earlier.shown}. {fix}")
 
 
 def cache_dir(origin: Source) -> str:

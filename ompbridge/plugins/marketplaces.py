@@ -4,10 +4,11 @@ import os
 from contextlib import suppress
 
 from ompbridge.contract.marketplace_lists import MarketplaceLists
+from ompbridge.discovery.component_files import declared_paths
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
-from ompbridge.local.text import suggestion
-from ompbridge.plugins import catalog, marketplace_registry
+from ompbridge.local.text import brief, suggestion
+from ompbridge.plugins import catalog, marketplace_registry, official
 from ompbridge.plugins.catalog import Catalog
 from ompbridge.plugins.fetch.fetcher import Fetcher, error_context
 from ompbridge.plugins.fetch.git import Commit, Repository
@@ -90,7 +91,16 @@ class CatalogFetcher:
         for each in candidates.values():
             if each not in permitted and name in self._names(each):
                 self.refuse_if_forbidden(each.origin)
+        for each in permitted:
+            self._refuse_a_skill(name, each)
         raise UserError(f"no marketplace has such a plugin.{_advice(name, list(seen.values()), faults)}")
+
+    def _refuse_a_skill(self, name: str, marketplace: Marketplace) -> None:
+        catalogue = self._fresh.get(marketplace.origin)
+        for plugin, entry in catalogue.entries().items() if catalogue else ():
+            if name in (os.path.basename(path.rstrip("/")) for path in declared_paths(entry.get("skills"))):
+                command = f"ompbridge add {brief(plugin)}@{marketplace.name} --only {name}"
+                raise UserError(f"it is no plugin, but a skill of one. Add it with: {command}")
 
     def _names(self, marketplace: Marketplace) -> set[str]:
         """Also those that it has renamed, so that the user hears of that."""
@@ -140,7 +150,7 @@ def _keep(commit: Commit, folder: str) -> None:
 
 def _advice(name: str, listed: list[set[str]], faults: list[str]) -> str:
     if not listed:
-        return " Add one with: ompbridge marketplace add owner/repo. For a folder, put ./ before its name."
+        return f" For a folder, put ./ before its name. {official.NONE_IS_KNOWN}"
     near = suggestion(name, set().union(*listed))
     if faults:
         return f"{near} One could not be refreshed: {faults[0]}"

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ompbridge.contract import Json
 from ompbridge.plugins import contents, direct
-from ompbridge.plugins.direct import NO_MARKETPLACE, Listing
+from ompbridge.plugins.direct import Listing
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.fetch.git import NoSuchRef
 from ompbridge.plugins.lock import Lock, LockedPlugin
 from ompbridge.plugins.manifest import Manifest
+from ompbridge.plugins.marketplace_registry import NO_MARKETPLACE
 from ompbridge.plugins.plugin_session import Mismatch, PluginSession
 from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
 from ompbridge.state.installed_plugins import PluginRecord
@@ -61,6 +62,8 @@ def _of_listing(session: PluginSession, manifest: Manifest, locked: LockedPlugin
             found = f"the lock takes its files from {locked.source.shown}, which {origin} does not name"
         elif _without_version(listing.locked_entry) != _without_version(locked.entry):
             found = f"the lock has a marketplace entry for it that {origin} does not give"
+        elif listing.layout != locked.layout:
+            found = f"the lock arranges its files otherwise than {origin} has them"
         elif listing.marketplace != locked.marketplace:
             found = f"the lock calls its marketplace {locked.marketplace}, which {origin} does not"
         else:
@@ -78,12 +81,19 @@ def _listings(session: PluginSession, manifest: Manifest, locked: LockedPlugin) 
     for origin in (*pinned, present):
         try:
             if is_direct:
-                yield direct.listing_in(session, origin, locked.name)
+                yield from _as_direct(session, origin, locked.name)
             else:
                 yield from _in_catalogue(session, origin, locked)
         except NoSuchRef:
             if origin == present:
                 raise
+
+
+def _as_direct(session: PluginSession, origin: Source, name: str) -> Iterator[Listing]:
+    """The folder as it is counts too: it is the source's own content, whatever else the source would give."""
+    if origin.kind not in (SourceKind.FILE, SourceKind.URL, SourceKind.MCP):
+        yield direct.as_it_is(session, origin, name)
+    yield direct.listing_in(session, origin, name)
 
 
 def _in_catalogue(session: PluginSession, origin: Source, locked: LockedPlugin) -> Iterator[Listing]:

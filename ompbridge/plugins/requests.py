@@ -1,29 +1,50 @@
 """What each command asks for: a new manifest and a new lock, and the plugins whose state is to follow them."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from ompbridge.contract import Json
 from ompbridge.contract.scopes import Scope
 from ompbridge.local import places
 from ompbridge.local.errors import UserError
 from ompbridge.local.files import read_text
-from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import brief, suggestion
-from ompbridge.plugins import conflicts, direct, lock, manifest, marketplace_registry, provenance, sources, worktrees
+from ompbridge.plugins import (
+    choices,
+    conflicts,
+    contents,
+    data_folders,
+    lock,
+    manifest,
+    provenance,
+    worktrees,
+)
+from ompbridge.plugins.choices import Choosable
 from ompbridge.plugins.fetch.fetcher import error_context
+from ompbridge.plugins.layouts import LOOKED_FOR
 from ompbridge.plugins.lock import Lock
 from ompbridge.plugins.manifest import Manifest, Requirement
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.resolver import Resolver
-from ompbridge.plugins.sources import Source, SourceKind
+from ompbridge.plugins.wishes import AddOptions, Picker, Wish, Wishes, marketplace_of
 from ompbridge.state import installed_plugins
-from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE, PluginScope
+from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE, OptionValues, PluginScope
 
 
 class ScopeFiles(NamedTuple):
     manifest: Manifest
     lock: Lock
+
+
+class Predecessor(NamedTuple):
+    """A plugin under another name or manager, whose data, options and switches go to its successor."""
+
+    id: str
+    data: str  # its folder
+    options: OptionValues
+    is_off: bool = False
 
 
 class Resolution(NamedTuple):
@@ -32,14 +53,9 @@ class Resolution(NamedTuple):
     after: ScopeFiles
     affected: Collection[str]  # other plugins stay as they are, so that only `sync` acts on a stranger's lock
     forgotten: Collection[str] = ()  # their approvals, options and files go too
-
-
-class AddOptions(NamedTuple):
-    """How `add` was called."""
-
-    ref: str = ""
-    harnesses: tuple[str, ...] | None = None
-    link: bool = False
+    inherited: Mapping[str, Predecessor] = {}  # by the name of the plugin that takes its place
+    renamed: Mapping[str, str] = {}  # the new name for each old one
+    failures: Sequence[str] = ()  # of plugins that stay as they are, though they were named
 
 
 def enter(session: PluginSession, place: PluginScope) -> ScopeFiles:
@@ -59,24 +75,89 @@ def read(place: PluginScope) -> ScopeFiles:
 
 
 def add(session: PluginSession, place: PluginScope, words: Sequence[str], wanted: AddOptions) -> Resolution:
+    present = enter(session, place)
+    return add_wished(session, place, Wishes(session, place, present.manifest, wanted).of(words), wanted.pick_skills)
+
+
+def add_wished(
+    session: PluginSession, place: PluginScope, wishes: Sequence[Wish], pick_skills: Picker | None = None
+) -> Resolution:
     before = enter(session, place)
-    found = session.fetcher.each(lambda word: requirement_for(session, place, before.manifest, word, wanted), words)
     new = before.manifest._replace(
         marketplaces=dict(before.manifest.marketplaces), plugins=dict(before.manifest.plugins)
     )
-    for name, requirement, origin in found:
+    for name, requirement, origin, *_ in wishes:
         with error_context(name):
             conflicts.refuse_claudes_copy(session.project, place, name, name in before.manifest.plugins)
             if requirement.marketplace:
                 new.marketplaces[requirement.marketplace] = origin
             new.plugins[name] = _merged(place, name, new.plugins.get(name), requirement)
-            sources.to_table(origin, manifest.project_of(place))  # refuses a folder that teammates would lack
-            if place.identity and origin.address.startswith("file:") and name not in before.manifest.plugins:
-                fix = "Add it from an address that your team can reach, or at user scope."
-                raise UserError(f"{origin.shown} is a path of this machine, so nobody else could sync it. {fix}")
-    names = [name for name, _, _ in found]
+            if name not in before.manifest.plugins:
+                manifest.refuse_if_not_shared(place, origin)
+    names = [wish.name for wish in wishes]
     before = _with_entries(session, before, names)
-    return _resolved(session, place, before, new, names, _not_as_typed(session, place, before.lock, new, names))
+    forged = _not_as_typed(session, place, before.lock, new, names)
+    resolution = resolved(session, place, before, new, names, forged)
+    _choose(session, resolution, wishes, pick_skills)
+    return resolution
+
+
+def _choose(session: PluginSession, resolution: Resolution, wishes: Sequence[Wish], pick_skills: Picker | None) -> None:
+    """Enters each choice in the new manifest. With several plugins, a word has to name a component of only one."""
+    requirements = resolution.after.manifest.plugins
+    offered: dict[str, list[Choosable]] = {}
+    for wish in wishes:
+        locked = resolution.after.lock[wish.name]
+        is_new = wish.name not in resolution.before.manifest.plugins
+        with error_context(wish.name):
+            root = session.files_of(locked) if is_new or wish.only else ""
+            parts = choices.all_parts(root, locked.entry) if root else None
+            if is_new and parts and not (any(parts) or locked.requires or _declares_hooks(root, locked.entry)):
+                raise UserError(f"{locked.source.shown} holds nothing to add. ompbridge looked for {LOOKED_FOR}.")
+        asks = pick_skills and wish.is_loose and parts and len(parts.skills) > 1
+        offered[wish.name] = choices.offered_by(parts, wish.name) if parts and (wish.only or asks) else []
+        chosen: list[str] = []
+        for word in wish.only:
+            chosen += choices.meant_by(word, offered[wish.name])
+        if pick_skills and asks and not wish.only:
+            chosen = pick_skills(f"Skills of {wish.name}", offered[wish.name])
+            chosen = [] if set(chosen) == {each.name for each in offered[wish.name]} else chosen
+        if chosen:
+            requirement = requirements[wish.name]
+            requirements[wish.name] = requirement._replace(only=tuple(sorted({*chosen, *(requirement.only or ())})))
+    everything = list(chain.from_iterable(offered.values()))
+    for wish in wishes:
+        has_any = any(choices.meant_by(word, offered[wish.name]) for word in wish.only)
+        for word in wish.only:
+            if not (has_any and choices.meant_by(word, everything)):
+                raise UserError(f"{wish.name}: {choices.unknown(word, offered[wish.name])}")
+
+
+def _declares_hooks(root: str, entry: Json) -> bool:
+    held = contents.read(root, entry)
+    return bool(held.value("hooks") or held.declared["hooks/hooks.json"])
+
+
+def switch(session: PluginSession, place: PluginScope, name: str, component: str, is_on: bool) -> Resolution:
+    """Changes the choice of a plugin's components. One that wants them all is no choice."""
+    before = enter(session, place)
+    name = _present(session, place, before, name)
+    activation = installed_plugins.load(place).active.get(name)
+    if name not in before.manifest.plugins:
+        raise UserError(f"{name}: it is here only as a dependency. First run: ompbridge add {name}{place.option}")
+    if activation is None or (activation.hash and activation.approval != before.lock[name].approval):
+        raise UserError(f"{name}: it waits for your review. First run: ompbridge sync")
+    offered = choices.offered_by(choices.all_parts(activation.root, activation.entry), name)
+    meant = choices.meant_by(component, offered)
+    if not meant:
+        raise UserError(f"{name}: {choices.unknown(component, offered)}")
+    requirement = before.manifest.plugins[name]
+    everything = {each.name for each in offered}
+    chosen = everything if requirement.only is None else set(requirement.only)
+    chosen = chosen.union(meant) if is_on else chosen.difference(meant)
+    requirement = requirement._replace(only=None if chosen >= everything else tuple(sorted(chosen)))
+    new = before.manifest._replace(plugins=before.manifest.plugins | {name: requirement})
+    return resolved(session, place, _with_entries(session, before, [name]), new, [name], ())
 
 
 def _with_entries(session: PluginSession, files: ScopeFiles, names: Collection[str]) -> ScopeFiles:
@@ -102,48 +183,6 @@ def _not_as_typed(
     return forged
 
 
-def requirement_for(
-    session: PluginSession, place: PluginScope, present: Manifest, word: str, wanted: AddOptions
-) -> tuple[str, Requirement, Source]:
-    """The plugin that a word of the user's names, and where its marketplace or source is."""
-    requirement = Requirement(ref=wanted.ref, harnesses=wanted.harnesses)
-    with error_context(brief(without_credentials(word), 200)):
-        if wanted.link or not sources.is_name(word) or _is_plugin_folder(word, present):
-            source = _source(word, wanted)
-            name = direct.listing_in(session, source).name
-            return name, requirement._replace(source=source._replace(ref=""), ref=source.ref), source
-        name, _, marketplace = word.partition("@")
-        earlier = present.plugins.get(name)
-        if earlier and earlier.source and not marketplace:
-            return name, requirement._replace(source=earlier.source), earlier.source
-        found = _marketplace(session, place, name, marketplace or (earlier.marketplace if earlier else ""))
-        return name, requirement._replace(marketplace=found.name), found.origin
-
-
-def _is_plugin_folder(word: str, present: Manifest) -> bool:
-    """A bare word is a name, unless it is plainly the folder of a plugin."""
-    return word not in present.plugins and os.path.isdir(f"{word}/.claude-plugin")
-
-
-def _source(word: str, wanted: AddOptions) -> Source:
-    source = sources.typed(word)
-    if wanted.link and source.kind is not SourceKind.FOLDER:
-        raise UserError("--link uses a folder in place, and this is none. Name the plugin's folder.")
-    return sources.at_ref(source._replace(kind=SourceKind.LINK) if wanted.link else source, wanted.ref)
-
-
-def _marketplace(
-    session: PluginSession, place: PluginScope, name: str, marketplace: str
-) -> marketplace_registry.Marketplace:
-    candidates = marketplace_registry.every(place)
-    if not marketplace:
-        return session.marketplaces.having(name, candidates)
-    if marketplace not in candidates:
-        near = suggestion(marketplace, candidates) or " Add it with: ompbridge marketplace add"
-        raise UserError(f"there is no marketplace {marketplace}.{near}")
-    return candidates[marketplace]
-
-
 def _merged(place: PluginScope, name: str, earlier: Requirement | None, requirement: Requirement) -> Requirement:
     """Adding a plugin again takes nothing away."""
     if earlier is None:
@@ -155,7 +194,7 @@ def _merged(place: PluginScope, name: str, earlier: Requirement | None, requirem
     harnesses = None
     if earlier.harnesses is not None and requirement.harnesses is not None:
         harnesses = tuple(dict.fromkeys([*earlier.harnesses, *requirement.harnesses]))
-    return requirement._replace(ref=requirement.ref or earlier.ref, harnesses=harnesses)
+    return requirement._replace(ref=requirement.ref or earlier.ref, harnesses=harnesses, only=earlier.only)
 
 
 def update(session: PluginSession, place: PluginScope, words: Sequence[str], ref: str) -> Resolution:
@@ -169,13 +208,54 @@ def update(session: PluginSession, place: PluginScope, words: Sequence[str], ref
             )
         new.plugins[name] = new.plugins[name]._replace(ref="" if ref == "HEAD" else ref)
     session.marketplaces.refreshes = True
-    return _resolved(session, place, before, new, names, names)
+    renames = _renames(session, new, list(dict.fromkeys(names)))
+    trial = _renamed(new, renames)
+    names = list(dict.fromkeys(renames.get(name, name) for name in names))
+    failures = Resolver(session, place, trial).failures(before.lock, names) if names[1:] else {}
+    renames = {old: name for old, name in renames.items() if name not in failures}
+    names = [name for name in names if name not in failures]
+    resolution = resolved(session, place, before, _renamed(new, renames), names, names)
+    record = installed_plugins.load(place)
+    inherited = {}
+    for old in filter(record.active.__contains__, renames):
+        activation = record.active[old]
+        inherited[renames[old]] = Predecessor(
+            activation.id, data_folders.folder_of(place, old), record.options_of(activation)
+        )
+    return resolution._replace(
+        affected={*resolution.affected, *renames} - failures.keys(),
+        inherited=inherited,
+        renamed=renames,
+        failures=list(failures.values()),
+    )
+
+
+def _renames(session: PluginSession, requested: Manifest, names: Sequence[str]) -> dict[str, str]:
+    """The new name of each that its marketplace has renamed."""
+
+    def new_name(name: str) -> str:
+        requirement = requested.plugins.get(name)
+        origin = requested.marketplaces.get(requirement.marketplace) if requirement else None
+        try:
+            return session.marketplaces.refresh(origin).successor_of(name) if origin else name
+        except (UserError, OSError):  # which is told when the plugin is resolved
+            return name
+
+    return {old: new for old, new in zip(names, session.fetcher.each(new_name, names), strict=True) if new != old}
+
+
+def _renamed(requested: Manifest, renames: Mapping[str, str]) -> Manifest:
+    """Where the new name is requested already, the old one only goes."""
+    plugins = {name: requirement for name, requirement in requested.plugins.items() if name not in renames}
+    for old, new in renames.items():
+        plugins.setdefault(new, requested.plugins[old])
+    return requested._replace(plugins=plugins)
 
 
 def sync(session: PluginSession, place: PluginScope) -> Resolution:
     before = enter(session, place)
     before = _with_entries(session, before, before.manifest.plugins)
-    resolution = _resolved(session, place, before, before.manifest, list(before.manifest.plugins), ())
+    resolution = resolved(session, place, before, before.manifest, list(before.manifest.plugins), ())
     active = installed_plugins.load(place).active.keys()
     in_other_checkouts = worktrees.naming(session.project, place, active - resolution.after.lock.keys())
     return resolution._replace(affected={*resolution.affected, *active} - in_other_checkouts.keys())
@@ -225,7 +305,7 @@ def _present(session: PluginSession, place: PluginScope, files: ScopeFiles, word
     )
 
 
-def _resolved(
+def resolved(
     session: PluginSession,
     place: PluginScope,
     before: ScopeFiles,
@@ -240,7 +320,7 @@ def _resolved(
         requirement = new.plugins[name]
         if new.origin_of(requirement) is None:
             with error_context(name):
-                new.marketplaces[requirement.marketplace] = _marketplace(
+                new.marketplaces[requirement.marketplace] = marketplace_of(
                     session, place, name, requirement.marketplace
                 ).origin
         if name not in before.lock or not before.lock[name].fulfils(requirement, new):

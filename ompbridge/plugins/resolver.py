@@ -1,6 +1,6 @@
 """From the manifest to a lock. What is locked stays, unless it is renewed or a dependent's range rules it out."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ompbridge.local.errors import UserError
@@ -20,6 +20,10 @@ MAX_PLUGINS = 500
 class Demand(NamedTuple):
     by: LockedPlugin
     dependency: Dependency
+
+
+class _Conflict(UserError):
+    pass
 
 
 class Resolver:
@@ -45,6 +49,22 @@ class Resolver:
             f"the plugins and their dependencies number more than {MAX_PLUGINS}, or never settle. Add fewer."
         )
 
+    def failures(self, old: Lock, names: Sequence[str]) -> dict[str, str]:
+        """Why each of these cannot be renewed by itself, where it cannot. What is fetched on the way stays at hand."""
+        demands = _demands(list(self.manifest.plugins), old)
+
+        def failure(name: str) -> str:
+            try:
+                if name in self.manifest.plugins or demands.get(name):
+                    self.pick(name, demands.get(name, []), old.get(name))
+            except _Conflict:  # which the new versions of its dependents may not have
+                return ""
+            except UserError as refusal:
+                return str(refusal)
+            return ""
+
+        return {name: why for name, why in zip(names, self.session.fetcher.each(failure, names), strict=True) if why}
+
     def _as_demanded(self, locked: LockedPlugin, demands: list[Demand]) -> LockedPlugin:
         for by, dependency in demands:
             if dependency.marketplace not in ("", locked.marketplace):
@@ -54,18 +74,24 @@ class Resolver:
 
     def pick(self, name: str, demands: list[Demand], earlier: LockedPlugin | None) -> LockedPlugin:
         requirement = self.manifest.plugins.get(name)
-        with error_context(name if requirement else f"{name}, which {demands[0].by.name} needs"):
+        who = name if requirement else f"{name}, which {demands[0].by.name} needs"
+        with error_context(who):
             if requirement:
                 origin, listing = self._requested(name, requirement)
             else:
                 origin, listing = self._demanded(name, demands[0])
             ref = requirement.ref if requirement else ""
             tag = "" if ref else self._highest_tag(listing, demands)
-            if tag or (ref and not (requirement and requirement.source)):
+            if sources.is_range(ref) and listing.source.kind in GIT_KINDS:
+                in_range = (requirement and requirement.source) or listing.source
+                own = "" if requirement and requirement.source else name
+                tag = self.session.fetcher.highest_tag(in_range._replace(ref=ref), own)
+            is_at_its_ref = bool(requirement and requirement.source and ref)
+            if (tag or ref) and not is_at_its_ref:
                 listing = self._at_ref(origin, listing, tag or ref)
             locked = self._locked(origin, ref, listing, tag)
-            if _unmet(locked.version, demands):
-                raise _conflict(locked, demands)
+        if _unmet(locked.version, demands):
+            raise _Conflict(f"{who}: {_conflict(locked, demands)}")
         # A commit that changed nothing of the plugin is no update.
         is_same = earlier and earlier == locked._replace(pin=earlier.pin, catalogue_pin=earlier.catalogue_pin)
         return earlier if earlier and is_same else locked
@@ -86,13 +112,13 @@ class Resolver:
     def _demanded(self, name: str, demand: Demand) -> tuple[Source, Listing]:
         by = demand.by
         marketplace = demand.dependency.marketplace or by.marketplace
-        if marketplace == direct.NO_MARKETPLACE:
+        if marketplace == marketplace_registry.NO_MARKETPLACE:
             found = self.session.marketplaces.having(name, marketplace_registry.every(self.place))
             return found.origin, self._listing(name, found.name, found.origin)
         own = by.origin._replace(kind=SourceKind.FOLDER) if by.origin.kind is SourceKind.LINK else by.origin
         if marketplace == by.marketplace:
             return own, self._listing(name, marketplace, own)
-        is_listed = by.marketplace != direct.NO_MARKETPLACE
+        is_listed = by.marketplace != marketplace_registry.NO_MARKETPLACE
         if is_listed and not self.session.marketplaces.catalogue(by.marketplace, own).lends_from(marketplace):
             cause = f"{by.marketplace} does not allow dependencies from {marketplace}"
             raise UserError(f"{cause}. To take it yourself, add {name}@{marketplace} as well.")
@@ -128,12 +154,16 @@ class Resolver:
             return listing._replace(entry=entry, source=catalogue.source_of(entry))
         return listing._replace(source=source)
 
+    def lock_listing(self, origin: Source, listing: Listing) -> LockedPlugin:
+        """As one that was requested without a ref."""
+        return self._locked(origin, "", listing, "")
+
     def _locked(self, origin: Source, ref: str, listing: Listing, tag: str) -> LockedPlugin:
-        staged = self.session.stage(listing.name, listing.source, listing.entry)
+        staged = self.session.stage(listing.name, listing.source, listing.entry, listing.layout)
         entry = listing.locked_entry
         held = contents.read(staged.root, entry)
         is_tagged = tag and listing.source.kind in GIT_KINDS
-        version = tag.removeprefix(f"{listing.name}--v") if is_tagged else held.version
+        version = tag.removeprefix(f"{listing.name}--").removeprefix("v") if is_tagged else held.version
         source = listing.source._replace(ref="")
         if source.kind is SourceKind.NPM:
             version = staged.pin or version
@@ -149,6 +179,8 @@ class Resolver:
             entry,
             held.dependencies(),
             catalogue_pin="" if source.address == origin.address else listing.catalogue_pin,
+            layout=listing.layout,
+            without=staged.without,
         )
         self.session.marketplaces.refuse_if_forbidden(locked.listed_at)
         return locked
@@ -173,7 +205,7 @@ def _unmet(version: str, demands: list[Demand]) -> bool:
     return not (is_valid and all(len(each) < 256 and nodesemver.satisfies(version, each) for each in ranges))
 
 
-def _conflict(locked: LockedPlugin, demands: list[Demand]) -> UserError:
+def _conflict(locked: LockedPlugin, demands: list[Demand]) -> str:
     wanted = " and ".join(
         f"{by.name} needs {brief(dependency.range, 40)}" for by, dependency in demands if dependency.range
     )
@@ -181,4 +213,4 @@ def _conflict(locked: LockedPlugin, demands: list[Demand]) -> UserError:
         f"{'at ' + locked.ref + ' it' if locked.ref else 'its present copy'} is {locked.version or 'without a version'}"
     )
     tags = "" if locked.ref else f", and no tag {locked.name}--vVERSION fits"
-    return UserError(f"{wanted}, but {present}{tags}. Remove one of them, or choose other versions with --ref.")
+    return f"{wanted}, but {present}{tags}. Remove one of them, or choose other versions with --ref."

@@ -16,10 +16,17 @@ _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,127}")
 _REPOSITORY = re.compile(r"[A-Za-z0-9_][\w.-]*/(?!\.\.?$)[\w.][\w.-]*", re.ASCII)
 _GIT_URL = re.compile(r"(https?|ssh|git)://(?!-)[^\s]+|file:///.+|\w[\w.-]*@\w[\w.-]*:(?![-:])\S+")
 _WEB_URL = re.compile(r"https?://\S+")
-_GITHUB_PAGE = re.compile(r"https://github\.com/(?P<repository>[^/]+/[^/]+)/tree/(?P<ref>[^/?]+)(?P<path>[^?]*)(\?.*)?")
+# A folder or file as a browser shows its address, or as a host serves it raw.
+_PLACE = r"(?P<ref>[^/?]+)(?P<path>[^?]*)(\?.*)?"
+_GITHUB_PAGE = re.compile(rf"https://(www\.)?github\.com/(?P<repository>[^/]+/[^/]+)/(tree|blob|raw)/{_PLACE}")
+_GITHUB_FILE = re.compile(rf"https://raw\.githubusercontent\.com/(?P<repository>[^/]+/[^/]+)/(refs/\w+/)?{_PLACE}")
+_GITLAB_PAGE = re.compile(rf"(?P<repository>https?://\S+?)/-/(tree|blob|raw)/{_PLACE}")
+_WITH_A_PATH = re.compile(rf"(?P<repository>{_REPOSITORY.pattern})/(?P<path>[^@]*)(@(?P<ref>.+))?", re.ASCII)
+_RANGE = re.compile(r"[\^~<>=*][\w.^~<>=*| +-]{0,100}")
 _REF = re.compile(r"(?!.*\.\.)\w[\w./@+=,-]*")
 _PACKAGE = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*(?<!\.tgz)(?<!\.tar)(?<!\.tar\.gz)", re.IGNORECASE)
 _PACKAGE_VERSION = re.compile(r"[\w^~<>=*][\w.^~<>=*| +-]*(?<!\.tgz)(?<!\.tar)(?<!\.tar\.gz)", re.IGNORECASE)
+COMMIT = "[0-9a-f]{40}(?:[0-9a-f]{24})?"  # of SHA-1 or SHA-256
 _ARCHIVES = (".zip", ".tgz", ".tar.gz")
 
 
@@ -34,6 +41,7 @@ class SourceKind(StrEnum):
     URL = "url"  # a catalogue alone
     ARCHIVE = "archive"
     NPM = "npm"
+    MCP = "mcp"  # one server, by its URL or its command line
 
 
 GIT_KINDS = (SourceKind.GITHUB, SourceKind.GIT)
@@ -60,9 +68,11 @@ class Source(NamedTuple):
     @property
     def shown(self) -> str:
         address = places.shorten(self.address) if self.kind in LOCAL_KINDS else self.address
+        if self.kind is SourceKind.MCP:
+            return f"the MCP server {address}"
         if self.kind is SourceKind.NPM:
             return f"npm {address}" + (f" of {self.registry}" if self.registry else "")
-        return f"{address}, folder {self.path}" if self.path else address
+        return f"{address}, {'file' if self.path.endswith('.md') else 'folder'} {self.path}" if self.path else address
 
     @property
     def url(self) -> str:
@@ -70,6 +80,9 @@ class Source(NamedTuple):
         if self.kind is SourceKind.GITHUB:
             return f"https://github.com/{self.address}.git"
         return with_credentials(self.address)
+
+    def is_same_place(self, other: "Source") -> bool:
+        return self.url.removesuffix(".git") == other.url.removesuffix(".git")
 
     def as_claude(self) -> Json:
         """As Claude Code would record a marketplace from here."""
@@ -101,7 +114,10 @@ def checked(
         raise UserError(f'the source "{brief(without_credentials(address))}" is not {wanted}. Correct it.')
     if registry and not _WEB_URL.fullmatch(registry):
         raise UserError("its registry is not an https URL. Correct it.")
-    address = address.removesuffix(".git") if kind is SourceKind.GITHUB else _set_credentials_aside(address)
+    if kind is SourceKind.GITHUB:
+        address = address.removesuffix(".git")
+    elif kind is not SourceKind.MCP:  # whose secrets are options
+        address = _set_credentials_aside(address)
     source = Source(kind, address, "", inner_path(path), _set_credentials_aside(registry), sha256.lower())
     return at_ref(source, ref)
 
@@ -118,9 +134,14 @@ def at_ref(source: Source, ref: str) -> Source:
         return source
     if source.kind not in (*GIT_KINDS, SourceKind.NPM):
         raise UserError(f"{source.shown} is not a git source, so it has no ref. For a local repository, use file://.")
-    if not (_PACKAGE_VERSION if source.kind is SourceKind.NPM else _REF).fullmatch(ref):
-        raise UserError(f'"{brief(ref)}" is not a branch, tag, commit or version. Name one of those.')
+    if not ((_PACKAGE_VERSION if source.kind is SourceKind.NPM else _REF).fullmatch(ref) or is_range(ref)):
+        raise UserError(f'"{brief(ref)}" is not a branch, tag, commit, version or range. Name one of those.')
     return source._replace(ref=ref)
+
+
+def is_range(ref: str) -> bool:
+    """Of versions, such as `^1.2` or `>=1 <3`."""
+    return bool(_RANGE.fullmatch(ref))
 
 
 def inner_path(path: str) -> str:
@@ -149,16 +170,15 @@ def typed(text: str) -> Source:
         return _local(os.path.realpath(path))
     if text.startswith((".", "/", "~")):
         raise UserError("there is no such folder. Name a folder, a git URL or owner/repo.")
-    address, _, ref = text.partition("#")
+    address, _, ref = text.removeprefix("github:").partition("#")
     repository, _, tagged = address.partition("@")
-    if _REPOSITORY.fullmatch(repository):
-        return checked(SourceKind.GITHUB, repository, ref or tagged)
-    if address.startswith("github.com/"):
+    if address.startswith(("github.com/", "gitlab.com/")):
         address = f"https://{address}"
-    browsed = _GITHUB_PAGE.fullmatch(address)
-    if browsed:
-        folder = unquote(browsed["path"]).lstrip("/")
-        return checked(SourceKind.GITHUB, browsed["repository"], unquote(browsed["ref"]), folder)
+    elif _REPOSITORY.fullmatch(repository):
+        return checked(SourceKind.GITHUB, repository, ref or tagged)
+    within = _within_a_repository(address, ref)
+    if within:
+        return within
     page = address.partition("?")[0].lower() if _WEB_URL.fullmatch(address) else ""
     if page.endswith(".json"):
         return checked(SourceKind.URL, address)
@@ -169,17 +189,42 @@ def typed(text: str) -> Source:
     return checked(SourceKind.GIT, address, ref)
 
 
+def _within_a_repository(address: str, ref: str) -> Source | None:
+    """What follows the `#` of a browser's address is a place on its page."""
+    short = _WITH_A_PATH.fullmatch(address)
+    if short and "." not in address.partition("/")[0]:
+        return checked(SourceKind.GITHUB, short["repository"], ref or short["ref"] or "", _of_skill(short["path"]))
+    for pattern in (_GITHUB_PAGE, _GITHUB_FILE, _GITLAB_PAGE):
+        page = pattern.fullmatch(address)
+        if page:
+            path = _of_skill(unquote(page["path"]).lstrip("/"))
+            if pattern is _GITLAB_PAGE:
+                return checked(SourceKind.GIT, f"{page['repository']}.git", unquote(page["ref"]), path)
+            return checked(SourceKind.GITHUB, page["repository"], unquote(page["ref"]), path)
+    return None
+
+
+def _of_skill(path: str) -> str:
+    """A skill's file stands for its folder, and so does a manifest."""
+    return re.sub(r"(^|/)(SKILL\.md|\.claude-plugin(/\w+\.json)?)$", "", path)
+
+
 def _local(path: str) -> Source:
-    if not os.path.isdir(path) and not path.endswith(".json"):
-        raise UserError("it is a file. Name the folder of a plugin or a marketplace.")
-    return checked(SourceKind.FOLDER if os.path.isdir(path) else SourceKind.FILE, path)
+    if os.path.isdir(path):
+        return checked(SourceKind.FOLDER, path)
+    folder, name = os.path.split(path)
+    if name.endswith(".md"):
+        return checked(SourceKind.FOLDER, folder, path=_of_skill(name))
+    if not name.endswith(".json"):
+        raise UserError("it is a file that is no skill, command, agent or catalogue. Name one of those, or a folder.")
+    return checked(SourceKind.FILE, path)
 
 
 def of_entry(listed: Json) -> Source:
     """The source object of a catalogue's entry."""
     kind = listed.get("source")
     ref = listed.get("sha") or listed.get("ref") or ""
-    if listed.get("sha") and not re.fullmatch("[0-9a-f]{40}", str(listed["sha"])):
+    if listed.get("sha") and not re.fullmatch(COMMIT, str(listed["sha"])):
         raise UserError('its "sha" is not 40 lowercase hex digits. The marketplace has to correct it.')
     if kind == "github":
         return checked(SourceKind.GITHUB, listed.get("repo"), ref)

@@ -58,6 +58,9 @@ def _of_files(project: Project, place: PluginScope, record: PluginRecord) -> Ite
         is_linked = not activation.hash and name in requested.plugins and requested.plugins[name].is_link
         if not is_linked and (name not in locked or locked[name].approval != activation.approval):
             differing.add(name)
+        only = requested.plugins[name].only if name in requested.plugins else None
+        if activation.only != (only if only is None else list(only)):
+            differing.add(name)
     differing.intersection_update(record.active)
     differing.difference_update(worktrees.naming(project, place, differing - {*requested.plugins, *locked}))
     if differing:

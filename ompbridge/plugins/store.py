@@ -11,9 +11,10 @@ from ompbridge.discovery import integrity
 from ompbridge.discovery.integrity import MAX_BYTES, SCHEME, FileMode, Index
 from ompbridge.local import files, places
 from ompbridge.plugins.fetch import file_trees
-from ompbridge.plugins.fetch.file_trees import Tree
+from ompbridge.plugins.fetch.file_trees import Cut
 
 _FOLDER_DIGITS = 24
+_COMPONENT_FOLDERS = ("skills", "commands", "agents", "hooks", "bin")
 
 
 def root_of(name: str, content_hash: str, store: str = "") -> str:
@@ -21,9 +22,9 @@ def root_of(name: str, content_hash: str, store: str = "") -> str:
     return os.path.join(store or places.store_dir(), content_hash.removeprefix(SCHEME)[:_FOLDER_DIGITS], name)
 
 
-def stage(name: str, tree: Tree, folder: str, staging: str) -> tuple[str, str]:
-    """Writes the plugin that lies in this folder of the tree. Returns its content hash, and where it now is."""
-    cut = file_trees.cut_out(tree, folder)
+def stage(name: str, cut: Cut, staging: str) -> tuple[str, str]:
+    """Writes the plugin. Returns its content hash, and where it now is."""
+    tree = cut.tree
     root = os.path.join(tempfile.mkdtemp(dir=staging), name)
     copies: dict[str, list[str]] = {}
     for path, origin in cut.copied.items():
@@ -36,8 +37,12 @@ def stage(name: str, tree: Tree, folder: str, staging: str) -> tuple[str, str]:
             raise file_trees.too_large()
         mode = tree.mode(origin) or FileMode.FILE
         for path in copies[origin]:
+            _refuse_if_it_needs(cut, path, data)
             write_file(f"{root}/{path}", data, mode)
             index[path] = mode, sha256(data).hexdigest()
+    for path, data in cut.written.items():
+        write_file(f"{root}/{path}", data, FileMode.FILE)
+        index[path] = FileMode.FILE, sha256(data).hexdigest()
     # Links come last, so that nothing is written through one where upper and lower case are the same.
     for path in cut.links:
         os.makedirs(os.path.dirname(f"{root}/{path}"), exist_ok=True)
@@ -46,6 +51,17 @@ def stage(name: str, tree: Tree, folder: str, staging: str) -> tuple[str, str]:
         index[path] = FileMode.LINK, sha256(os.fsencode(target)).hexdigest()
     write_file(integrity.index_file(root), json.dumps(index).encode(), FileMode.FILE)
     return integrity.content_hash(index), root
+
+
+def _refuse_if_it_needs(cut: Cut, path: str, data: bytes) -> None:
+    """A submodule that could not be fetched. What only tells people of it does not count."""
+    for submodule, refusal in cut.missing.items():
+        is_for_people = path.startswith((".git", "docs/")) or (
+            "/" not in path and path.endswith(".md") and path != "SKILL.md"
+        )
+        is_a_part = submodule.partition("/")[0] in _COMPONENT_FOLDERS
+        if refusal and (is_a_part or (os.fsencode(submodule) in data and not is_for_people)):
+            raise refusal
 
 
 def write_file(path: str, data: bytes, mode: FileMode) -> None:

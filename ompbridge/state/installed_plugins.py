@@ -16,6 +16,7 @@ from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
 
 VERSION = 1
+VERSION_WITH_CHOICES = 2  # a reader of version 1 would start the servers that are not chosen
 MANIFEST_FILE = "ompbridge.toml"
 LOCK = "ompbridge.lock"
 CLAUDE = "claude"  # Claude Code, where it stands beside the harnesses
@@ -83,10 +84,11 @@ class InstalledPlugin(NamedTuple):
     version: str = ""
     pin: str = ""  # the commit, or a package's version
     declared: dict[str, Json] = {}  # the files that declare its hooks, as approved: editing them removes no guard
-    left_out: Sequence[str] = ()  # skills that its entry does not pick
+    left_out: Sequence[str] = ()  # the files of the components that its entry or its user does not pick
     harnesses: Sequence[str] | None = None  # None for all
     in_claude: bool = False
     retired_at: float = 0  # when another version took its place
+    only: Sequence[str] | None = None  # the components that are chosen; None for all
 
     @classmethod
     def from_stored(cls, stored: Json) -> "InstalledPlugin":
@@ -104,6 +106,7 @@ class InstalledPlugin(NamedTuple):
             harnesses=stored["harnesses"],
             in_claude=stored["in_claude"],
             retired_at=stored["retired_at"],
+            only=stored.get("only"),
         )
 
     def as_stored(self) -> Json:
@@ -121,6 +124,7 @@ class InstalledPlugin(NamedTuple):
             "harnesses": self.harnesses,
             "in_claude": self.in_claude,
             "retired_at": self.retired_at,
+            **({} if self.only is None else {"only": self.only}),
         }
 
     @property
@@ -183,8 +187,9 @@ class PluginRecord(NamedTuple):
         return self.options.get(activation.options_key, OptionValues())
 
     def as_stored(self) -> Json:
+        has_choices = any(each.only is not None for each in (*self.active.values(), *self.retired))
         return {
-            "version": VERSION,
+            "version": VERSION_WITH_CHOICES if has_choices else VERSION,
             "project": self.project,
             "active": [activation.as_stored() for activation in self.active.values()],
             "retired": [activation.as_stored() for activation in self.retired],
@@ -231,7 +236,7 @@ def save(place: PluginScope, record: PluginRecord) -> None:
 def _read(path: str) -> PluginRecord:
     try:
         document = json.loads(files.read_bytes(path, _MAX_BYTES))
-        if document["version"] != VERSION:
+        if document["version"] not in (VERSION, VERSION_WITH_CHOICES):
             return PluginRecord(damage=f"format {document['version']} needs a newer ompbridge", too_new=True)
         record = PluginRecord(
             document["project"],

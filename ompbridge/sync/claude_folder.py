@@ -10,12 +10,11 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ompbridge.contract import Json
 from ompbridge.discovery import integrity
-from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.local import files, places
 from ompbridge.plugins import catalog, store
 from ompbridge.state.installed_plugins import InstalledPlugin, PluginScope
+from ompbridge.sync import claude_choices
 
 
 def folder_of(place: PluginScope) -> str:
@@ -30,7 +29,7 @@ def root_of(place: PluginScope, activation: InstalledPlugin) -> str:
 def catalogue(place: PluginScope, given: Sequence[InstalledPlugin]) -> bytes:
     entries = []
     for activation in given:
-        entry = {key: value for key, value in activation.entry.items() if key != "dependencies"}
+        entry = claude_choices.declarations(activation, activation.entry)
         source = os.path.relpath(root_of(place, activation), folder_of(place))
         entries.append({**entry, "name": activation.name, "source": f"./{source}"})
     return json.dumps({"name": place.name, "owner": {"name": "ompbridge"}, "plugins": entries}, indent=1).encode()
@@ -40,18 +39,9 @@ def catalogue_file(place: PluginScope) -> str:
     return os.path.join(folder_of(place), catalog.FILE)
 
 
-def _manifest_without_dependencies(activation: InstalledPlugin) -> Json | None:
-    """They are resolved already. Claude Code would look for them under other ids, and not load the plugin."""
-    manifest = activation.declared.get(MANIFEST, {})
-    return (
-        {key: value for key, value in manifest.items() if key != "dependencies"} if "dependencies" in manifest else None
-    )
-
-
 def _linked_files(activation: InstalledPlugin) -> list[str]:
-    rewritten = [] if _manifest_without_dependencies(activation) is None else [MANIFEST]
-    index = integrity.read_index(activation.root, activation.hash)
-    return [path for path in index if path not in (*activation.left_out, *rewritten)]
+    unlinked = {*activation.left_out, *claude_choices.rewritten(activation)}
+    return [path for path in integrity.read_index(activation.root, activation.hash) if path not in unlinked]
 
 
 def is_current(place: PluginScope, activation: InstalledPlugin) -> bool:
@@ -60,7 +50,13 @@ def is_current(place: PluginScope, activation: InstalledPlugin) -> bool:
         return os.path.islink(copy)
     if os.path.exists(store.packages_marker(activation.root)) != os.path.exists(store.packages_marker(copy)):
         return False
+    if any(os.path.lexists(f"{copy}/{path}") for path in activation.left_out):
+        return False
     with suppress(OSError, LookupError):
+        if any(
+            files.read_bytes(f"{copy}/{path}") != data for path, data in claude_choices.rewritten(activation).items()
+        ):
+            return False
         paths = _linked_files(activation)
         return all(os.lstat(f"{copy}/{path}").st_ino == os.lstat(f"{activation.root}/{path}").st_ino for path in paths)
     return False
@@ -89,8 +85,7 @@ def _link_files(activation: InstalledPlugin, made: str) -> None:
     for path in _linked_files(activation):
         os.makedirs(os.path.dirname(f"{made}/{path}"), exist_ok=True)
         os.link(f"{root}/{path}", f"{made}/{path}", follow_symlinks=False)
-    manifest = _manifest_without_dependencies(activation)
-    if manifest is not None:
-        files.write_atomic(f"{made}/{MANIFEST}", files.encode(manifest), sync=False)
+    for path, data in claude_choices.rewritten(activation).items():
+        files.write_atomic(f"{made}/{path}", data, sync=False)
     if os.path.exists(store.packages_marker(root)) and os.path.isdir(f"{root}/node_modules"):
         shutil.copytree(f"{root}/node_modules", f"{made}/node_modules", symlinks=True, copy_function=os.link)

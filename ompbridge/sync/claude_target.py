@@ -150,6 +150,8 @@ class ClaudeTarget:
             cause = f"since git tracks {local} and their ids differ on each machine"
             yield f"{TITLE} lacks {', '.join(withheld)}, {cause}. Run: git rm --cached {local} && ompbridge sync"
         for activation in self.given:
+            if activation.only is not None and not activation.hash:
+                yield f"{activation.name}: {TITLE} loads a linked folder whole, so your choice does not hold there."
             manifest = {} if activation.hash else files.lenient_json(f"{activation.root}/{MANIFEST}") | activation.entry
             if any(component_files.declared_paths(manifest.get(key)) for key in component_files.KEYS):
                 cause = f"{TITLE} refuses the paths that a linked plugin's manifest declares"

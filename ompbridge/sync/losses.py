@@ -47,6 +47,7 @@ def _without_a_manifest(plan: Plan) -> Iterator[Loss]:
 def _displaced(project: Project, plan: Plan) -> Iterator[Loss]:
     """A name loads once."""
     arriving = {change.name: change.new for change in plan.changes if change.new and change.new != change.old}
+    arriving = {name: new for name, new in arriving.items() if name not in plan.resolution.inherited}
     is_project = plan.resolution.place.scope is Scope.PROJECT
     stopped: dict[tuple[str, str, Scope], list[str]] = {}
     for harness in registry.every() if arriving else ():

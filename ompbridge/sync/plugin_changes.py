@@ -8,7 +8,7 @@ from ompbridge.discovery import component_files
 from ompbridge.local.errors import UserError
 from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.project import Project
-from ompbridge.plugins import contents, lock, options, packages, provenance, store
+from ompbridge.plugins import choices, contents, lock, options, packages, provenance, store
 from ompbridge.plugins.contents import Contents
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.lock import LockedPlugin
@@ -58,13 +58,13 @@ class PluginChange(NamedTuple):
 
 class Planner:
     def __init__(
-        self, session: PluginSession, resolution: Resolution, choices: PlanOptions, before: PluginRecord
+        self, session: PluginSession, resolution: Resolution, chosen: PlanOptions, before: PluginRecord
     ) -> None:
         self.session = session
         self.resolution = resolution
-        self.choices = choices
+        self.choices = chosen
         self.before = before
-        self.available = choices.available(session.project)
+        self.available = chosen.available(session.project)
         self.requested_for: dict[str, list[tuple[str, ...] | None]] = {}  # a dependency goes wherever a dependent does
         for name, requirement in resolution.after.manifest.plugins.items():
             for needed in lock.needed([name], resolution.after.lock):
@@ -87,7 +87,7 @@ class Planner:
             if same is None or self.choices.options or not locked.hash:
                 held = contents.read(root, locked.entry)
                 same = _activation(locked, held)
-            new = self._placed(same, locked, old)
+            new = self._as_chosen(self._placed(same, locked, old), root, is_read=held is not None)
             is_approved = self.before.approves(name, locked.approval)
             if new.declares_commands and not self.before.has_shown_declared_commands(name, locked.approval):
                 is_approved, held = False, held or contents.read(root, locked.entry)
@@ -130,6 +130,15 @@ class Planner:
         is_offered &= not claude_target.has_tracked_switches(self.resolution.place)
         return new._replace(in_claude=claude_target.takes(new, old, is_offered, self.session.lists))
 
+    def _as_chosen(self, activation: InstalledPlugin, root: str, is_read: bool) -> InstalledPlugin:
+        requirement = self.resolution.after.manifest.plugins.get(activation.name)
+        only = None if requirement is None or requirement.only is None else list(requirement.only)
+        if only == activation.only and (only is None or not is_read):
+            return activation
+        left_out = component_files.unpicked_skills(root, activation.entry)
+        left_out += choices.files_left_out(choices.all_parts(root, activation.entry), root, only)
+        return activation._replace(only=only, left_out=left_out)
+
     def _harnesses(self, name: str, old: InstalledPlugin | None) -> Sequence[str] | None:
         if old and not self.choices.sets_up:
             return old.harnesses
@@ -156,7 +165,7 @@ def _activation(locked: LockedPlugin, held: Contents) -> InstalledPlugin:
 
 
 def next_record(
-    before: PluginRecord, resolution: Resolution, changes: list[PluginChange], choices: PlanOptions
+    before: PluginRecord, resolution: Resolution, changes: list[PluginChange], chosen: PlanOptions
 ) -> PluginRecord:
     active, values = dict(before.active), dict(before.options)
     approved = {name: known for name, known in before.approved.items() if name not in resolution.forgotten}
@@ -172,13 +181,15 @@ def next_record(
         given_to = [new.approval, *([with_declared_commands(new.approval)] if new.declares_commands else ())]
         approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), *given_to]))
         known = before.options_of(new)
+        if new.name in resolution.inherited and not any(known):
+            known = values[new.options_key] = resolution.inherited[new.name].options
         if old and old.in_claude and old.options_key == new.options_key:
             known = known._replace(
                 plain=known.plain | claude_target.changed_options(resolution.place, old, known.plain)
             )
             values[new.options_key] = known
         if change.contents:
-            given = {**choices.options.get("", {}), **choices.options.get(new.name, {})}
+            given = {**chosen.options.get("", {}), **chosen.options.get(new.name, {})}
             with error_context(new.name):
                 values[new.options_key] = options.settled(change.options(), known, given)
     current = {each.approval for each in active.values()}

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ompbridge.harnesses.base import Harness
-from ompbridge.local import files, places
+from ompbridge.local import config, files, places
 from ompbridge.plugins import data_folders, packages, store
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.plugin_session import PluginSession
+from ompbridge.plugins.requests import Predecessor
 from ompbridge.state import consent, installed_plugins
-from ompbridge.state.installed_plugins import PluginRecord, PluginScope
+from ompbridge.state.installed_plugins import InstalledPlugin, PluginRecord, PluginScope
 from ompbridge.sync import claude_target, component_target, file_changes, plugin_bridges
 from ompbridge.sync.claude_target import ClaudeTarget
 from ompbridge.sync.file_changes import CannotWrite
@@ -82,6 +83,8 @@ def _activate(session: PluginSession, plan: Plan) -> Iterator[str]:
     for change in plan.changes:
         if change.old != change.new:
             yield from data_folders.hand_over(place, change.old, change.new)
+    for name, predecessor in plan.resolution.inherited.items():
+        _take_over(place, record.active[name], predecessor)
     notices: list[str] = []
     for target in plan.install:
         with _or_named(session, target.harness.title, notices):
@@ -96,6 +99,16 @@ def _activate(session: PluginSession, plan: Plan) -> Iterator[str]:
         with _or_named(session, target.harness.title, notices):
             plugin_bridges.uninstall(target)
     yield from notices
+
+
+def _take_over(place: PluginScope, successor: InstalledPlugin, predecessor: Predecessor) -> None:
+    data_folders.take_over(place, successor.name, predecessor.data)
+    switches = {} if predecessor.id == successor.id else config.load().switches
+    for harness, name in sorted(switches, key=lambda key: key[0] is not None):
+        if name == predecessor.id:
+            config.set_switch(successor.id, harness, switches[harness, name], explicit=True)
+    if predecessor.is_off:
+        config.set_switch(successor.id, None, False)
 
 
 def _free_unused(claude: ClaudeTarget) -> None:

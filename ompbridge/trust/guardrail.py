@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _NAME = "ompbridge"
 _SWITCHING = r"trust|untrust|disable|enable|uninstall|install\b[^\n;&|]*--(trust|approve-in)"
-_VERBS = rf"({_SWITCHING}|add|update|remove|sync|marketplace[\s,]+(add|update|remove))\b"
+_VERBS = rf"({_SWITCHING}|add|import|update|remove|sync|marketplace[\s,]+(add|update|remove))\b"
 _INVOCATION = re.compile(rf"ompbridge(?:\.\w+)*(?:[\s,]+-[\w-]*)*[\s,\[]+{_VERBS}")
 _UNLOADING = re.compile(r"\bextensions?\s+(disable|uninstall)\b[^\n;&|]*\bompbridge\b")  # by a harness's own command
 _ONLY_SHOWS = ("--dry-run", "--check", "--help", "-h")

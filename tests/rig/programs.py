@@ -48,6 +48,7 @@ NPM = {
         ["cc-safety-net@2.4.5", "block-no-verify@1.3.0", "tdd-guard@1.7.0", f"@ast-grep/napi-{HOST}{LIBC}@0.42.3"],
         {name: f".bin/{name}" for name in ("cc-safety-net", "block-no-verify", "tdd-guard")},
     ),
+    "skills": (["skills@1.7.4"], {"skills": ".bin/skills"}),
     "sarif": (["@microsoft/jest-sarif@1.0.0-beta.0"], {}),  # for its copy of the schema
     "tsc": (["typescript@5.9.3", "@types/node@22.18.0"], {"tsc": ".bin/tsc"}),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ompbridge.cli import output
+from ompbridge.components import skill_budget
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.doctor import readiness
 from ompbridge.harnesses.base import Harness
@@ -16,8 +17,12 @@ def show_coverage(
 ) -> None:
     """Harnesses in which a plugin fares alike share a line. `names` are those of the plugins to show."""
     by_plugin: dict[str, dict[tuple[str, str], list[str]]] = {}
+    crowded = []
     for harness in harnesses:
-        for each in coverage.of_each(LoadedComponents(readiness.load(project, harness)[0])):
+        loaded = LoadedComponents(readiness.load(project, harness)[0])
+        covered = coverage.of_each(loaded)
+        crowded.append(skill_budget.if_near(loaded))
+        for each in covered:
             if _is_wanted(each, names) and not (only_partial and each.is_whole):
                 alike = by_plugin.setdefault(each.provider.title, {})
                 alike.setdefault((each.summary, each.explanation), []).append(harness.title)
@@ -26,6 +31,7 @@ def show_coverage(
             output.wrapped(f"{title} in {', '.join(titles)}: {summary}")
             if explanation:
                 output.wrapped(explanation, 2)
+    output.warn_of_each([f"{each.warning} {skill_budget.FIX}" for each in crowded if each and each.skills > each.room])
 
 
 def _is_wanted(each: Coverage, names: Collection[str] | None) -> bool:

@@ -22,4 +22,4 @@ class PlainHelpCommand(TyperCommand):
                     formatter.write_dl(rows)
 
     def _arguments(self) -> list[TyperArgument]:
-        return [each for each in self.params if isinstance(each, TyperArgument)]
+        return [each for each in self.params if isinstance(each, TyperArgument) and not each.hidden]

@@ -12,7 +12,8 @@ from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import NEWER, Presence
 from ompbridge.local import places
 from ompbridge.local.project import Project
-from ompbridge.plugins import sources, status
+from ompbridge.local.text import some
+from ompbridge.plugins import choices, sources, status
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin
 from ompbridge.sync import claude_target, preview
@@ -36,6 +37,13 @@ def show_plan(planned: Plan, is_done: bool, unwritten: Container[str] = ()) -> N
         output.say(f"{_PAST[verb] if is_done else f'Would {verb}'} {rest}")
 
 
+def show_takeovers(planned: Plan) -> None:
+    for name, predecessor in planned.resolution.inherited.items():
+        new = planned.record.active[name]
+        if new.id != predecessor.id:
+            output.wrapped(f"{predecessor.id} has been renamed to {new.id}, which gets its data, options and switches.")
+
+
 def _moves(change: PluginChange) -> Iterator[str]:
     old, new = change.old, change.new
     if old and new and (old.approval, old.pin, old.id) == (new.approval, new.pin, new.id):
@@ -56,6 +64,9 @@ def _actions(planned: Plan, unwritten: Container[str]) -> Iterator[tuple[str, st
             yield "restore", f"the files of {change.new.id}."
         if change.old and change.new and planned.before.options_of(change.new) != planned.record.options_of(change.new):
             yield "set", f"the options of {change.new.id}."
+        if change.old and change.new and change.old.only != change.new.only:
+            chosen = "all" if change.new.only is None else some(change.new.only, 12) or "none"
+            yield "set", f"the components of {change.new.id} to {chosen}."
     for target in planned.install:
         if target.harness.title not in unwritten:
             yield "install", f"the bridge for {target.harness.title}: {target.shown}"
@@ -98,6 +109,7 @@ def warnings(session: PluginSession, planned: Plan) -> Iterator[str]:
         for option in planned.missing_options(change):
             fix = f"Set it with: ompbridge add {change.name}{place.option} --option {option.key}=VALUE"
             yield f"{change.name}: its required option {option.key} is not set. {fix}"
+        yield from _unknown_choices(change, place.manifest_file)
         setting = session.lists.forbidding(change.new.origin) if change.new else ""
         if setting:
             yield f"{change.name}: your organisation's {setting} does not allow it, so it does not run."
@@ -107,6 +119,13 @@ def warnings(session: PluginSession, planned: Plan) -> Iterator[str]:
         elif target.presence() is not Presence.INTACT and target.harness.title not in session.unwritten:
             cause = f"{target.shown_as_installed} is {target.presence()}"
             yield f"{cause}, so guards may not hold. Run: {target.install_command}"
+
+
+def _unknown_choices(change: PluginChange, manifest_file: str) -> Iterator[str]:
+    if change.new and change.new.only and change.new != change.old:
+        offered = choices.all_parts(change.new.root, change.new.entry).names().values()
+        for name in sorted(set(change.new.only).difference(*offered)):
+            yield f'{change.name}: it has no {name}. Take that from its "only" in {places.shorten(manifest_file)}'
 
 
 def bridges_in_use(session: PluginSession, planned: Plan) -> list[BridgeTarget]:

@@ -1,6 +1,6 @@
 """What the user reads before a plugin is approved: what it holds, would execute and would tell a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ompbridge.audit.model import SCRIPT, AuditRule, Finding, Inventory, Report, Severity, When, rating
@@ -8,6 +8,8 @@ from ompbridge.audit.output.summary import TEXT, noun
 from ompbridge.audit.plugin import PluginFiles, scan_plugin, standing_alone
 from ompbridge.cli import output
 from ompbridge.cli.render import report, verdict
+from ompbridge.discovery import costs
+from ompbridge.discovery.costs import Cost, Priced
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses import registry
 from ompbridge.local import files
@@ -15,6 +17,7 @@ from ompbridge.local.text import brief, count, some
 from ompbridge.plugins import options
 from ompbridge.plugins.contents import Contents
 from ompbridge.plugins.lock import LockedPlugin
+from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.sources import GIT_KINDS
 from ompbridge.state.installed_plugins import InstalledPlugin
 
@@ -28,14 +31,31 @@ class Review(NamedTuple):
     contents: Contents
     audited: Report
     examined: PluginFiles
+    only: Sequence[str] | None  # the components that are chosen
+    priced: list[Priced]
+    left_out: list[str]  # of its source
 
     @classmethod
-    def of(cls, locked: LockedPlugin, contents: Contents) -> "Review":
-        return cls(locked, contents, *scan_plugin(standing_alone(locked.id, contents.root, locked.entry)))
+    def of(
+        cls, locked: LockedPlugin, contents: Contents, only: Sequence[str] | None, session: PluginSession
+    ) -> "Review":
+        audited, examined = scan_plugin(standing_alone(locked.id, contents.root, locked.entry))
+        priced = costs.of_each(examined.parts, locked.name)
+        return cls(
+            locked, contents, audited, examined, only, priced, session.left_out.get((locked.name, locked.hash), [])
+        )
+
+    def wants(self, component: str) -> bool:
+        return self.only is None or component in self.only
+
+    @property
+    def cost(self) -> Cost:
+        """Of what is chosen."""
+        return costs.total(each for each in self.priced if self.wants(each.name))
 
 
 def label(version: str, pin: str) -> str:
-    commit = pin[:12] if len(pin) == 40 else ""
+    commit = pin[:12] if len(pin) in (40, 64) else ""
     if version and commit:
         return f"{version} ({commit})"
     return version or commit or "(no version)"
@@ -99,6 +119,10 @@ def _facts(review: Review) -> Iterator[tuple[str, str]]:
         yield "linked", "It runs in place, so your later edits apply without a review."
     held = [count(len(names), kind.shown.removesuffix("s")) for kind, names in review.examined.names().items() if names]
     yield "holds", ", ".join(held) or "nothing that an agent loads"
+    if review.only is not None:
+        yield "chosen", f"{', '.join(review.only) or 'none'}. The review covers the rest too, which `enable` turns on."
+    yield from _cost(review)
+    yield from (("left out", note) for note in review.left_out)
     if locked.requires:
         yield "needs", ", ".join(f"{each.name} {each.range}".strip() for each in locked.requires)
     declared = options.declared(review.contents).values()
@@ -109,6 +133,15 @@ def _facts(review: Review) -> Iterator[tuple[str, str]]:
         yield "ports", f"It ships its own for {', '.join(ported)}. Where you have installed that, it loads instead."
     if _has_lfs_pointers(review.contents.root):
         yield "warning", "Its Git LFS files stay pointers, as in Claude Code."
+
+
+def _cost(review: Review) -> Iterator[tuple[str, str]]:
+    chosen = [each for each in review.priced if review.wants(each.name)]
+    if chosen:
+        most = costs.shown(max(each.cost.on_use for each in chosen))
+        on_use = f"up to {most} for each component in use" if chosen[1:] else f"{most} on use"
+        servers = " Its servers' tools come on top." if review.examined.parts.mcp_servers else ""
+        yield "tokens", f"{costs.shown(review.cost.always)} in every conversation, and {on_use}.{servers}"
 
 
 def _has_lfs_pointers(root: str) -> bool:

@@ -14,7 +14,7 @@ from ompbridge.cli.render import review
 from ompbridge.cli.render.review import Review
 from ompbridge.components import permission_changes
 from ompbridge.contract import Json
-from ompbridge.contract.components import ComponentKind
+from ompbridge.contract.components import CHOOSABLE, ComponentKind
 from ompbridge.discovery import integrity
 from ompbridge.local import files
 from ompbridge.local.text import brief, count, some, unified_diff
@@ -66,7 +66,13 @@ class Update:
             for kind in ComponentKind:
                 names = list((Counter(these[kind]) - Counter(those[kind])).elements())
                 if names:
-                    yield label, _named(kind, names)
+                    off = [name for name in names if these is after and kind in CHOOSABLE and not self.new.wants(name)]
+                    advice = (
+                        f". {', '.join(off)} stays off; to use it: ompbridge enable {self.old.name}:{off[0]}"
+                        if off
+                        else ""
+                    )
+                    yield label, _named(kind, names) + advice
         for kind, documents in self.new.examined.parts.prompts().items():
             names = [each.name for each in documents if each.name in before[kind] and self._has_changed(each.path)]
             if names:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from ompbridge.local import files
 from ompbridge.local.errors import UserError, cause
-from ompbridge.plugins.fetch.file_trees import FolderTree, Tree
+from ompbridge.plugins import sources
+from ompbridge.plugins.fetch.file_trees import FolderTree, ListedTree, Tree
 from ompbridge.plugins.fetch.git import Commit, GitTree, Repository
 from ompbridge.plugins.fetch.subprocesses import Failed, Programs
 from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
@@ -84,6 +85,8 @@ class Fetcher:
             return self.once(commit, lambda: Fetched(GitTree(commit, self.commit), pin=commit.id))
         if source.kind in (SourceKind.ARCHIVE, SourceKind.NPM):
             return self.once(source, lambda: self._archive(source))
+        if source.kind is SourceKind.MCP:
+            return Fetched(ListedTree())
         if not os.path.isdir(source.address):
             raise UserError(f"the folder {source._replace(path='').shown} is not there. Restore it.")
         return Fetched(FolderTree(source.address))
@@ -92,6 +95,8 @@ class Fetcher:
         return self.once((source.url, source.ref), lambda: self._fetch_commit(source))
 
     def _fetch_commit(self, source: Source) -> Commit:
+        if sources.is_range(source.ref):
+            return self.commit(source._replace(ref=self.highest_tag(source)))
         repository = Repository(self.new_folder(), source, self.programs)
         with self.progress(f"Fetching {source.address}"):
             commit_id = repository.fetch()
@@ -107,7 +112,25 @@ class Fetcher:
 
     def tags(self, source: Source, prefix: str) -> list[str]:
         with self.progress(f"Listing the tags of {source.address}"):
-            return Repository(self.new_folder(), source, self.programs).tags(prefix)
+            listed = self.once(
+                ("tags", source.url), lambda: Repository(self.new_folder(), source, self.programs).tags()
+            )
+        return [tag for tag in listed if tag.startswith(prefix)]
+
+    def highest_tag(self, source: Source, name: str = "") -> str:
+        """Within the range that is its ref. A plugin's own tags, `NAME--v1.2.0`, come before `v1.2.0` and `1.2.0`."""
+        import nodesemver
+
+        tags = self.tags(source, "")
+        own = [tag for tag in tags if name and tag.startswith(f"{name}--v")]
+        versions = {tag.removeprefix(f"{name}--").removeprefix("v"): tag for tag in own or tags}
+        valid = sorted(filter(None, (nodesemver.parse(each, loose=False) for each in versions)), key=_version_order)
+        fitting = [each.raw for each in valid if nodesemver.satisfies(each.raw, source.ref)]
+        if not fitting:
+            known = f"Its highest is {versions[valid[-1].raw]}." if valid else "It has none such as v1.2.0."
+            where = source._replace(path="").shown
+            raise UserError(f"no tag of {where} fits {source.ref}. {known} Name another range, or a branch.")
+        return versions[fitting[-1]]
 
     def _archive(self, source: Source) -> Fetched:
         from ompbridge.plugins.fetch import archives
@@ -119,3 +142,7 @@ class Fetcher:
             tree = archives.ArchiveTree(archives.npm_package(source, self.new_folder(), self.programs))
         package = files.parse_row(files.json_text(tree.file(f"{tree.top}/package.json") or b"").encode()) or {}
         return Fetched(tree, tree.top, str(package.get("version", "")))
+
+
+def _version_order(version: Any) -> tuple[int, int, int, bool, str]:
+    return version.major, version.minor, version.patch, not version.prerelease, version.raw

@@ -3,8 +3,7 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
 
 from ompbridge.discovery.component_files import NODE_LOCKS
 from ompbridge.discovery.integrity import MAX_BYTES, FileMode
@@ -18,6 +17,15 @@ MAX_LISTED = 500_000  # files in a repository that holds a plugin
 _MAX_LINKS = 40
 _MAX_DEPTH = 64
 _NEVER_COPIED = (".git", ".DS_Store", ".venv", "__pycache__", MANIFEST_FILE, LOCK, "settings.local.json")
+
+
+class WayOut(UserError):
+    """A link leaves its source, or loops."""
+
+
+class MissingSubmodule(UserError):
+    def __init__(self, path: str, why: str) -> None:
+        super().__init__(f"its submodule {brief(path)}: {why}")
 
 
 def too_large() -> UserError:
@@ -46,6 +54,9 @@ class Tree(ABC):
     def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         """Each path with its bytes, or with its target if it is a link, in any order."""
 
+    def is_submodule(self, path: str) -> bool:
+        return False
+
     def resolve(self, path: str) -> str:
         """Where the path leads once its links are followed."""
         reached: list[str] = []
@@ -61,7 +72,7 @@ class Tree(ABC):
             target = os.fsdecode(self.bytes_of("/".join(reached))) if is_link else ""
             followed += is_link
             if reached == [".."] or target.startswith("/") or "\0" in target or followed > _MAX_LINKS:
-                raise UserError(f"the link {brief(path)} leaves its source, or loops. Its author has to correct it.")
+                raise WayOut(f"the link {brief(path)} leaves its source, or loops. Its author has to correct it.")
             if is_link:
                 reached.pop()
                 pending += target.split("/")[::-1]
@@ -136,38 +147,70 @@ class ListedTree(Tree):
     def mode(self, path: str) -> FileMode | None:
         return self._modes.get(path)
 
+    def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """It lists no content."""
+        return iter(())
+
     def names(self, folder: str) -> list[str]:
         """git would take a folder named .git for a repository, and run what its config says."""
         return [name for name in self._folders.get(folder, ()) if name.lower() != ".git"]
 
 
-class Cut(NamedTuple):
+class Cut:
     """A plugin's files, by their paths within it."""
 
-    copied: dict[str, str]  # the path in the tree that each comes from
-    links: dict[str, str]  # the target of each, which lies within the plugin
+    def __init__(self, tree: Tree, without: Collection[str] | None = None) -> None:
+        """`without` are the submodules that a lock leaves out. If there is no lock, one that is out of reach is."""
+        self.tree = tree
+        self.without = without
+        self.copied: dict[str, str] = {}  # the path in the tree that each comes from
+        self.links: dict[str, str] = {}  # the target of each, which lies within the plugin
+        self.written: dict[str, bytes] = {}  # those that the source does not have
+        self.missing: dict[str, UserError | None] = {}  # the submodules that are left out
+        self.notes: list[str] = []  # on what is left out
+        self._visited = 0
 
+    def take(self, folder: str, to: str = "") -> None:
+        """A link within the folder stays a link, one to elsewhere in the source becomes a copy, and any other goes."""
+        top = self.tree.resolve(folder)
+        if self.tree.mode(top):
+            self.copied[to] = top
+            return
+        if not self.tree.names(top):
+            raise UserError(
+                f"its source has no files in {brief(folder) or 'its top folder'}. Check the path and the ref."
+            )
+        pending = [(join(to, name), join(top, name)) for name in self.tree.names(top)]
+        while pending:
+            path, origin = pending.pop()
+            self._visited += 1
+            if len(self.copied) + len(self.links) >= MAX_FILES or self._visited > MAX_FILES * 2:
+                raise too_many_files()
+            if path.count("/") > _MAX_DEPTH:
+                raise UserError(f"the link or folder {brief(path)} has no end. Its author has to correct it.")
+            try:
+                pending += self._take_one(path, origin, top, to)
+            except WayOut:
+                self.notes.append(f"the link {path}, which leads out of its source or in a loop")
+            except MissingSubmodule as missing:
+                if self.without is not None:
+                    raise
+                self._leave_out(path, missing)
 
-def cut_out(tree: Tree, folder: str) -> Cut:
-    """A link within the plugin stays a link, and one to elsewhere in the source becomes a copy."""
-    top = tree.resolve(folder)
-    if not tree.names(top):
-        raise UserError(f"its source has no files in {brief(folder) or 'its top folder'}. Check the path and the ref.")
-    cut = Cut({}, {})
-    pending = [(name, join(top, name)) for name in tree.names(top)]
-    visited = 0
-    while pending:
-        path, origin = pending.pop()
-        visited += 1
-        if len(cut.copied) + len(cut.links) >= MAX_FILES or visited > MAX_FILES * 2:
-            raise too_many_files()
-        if path.count("/") > _MAX_DEPTH:
-            raise UserError(f"the link or folder {brief(path)} has no end. Its author has to correct it.")
+    def _take_one(self, path: str, origin: str, top: str, to: str) -> list[tuple[str, str]]:
+        """Returns what lies within it."""
+        tree = self.tree
         target = tree.resolve(origin) if tree.mode(origin) is FileMode.LINK else origin
         if target != origin and f"{target}/".startswith(join(top, "")):
-            cut.links[path] = os.path.relpath(f"/{target[len(top) :]}", f"/{os.path.dirname(path)}")
+            self.links[path] = os.path.relpath(f"/{to}/{target[len(top) :]}", f"/{os.path.dirname(path)}")
+        elif self.without and path in self.without and tree.is_submodule(target):
+            self._leave_out(path, None)
         elif tree.mode(target):
-            cut.copied[path] = target
+            self.copied[path] = target
         else:
-            pending += [(f"{path}/{name}", join(target, name)) for name in tree.names(target)]
-    return cut
+            return [(f"{path}/{name}", join(target, name)) for name in tree.names(target)]
+        return []
+
+    def _leave_out(self, path: str, why: UserError | None) -> None:
+        self.missing[path] = why
+        self.notes.append(f"the submodule {path}, which could not be fetched and which nothing in it names")

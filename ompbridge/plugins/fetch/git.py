@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ompbridge.discovery.integrity import MAX_BYTES, FileMode
+from ompbridge.local import files
 from ompbridge.local.errors import UserError
-from ompbridge.local.text import brief
 from ompbridge.plugins import sources
 from ompbridge.plugins.fetch import file_trees
 from ompbridge.plugins.fetch.subprocesses import Failed, Programs
@@ -30,6 +30,7 @@ _NOT_INHERITED = (
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
 _WANTS_LOGIN = re.compile("could not read Username|Authentication failed")
 _NO_SUCH_REF = re.compile("couldn't find remote ref|not our ref|unadvertised object")
+_OTHER_FORMAT = re.compile("mismatched algorithms|object format")
 _SUBMODULE = 0o160000
 _MAX_SUBMODULES = 50
 
@@ -44,6 +45,7 @@ class Repository:
         self.source = source
         self.programs = programs
         self.is_partial = False  # its files are fetched only when they are read
+        self._object_format = "sha1"  # of a new repository, until the remote turns out to have the other
         self._fetching = threading.Lock()
 
     def _command(self, *arguments: str) -> tuple[list[str], dict[str, str]]:
@@ -51,7 +53,7 @@ class Repository:
         for setting in _SETTINGS:
             argv += ["-c", setting]
         env = {name: value for name, value in self.programs.environment().items() if name not in _NOT_INHERITED}
-        return [*argv, *arguments], env | _ENV
+        return [*argv, *arguments], env | _ENV | {"GIT_DEFAULT_HASH": self._object_format}
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         argv, env = self._command(*arguments)
@@ -60,14 +62,41 @@ class Repository:
     def fetch(self) -> str:
         """Returns the commit of the source's ref."""
         self.git("init", "--quiet", "--bare", "--template=")
-        return self._from_remote(self._fetch_from)
+        return self._from_remote(self._fetch_in_its_format)
 
-    def tags(self, prefix: str) -> list[str]:
+    def _fetch_in_its_format(self, url: str) -> str:
+        try:
+            return self._fetch_from(url)
+        except Failed as failure:
+            if not _OTHER_FORMAT.search(str(failure)) or self._object_format == "sha256":
+                raise
+        self._start_as_sha256()
+        return self._fetch_from(url)
+
+    def _start_as_sha256(self) -> None:
+        self._object_format = "sha256"
+        for name in os.listdir(self.folder):
+            files.remove(f"{self.folder}/{name}")
+        self.git("init", "--quiet", "--bare", "--template=")
+
+    def commits_changing(self, commit: str, path: str, limit: int) -> list[str]:
+        """From that one back. It fetches the whole history."""
+        if os.path.exists(f"{self.folder}/shallow"):
+            remote = ["--filter=blob:none", "--", "origin"] if self.is_partial else ["--"]
+            self._from_remote(
+                lambda url: str(self.git(*_FETCH, "--unshallow", *remote, *([] if self.is_partial else [url]), commit))
+            )
+        return self.git("--literal-pathspecs", "rev-list", f"-{limit}", commit, "--", path or ".").decode().split()
+
+    def time_of(self, commit: str) -> int:
+        return int(self.git("show", "--no-patch", "--no-show-signature", "--format=%ct", commit))
+
+    def tags(self) -> list[str]:
         self.git("init", "--quiet", "--bare", "--template=")
         listed = self._from_remote(
             lambda url: self.git("ls-remote", "--tags", "--refs", "--", url).decode(errors="replace")
         )
-        return re.findall(rf"\trefs/tags/({re.escape(prefix)}\S+)", listed)
+        return re.findall(r"\trefs/tags/(\S+)", listed)
 
     def _from_remote(self, ask: Callable[[str], str]) -> str:
         """A private repository on GitHub may be open to the user's SSH key alone."""
@@ -91,6 +120,8 @@ class Repository:
 
     def _fetch_from(self, url: str) -> str:
         ref = self.source.ref or "HEAD"
+        if len(ref) == 64 and re.fullmatch(sources.COMMIT, ref) and self._object_format != "sha256":
+            self._start_as_sha256()
         self.is_partial = bool(self.source.path)
         if self.is_partial:
             self.git("config", "remote.origin.url", url)
@@ -99,11 +130,11 @@ class Repository:
             self.git(*_FETCH, "--depth=1", *remote, ref)
             return self._commit("FETCH_HEAD")
         except Failed as failure:
-            is_unlisted_commit = _NO_SUCH_REF.search(str(failure)) and re.fullmatch("[0-9a-f]{4,40}", ref)
+            is_unlisted_commit = _NO_SUCH_REF.search(str(failure)) and re.fullmatch("[0-9a-f]{4,64}", ref)
             if not is_unlisted_commit and "does not support shallow" not in str(failure):
                 raise
         # A short id, a commit that the server does not hand out by itself, or a server without shallow fetches.
-        if not re.fullmatch("[0-9a-f]{4,40}", ref):
+        if not re.fullmatch("[0-9a-f]{4,64}", ref):
             self.git(*_FETCH, *remote, ref)
             return self._commit("FETCH_HEAD")
         self.git(*_FETCH, *remote, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
@@ -163,6 +194,7 @@ class GitTree(file_trees.ListedTree):
         self._fetch = fetch
         self._blobs: dict[str, tuple[Commit, str]] = {}
         self._submodules: dict[str, _Submodule] = {}
+        self._all_submodules: set[str] = set()  # also those that have been fetched
         self._mounted = 0
         self._mounting = threading.RLock()
         self._list("", commit)
@@ -175,6 +207,7 @@ class GitTree(file_trees.ListedTree):
             self.enter(path, file_trees.mode_of(int(bits, 8)))
             if int(bits, 8) == _SUBMODULE:
                 self._submodules[path] = _Submodule(commit, name, object_id)
+                self._all_submodules.add(path)
             else:
                 self._blobs[path] = commit, object_id
 
@@ -184,6 +217,9 @@ class GitTree(file_trees.ListedTree):
     def submodules(self) -> list[str]:
         return list(self._submodules)
 
+    def is_submodule(self, path: str) -> bool:
+        return path in self._all_submodules
+
     def _mount(self, folder: str) -> None:
         with self._mounting:
             if folder not in self._submodules:
@@ -191,7 +227,11 @@ class GitTree(file_trees.ListedTree):
             self._mounted += 1
             if self._mounted > _MAX_SUBMODULES:
                 raise UserError(f"it has more than {_MAX_SUBMODULES} submodules. Its author has to make it smaller.")
-            self._list(folder, self._fetch(_source_of(self._submodules[folder])))
+            try:
+                commit = self._fetch(_source_of(self._submodules[folder]))
+            except UserError as refusal:
+                raise file_trees.MissingSubmodule(folder, str(refusal)) from None
+            self._list(folder, commit)
             del self._submodules[folder]
 
     def mode(self, path: str) -> FileMode | None:
@@ -221,7 +261,7 @@ def _source_of(submodule: _Submodule) -> Source:
         url = values.get(f"{key.removesuffix('.path')}.url")
         if key.endswith(".path") and value == submodule.path and url:
             return sources.checked(SourceKind.GIT, _absolute(url, parent.repository.source.url), submodule.commit)
-    raise UserError(f"its submodule {brief(submodule.path)} has no URL in .gitmodules. Its author has to correct it.")
+    raise UserError("it has no URL in .gitmodules. Its author has to correct it.")
 
 
 def _absolute(url: str, parent: str) -> str:
