@@ -49,6 +49,7 @@ def test_what_only_other_harnesses_lack_is_no_failure(box):
     found = {each["kind"]: each for each in box.json("validate", "--json")["plugins"][0]["components"]}
     assert [name for name, each in found["language_servers"]["harnesses"].items() if each["loads"]] == [
         "claude",
+        "omp",
         "opencode",
     ]
     assert (found["hooks"]["file"], found["hooks"]["line"]) == ("hooks/hooks.json", 7)

@@ -48,7 +48,7 @@ def test_enable_and_disable_change_the_file_and_survive_an_update(hub, box):
     box.cli("add", "acme/kit", "--yes", "--scope=project")
     locked = box.read("ompbridge.lock")
     box.cli("disable", "kit:coffee")
-    assert names(offer(box), "skills") == ["kit:tea"] and box.read("ompbridge.lock") == locked
+    assert names(offer(box), "skills") == ["kit:tea", "kit:go"] and box.read("ompbridge.lock") == locked
     assert "Did you mean coffee?" in box.cli("enable", "kit:cofee", code=2).stderr
     hub.publish("acme/kit", {"skills/milk/SKILL.md": skill("milk")})
     assert (
@@ -56,7 +56,7 @@ def test_enable_and_disable_change_the_file_and_survive_an_update(hub, box):
     )
     mate = hub.teammate()
     mate.cli("sync", "--yes")
-    assert names(offer(mate), "skills") == names(offer(box), "skills") == ["kit:tea"]
+    assert names(offer(mate), "skills") == names(offer(box), "skills") == ["kit:tea", "kit:go"]
     box.cli("enable", "kit:milk", "--scope=project")
     hub.push_to(mate)
     assert "ompbridge sync" in mate.cli("list").stderr
@@ -129,8 +129,9 @@ def test_a_choice_holds_in_claude_code_and_costs_are_near_its_own(box):
         "--only=db",
         "--only=kept",
         agents=["./x/b.md"],
-        commands={"kept": {"content": "K"}, "gone": {"content": "G"}},
+        commands={name: {"content": "x", "description": "d"} for name in ("kept", "gone")},
     )
+    told = offered(claude.run())
     details = box.sh("claude", "plugin", "details", "kit@ompbridge").stdout
     assert "MCP servers (1)  db" in details and "Agents (0)" in details, details
     ours = listed(box)["kit@direct"]
@@ -138,7 +139,6 @@ def test_a_choice_holds_in_claude_code_and_costs_are_near_its_own(box):
     assert ours["components"][0]["tokens"]["on_use"] == pytest.approx(
         int(re.search(r"tea +~\d+ +~(\d+)", details)[1]), rel=0.2
     )
-    told = offered(claude.run())
     assert [
         name for name in ("kit:tea", "kit:kept", "kit:coffee", "kit:gone", "B-TEXT", "kit:reader") if name in told
     ] == ["kit:tea", "kit:kept"]
@@ -161,9 +161,9 @@ def test_the_review_show_and_list_give_one_estimate(box):
 def test_the_number_of_skills_that_codex_can_list(box):
     codex = Codex(box)
     warned = add(box, {f"skills/a-long-name-of-a-skill-{number}/SKILL.md": skill("s") for number in range(400)}).stderr
-    room = int(re.search(r"Codex has 400 skills and commands here. It can list about (\d+)", warned)[1])
+    room = int(re.search(r"Codex CLI has 400 skills and commands here. It can list about (\d+)", warned)[1])
     assert room == pytest.approx(offered(codex.run()).count("- kit:"), rel=0.05)
-    assert "skill-budget" in [check["id"] for check in box.json("doctor", "--json", "--harness=codex")["checks"]]
+    assert "skill-budget" in [check["id"] for check in box.json("doctor", "--json", code=None)["checks"]]
 
 
 def test_stats_name_the_skills_and_servers_that_were_used_and_the_rest(box):

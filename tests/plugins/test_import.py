@@ -31,6 +31,7 @@ def on_a_second_machine(hub, box):
 
 def test_claude_codes_plugins_at_the_versions_that_are_there(hub, box):
     claude = Claude(box)
+    box.write("~/.gitconfig", box.read("~/.gitconfig") + "\tinsteadOf = git@github.com:\n")
     hub.publish("acme/far", plugin("far", blocks="bad-far"))
     kit = plugin(userConfig={"mode": TEXT_OPTION}) | {"skills/s/SKILL.md": skill("s", description="ONLY-ONCE")}
     entries = ["kit", "off", "edited", {"name": "far", "source": {"source": "github", "repo": "acme/far"}}]

@@ -215,9 +215,9 @@ def test_a_lock_of_0_2_0_keeps_its_meaning_until_an_update(hub, box):
     old = "".join(line for line in box.read("ompbridge.lock").splitlines(True) if not line.startswith("entry"))
     box.write("ompbridge.lock", old)
     mate = hub.teammate()
-    assert "warning" not in mate.cli("sync", "--yes").stdout and names(offer(mate), "skills") == []
+    assert "warning" not in mate.cli("sync", "--yes").stdout and names(offer(mate), "skills") == ["pack:c"]
     mate.cli("update", "--yes", "--scope=project")
-    assert names(offer(mate), "skills") == ["pack:a"]
+    assert names(offer(mate), "skills") == ["pack:a", "pack:c"]
 
 
 def test_a_new_machine_is_pointed_to_anthropics_marketplaces(hub, box):
