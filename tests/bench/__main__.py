@@ -1,7 +1,7 @@
 import sys
 import tempfile
 
-from bench import commands, harnesses, plugins, review, worker
+from bench import commands, harnesses, managers, plugins, review, worker
 from rig.box import Box
 
 PARTS = {
@@ -21,6 +21,8 @@ PARTS = {
         plugins.add,
         plugins.sync,
         plugins.skills,
+        managers.managers,
+        managers.listing,
     )
 }
 

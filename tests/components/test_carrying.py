@@ -61,7 +61,7 @@ def test_claude_code_s_update_takes_effect_but_new_executables_and_text_wait(box
     assert "has not been reviewed. Run: ompbridge sync" in listed(box)["kit@shop"]["why"]
     shown = box.cli("sync", "--yes").stdout
     assert "echo new" in shown and "other" in shown and "PATH" not in shown and "kit:c" in names(offer(box), "commands")
-    assert "skill new" in shown and names(offer(box), "skills") == ["kit:new", "kit:s"]
+    assert "skill new" in shown and names(offer(box), "skills") == ["kit:new", "kit:s", "kit:c"]
 
 
 def test_written_files_follow_disable_enable_uninstall_and_remove(box):

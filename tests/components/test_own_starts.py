@@ -93,7 +93,7 @@ def test_omp_does_not_load_a_carried_plugin_by_itself_as_well(omp, box):
     installed_by_claude(box, {"skills/s/SKILL.md": skill("s"), "tools/t.ts": "Bun.write('ran', '')"})
     own = write_files(box.root / "own", {"skills/mine/SKILL.md": skill("mine")})
     omp.configure("", enabledProviders=["claude-plugins"])
-    box.cli("sync")
+    box.cli("sync", "--yes")
     listing = offered(omp.run(flags=["--plugin-dir", own]))
     assert listing.count("About s\n") == 1 and "kit:s" in listing and "About mine" in listing
 

@@ -107,6 +107,13 @@ def test_skills(h, run):
 
 
 @scenario(within=with_prompts)
+def test_stats_know_which_skills_were_used(box, run):
+    unused = {each["name"] for each in box.json("stats", "--json")["unused"]}
+    assert unused.isdisjoint({"kit:one", "other:one", "kit:live", "library:debug", "kit:deep:go"}), run.here
+    assert {"library:plan", "kit:hidden"} <= unused
+
+
+@scenario(within=with_prompts)
 def test_commands_in_the_manifest(h, run):
     assert times_offered(h, run.here, "library:inline", "OFFERED-INLINE") == 1, run.here
     assert times_offered(h, run.here, "library:filed", "OFFERED-FILED") == 1

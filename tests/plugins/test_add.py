@@ -184,7 +184,7 @@ def test_a_repository_with_a_catalogue_of_one_is_that_plugin(hub, box):
     hub.publish("acme/two", catalogue("a", "b", name="two"))
     box.cli("add", "acme/one", "--yes")
     assert list(listed(box)) == ["kit@one"] and "Up to date" in box.cli("update").stdout
-    assert "marketplace of 2 plugins (a, b)" in box.cli("add", "acme/two", code=2).stderr
+    assert "marketplace of 2 plugins. To add one: ompbridge add acme/two --only NAME" in box.cli("add", "acme/two", code=2).stderr
 
 
 def test_an_entry_s_hooks_replace_the_plugin_s(hub, box):
@@ -234,7 +234,7 @@ def test_remove_keeps_what_another_scope_uses(hub, box):
 def test_claude_code_s_own_plugin_stays_its_own(hub, box):
     box.plugin(on("PreToolUse", 'echo >> "$HOME/runs"'), name="kit@market")
     hub.publish("acme/kit", plugin())
-    assert "claude plugin uninstall kit@market" in box.cli("add", "acme/kit", "--yes", code=2).stderr
+    assert "run: ompbridge import" in box.cli("add", "acme/kit", "--yes", code=2).stderr
     for verb in ("update", "remove"):
         assert "claude plugin" in box.cli(verb, "kit", code=2).stderr
     shown = box.cli("add", "acme/kit", "--yes", "--scope", "project", "--harness", "omp").stdout

@@ -41,11 +41,7 @@ def github(repository, **more):
         (None, {}, "no valid source"),
         ("../k", {}, "leaves its source"),
         ("./missing", {}, "has no files in missing"),
-        ("./k", {"out": Link("../../../secret")}, "the link k/out leaves its source"),
-        ("./k", {"out": Link("/etc/passwd")}, "the link k/out leaves its source"),
-        ("./k", {"in": Link("."), "out": Link("in/../../x")}, "leaves its source"),
         ("./k", {"up": Link("..")}, "has no end"),
-        ("./k", {"a": Link("b"), "b": Link("a")}, "loops"),
         ("./k", {".claude-plugin/plugin.json": "{'name': 1}"}, "plugin.json is not valid JSON"),
         ("./k", {"hooks/hooks.json": '{"hooks": {},}'}, "hooks.json is not valid JSON (a trailing comma"),
         ("./k", plugin(hooks="../elsewhere.json"), "leaves its source"),
@@ -59,6 +55,26 @@ def test_a_bad_plugin_gets_one_error_that_names_it(hub, box, source, files, caus
     error = box.cli("add", "good", "kit", "--yes", code=2).stderr
     assert error.startswith("ompbridge: kit: ") and cause in error and error.count("\n") == 1
     assert snapshot(box.home, but=["/catalogues/"]) == before and not list(box.root.rglob("ran"))
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"out": Link("../../../secret")},
+        {"out": Link("/etc/passwd")},
+        {"in": Link("."), "out": Link("in/../../x")},
+        {"out": Link("b"), "b": Link("out")},
+    ],
+)
+def test_a_link_that_leaves_or_loops_is_left_out(hub, box, links):
+    hub.shop({"name": "kit", "source": "./k"}, files=under("k", plugin() | links))
+    assert "the link out, which leads out of its source" in box.cli("add", "kit", "--yes").stdout
+    assert not list(box.home.rglob("out")) and verdict(box, "first") == "deny"
+
+
+def test_a_guard_that_is_such_a_link_refuses_the_plugin(hub, box):
+    hub.publish("acme/kit", plugin() | {"guard.sh": Link("/etc/passwd")})
+    assert "guard.sh" in box.cli("add", "acme/kit", "--yes", code=2).stderr
 
 
 def test_a_tree_that_git_itself_would_not_check_out(hub, box):
@@ -93,7 +109,7 @@ def test_names(hub, box):
     for word, error in errors.items():
         assert error in box.cli("add", word, "--yes", code=2).stderr
     assert 'starts with "-"' in box.cli("add", "--", "--upload-pack=x", code=2).stderr
-    assert "holds no plugin" in box.cli("add", box.root / "tmp", code=2).stderr
+    assert "holds nothing to add" in box.cli("add", box.root / "tmp", code=2).stderr
     box.cli("add", "kit@shop", "--yes")
     assert "ompbridge remove kit" in box.cli("add", "kit@mall", "--yes", code=2).stderr
     assert "Did you mean kit" in box.cli("remove", "kti", code=2).stderr

@@ -233,8 +233,8 @@ def test_check_finds_a_tampered_store(box, mate):
 
 
 def test_what_a_plugin_writes_beside_its_files_is_no_tampering_and_does_not_load(hub, box):
-    hub.publish("acme/kit", {".claude-plugin/plugin.json": {"name": "kit"}})
-    box.cli("add", "acme/kit")
+    hub.publish("acme/kit", {".claude-plugin/plugin.json": {"name": "kit"}, "commands/c.md": "x"})
+    box.cli("add", "acme/kit", "--yes")
     hooks = "{Stop: [{hooks: [{type: command, command: x}]}]}"
     write_files(
         root_of(box), {"hooks/hooks.json": settings(on("Stop", "x")), "skills/s/SKILL.md": skill("s", hooks=hooks)}

@@ -49,6 +49,7 @@ NPM = {
         {name: f".bin/{name}" for name in ("cc-safety-net", "block-no-verify", "tdd-guard")},
     ),
     "skills": (["skills@1.7.4"], {"skills": ".bin/skills"}),
+    "dotagents": (["@sentry/dotagents@1.19.0"], {"dotagents": ".bin/dotagents"}),
     "sarif": (["@microsoft/jest-sarif@1.0.0-beta.0"], {}),  # for its copy of the schema
     "tsc": (["typescript@5.9.3", "@types/node@22.18.0"], {"tsc": ".bin/tsc"}),
 }
