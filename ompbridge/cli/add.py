@@ -1,4 +1,5 @@
 import os
+import sys
 from typing import Annotated
 
 import typer
@@ -68,6 +69,7 @@ def add(
             output.table(
                 ["plugin", "description"], [[each.name, brief(each.description, 300)] for each in several.offered]
             )
+            sys.stdout.flush()  # so that the command stands last, in a pipe too
             raise
         manner = ConfirmOptions(
             yes,

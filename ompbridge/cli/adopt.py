@@ -48,7 +48,7 @@ def adopt(
             in_claude = any(each.claude_id or ".claude/" in " ".join(each.paths) for each in found.originals.values())
             execution.execute(session, found.resolution, PlanOptions((CLAUDE,) if in_claude else ()), manner)
         elif dry_run or not _finish(session, place):
-            output.say(f"There is nothing to import at {place.scope} scope.")
+            output.say(f"There is nothing {'else ' * bool(found.untraced)}to import at {place.scope} scope.")
 
 
 def _announce(originals: dict[str, Original]) -> None:

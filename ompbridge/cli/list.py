@@ -29,7 +29,12 @@ def list_hooks(as_json: options.AsJson = False, harness: options.HarnessName = r
     here, obstacle = readiness.load(options.project_at(), registry.get(harness))
     hooks = here.found.all_hooks()
     covered = {id(each.provider.plugin): each for each in coverage.of_each(LoadedComponents(here))}
-    plugins = [_plugin_json(here, plugin, covered.get(id(plugin))) for plugin in here.found.plugins]
+    added = {(plugin.id, plugin.scope) for plugin in here.found.plugins if plugin.activation}
+    # What `import` has switched off would stand beside its successor under the same id.
+    shown = [
+        each for each in here.found.plugins if each.activation or each.enabled or (each.id, each.scope) not in added
+    ]
+    plugins = [_plugin_json(here, plugin, covered.get(id(plugin))) for plugin in shown]
     plugins += [_waiting_json(place, locked) for place, locked in plugin_status.waiting(here)]
     output.warn_of_each(plugin_status.warnings(here))
     if as_json:

@@ -27,7 +27,7 @@ from ompbridge.local.harness_specs import harness_names, load_spec
 from ompbridge.local.project import Project
 from ompbridge.plugins import catalog, contents, direct, layouts, sources
 from ompbridge.plugins.fetch.file_trees import FolderTree
-from ompbridge.plugins.layouts import Layout
+from ompbridge.plugins.layouts import SourceLayout
 from ompbridge.plugins.sources import Source, SourceKind
 from ompbridge.state.installed_plugins import CLAUDE
 
@@ -158,7 +158,7 @@ def _of_prompt(kind: ComponentKind, document: PromptFile, prefix: str) -> Verdic
         elif kind is not ComponentKind.STYLE:
             prompt_files.prompt(kind, document, prefix, {})
     except InvalidComponent as flaw:
-        named = re.search(r'"([\w-]+)"|(tools)', str(flaw))
+        named = re.search(r'"([a-z][\w-]+)"|(tools)', str(flaw))
         line = (
             Document(document.path, files.read_text(document.path) or "", None).line((named[1] or named[2],))
             if named
@@ -206,15 +206,15 @@ def of_folder(folder: str) -> dict[str, list[Verdict]]:
     if os.path.lexists(f"{folder}/{MANIFEST}") or os.path.lexists(f"{folder}/.claude-plugin"):
         return {name: of_plugin(standing_alone(name, folder, {}))}
     layout, entry = layouts.detect(FolderTree(folder), "", source)
-    if layout is Layout.SKILLS:
+    if layout is SourceLayout.SKILLS:
         entry = {"skills": [f"./{path}" for path in layouts.skill_folders(FolderTree(folder), "").values()]}
-    root = f"{folder}/.claude" if layout is Layout.CLAUDE and not folder.endswith("/.claude") else folder
+    root = f"{folder}/.claude" if layout is SourceLayout.CLAUDE and not folder.endswith("/.claude") else folder
     verdicts = of_plugin(standing_alone(name, root, entry))
-    if layout is Layout.SKILLS:
+    if layout is SourceLayout.SKILLS:
         verdicts = [each for each in verdicts if each.file.endswith(skill_layouts.SKILL)]
-    return {
-        name: [each for each in verdicts if layout is not Layout.CLAUDE or not each.file.endswith("/settings.json")]
-    }
+    if layout is SourceLayout.CLAUDE:
+        verdicts = [each for each in verdicts if not each.file.endswith("/settings.json")]
+    return {name: verdicts}
 
 
 def _of_catalogue(folder: str) -> dict[str, list[Verdict]]:

@@ -12,7 +12,7 @@ from ompbridge.local.text import brief
 from ompbridge.plugins import catalog, layouts, sources
 from ompbridge.plugins.catalog import Catalog
 from ompbridge.plugins.fetch import file_trees
-from ompbridge.plugins.layouts import Layout
+from ompbridge.plugins.layouts import SourceLayout
 from ompbridge.plugins.marketplace_registry import NO_MARKETPLACE
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.sources import Source, SourceKind
@@ -26,7 +26,7 @@ class Listing(NamedTuple):
     entry: Json
     source: Source
     catalogue_pin: str = ""
-    layout: Layout = Layout.PLUGIN
+    layout: SourceLayout = SourceLayout.PLUGIN
 
     @property
     def locked_entry(self) -> Json:
@@ -117,7 +117,7 @@ def _parts(source: Source) -> list[str]:
     """Of its address and its path, as they could stand in a name."""
     whole = f"{source.address}/{source.path}".replace(":", "/")
     parts = [re.sub(r"\.(git|zip|tgz|tar\.gz|md)$", "", part) for part in whole.split("/") if part != ".claude"]
-    return list(filter(None, (re.sub(r"[^A-Za-z0-9_.+-]+", "-", part).strip(".-") for part in parts)))
+    return list(filter(None, (re.sub(r"[^A-Za-z0-9_.-]+", "-", part).strip(".-") for part in parts)))
 
 
 def default_name(source: Source) -> str:

@@ -15,7 +15,7 @@ from ompbridge.local.errors import UserError
 from ompbridge.local.formats import yamltext
 from ompbridge.local.text import brief
 from ompbridge.plugins import catalog, single_server
-from ompbridge.plugins.fetch.file_trees import Cut, MissingSubmodule, Tree, WayOut, join
+from ompbridge.plugins.fetch.file_trees import Cut, MissingSubmodule, Tree, WayOut, join, no_files_in
 from ompbridge.plugins.sources import Source, SourceKind
 
 LOOKED_FOR = (
@@ -33,7 +33,7 @@ _IN_CLAUDE_FOLDER = re.compile(
 _PRIVATE = re.compile(r"\.|projects|history|plugins|sessions|todos|shell-snapshots|settings")  # of ~/.claude
 
 
-class Layout(StrEnum):
+class SourceLayout(StrEnum):
     """Locks hold these, so what each makes of a source must never change."""
 
     PLUGIN = ""  # the folder as it is
@@ -44,36 +44,42 @@ class Layout(StrEnum):
     SERVER = "server"
 
 
-def detect(tree: Tree, top: str, source: Source) -> tuple[Layout, Json]:
+def detect(tree: Tree, top: str, source: Source) -> tuple[SourceLayout, Json]:
     """For a source without a manifest or an entry. Also returns the entry that it needs."""
     if source.kind is SourceKind.MCP:
-        return Layout.SERVER, {}
+        return SourceLayout.SERVER, {}
     top = tree.resolve(top)
     if tree.mode(top):
         return _of_file(tree, top, source), {}
+    if source.path and not tree.names(top):
+        raise no_files_in(source.path)
     if _claude_folder_is_named(source) or (not _is_a_plugin(tree, top) and _has_only_a_claude_folder(tree, top)):
-        return Layout.CLAUDE, {}
+        return SourceLayout.CLAUDE, {}
     skills = skill_folders(tree, top)
     further = [folder for folder in skills.values() if os.path.dirname(folder) != join(top, "skills")]
     if top in further and tree.names(join(top, "skills")) == [] and not further[1:]:
-        return Layout.PLUGIN, {}
+        return SourceLayout.PLUGIN, {}
     if top in further or _is_a_plugin(tree, top):
         listed = [f"./{folder[len(top) :].lstrip('/')}" for folder in further]
-        return Layout.PLUGIN, {"skills": listed} if listed else {}
+        return SourceLayout.PLUGIN, {"skills": listed} if listed else {}
     if not skills:
         raise UserError(f"it holds nothing to add. ompbridge looked for {LOOKED_FOR}. Check the address.")
-    return Layout.SKILLS if further else Layout.PLUGIN, {}
+    return SourceLayout.SKILLS if further else SourceLayout.PLUGIN, {}
 
 
-def _of_file(tree: Tree, path: str, source: Source) -> Layout:
+def _of_file(tree: Tree, path: str, source: Source) -> SourceLayout:
     """An agent's frontmatter has its name, and no key that only a command has."""
     if not path.endswith(".md"):
         raise UserError("it is a file that is no skill, command or agent. Name one of those, or a folder.")
     folders = f"{source.address}/{source.path}".split("/")[-4:-1]
     if "agents" in folders or "commands" in folders:
-        return Layout.AGENT if "agents" in folders else Layout.COMMAND
+        return SourceLayout.AGENT if "agents" in folders else SourceLayout.COMMAND
     keys = re.findall(r"^([\w-]+):", yamltext.block_of(files.json_text(tree.bytes_of(path))), re.MULTILINE)
-    return Layout.AGENT if "name" in keys and not {"allowed-tools", "argument-hint"} & set(keys) else Layout.COMMAND
+    return (
+        SourceLayout.AGENT
+        if "name" in keys and not {"allowed-tools", "argument-hint"} & set(keys)
+        else SourceLayout.COMMAND
+    )
 
 
 def _names(tree: Tree, folder: str) -> list[str]:
@@ -171,15 +177,15 @@ def skill_folders(tree: Tree, top: str) -> dict[str, str]:
     return found
 
 
-def arrange(cut: Cut, layout: Layout, top: str, name: str, source: Source) -> None:
-    if layout is Layout.PLUGIN:
+def arrange(cut: Cut, layout: SourceLayout, top: str, name: str, source: Source) -> None:
+    if layout is SourceLayout.PLUGIN:
         cut.take(top)
-    elif layout is Layout.SKILLS:
+    elif layout is SourceLayout.SKILLS:
         for skill, folder in skill_folders(cut.tree, cut.tree.resolve(top)).items():
             cut.take(folder, f"skills/{skill}")
-    elif layout is Layout.CLAUDE:
+    elif layout is SourceLayout.CLAUDE:
         _claude_folder(cut, top if _claude_folder_is_named(source) else join(top, ".claude"))
-    elif layout is Layout.SERVER:
+    elif layout is SourceLayout.SERVER:
         cut.written |= single_server.files_of(name, source.address)
     else:
         cut.take(top, f"{layout}s/{os.path.basename(top)}")

@@ -15,7 +15,7 @@ from ompbridge.local.secrets import without_credentials
 from ompbridge.local.stamps import digest
 from ompbridge.plugins import sources
 from ompbridge.plugins.entry_secrets import holds_secret
-from ompbridge.plugins.layouts import Layout
+from ompbridge.plugins.layouts import SourceLayout
 from ompbridge.plugins.manifest import Manifest, Requirement, project_of
 from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
 from ompbridge.plugins.versioned_toml import VersionedToml
@@ -46,7 +46,7 @@ class LockedPlugin(NamedTuple):
     requires: tuple[Dependency, ...] = ()
     catalogue_pin: str = ""  # the commit of the marketplace that listed it, where its files lie elsewhere
     missing_entry: str = ""  # the hash of an entry that the file leaves out, until that entry has been looked up
-    layout: Layout = Layout.PLUGIN
+    layout: SourceLayout = SourceLayout.PLUGIN
     without: tuple[str, ...] = ()  # the submodules that could not be fetched, which no machine then takes
 
     @property
@@ -141,7 +141,7 @@ def _locked(name: str, table: Json, project: str) -> LockedPlugin:
     if not all(isinstance(value, str) for value in texts.values()) or not isinstance(table.get("requires", []), list):
         raise UserError("it has a value of the wrong type")
     without = table.get("without", [])
-    if texts["layout"] not in list(Layout) or not (isinstance(without, list) and all(map(is_path, without))):
+    if texts["layout"] not in list(SourceLayout) or not (isinstance(without, list) and all(map(is_path, without))):
         raise UserError('its "layout" or "without" is not one that this ompbridge knows')
     if not re.fullmatch(f"{SCHEME}[0-9a-f]{{64}}", texts["hash"]):
         raise UserError("its hash is missing, or of a kind that this ompbridge does not know")
@@ -172,7 +172,7 @@ def _locked(name: str, table: Json, project: str) -> LockedPlugin:
         requires=requires,
         catalogue_pin=texts["catalogue"] if origin.kind in GIT_KINDS else "",
         missing_entry=texts["entry_hash"],
-        layout=Layout(texts["layout"]),
+        layout=SourceLayout(texts["layout"]),
         without=tuple(without),
     )
 

@@ -21,7 +21,7 @@ from ompbridge.plugins.fetch.fetcher import Fetched, Fetcher, Progress
 from ompbridge.plugins.fetch.git import NoSuchRef
 from ompbridge.plugins.fetch.subprocesses import Programs
 from ompbridge.plugins.fetch.working_tree import WorkingTree
-from ompbridge.plugins.layouts import Layout
+from ompbridge.plugins.layouts import SourceLayout
 from ompbridge.plugins.lock import LockedPlugin
 from ompbridge.plugins.marketplaces import CatalogFetcher
 from ompbridge.plugins.sources import GIT_KINDS, Source, SourceKind
@@ -67,7 +67,7 @@ class PluginSession:
         name: str,
         source: Source,
         entry: Json,
-        layout: Layout = Layout.PLUGIN,
+        layout: SourceLayout = SourceLayout.PLUGIN,
         without: tuple[str, ...] | None = None,
         as_on_disk: bool = False,
     ) -> Staged:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,11 +10,15 @@ from hashlib import sha256
 
 from ompbridge.discovery import integrity
 from ompbridge.discovery.integrity import MAX_BYTES, SCHEME, FileMode, Index
+from ompbridge.discovery.plugins import MANIFEST
 from ompbridge.local import files, places
+from ompbridge.local.errors import UserError
+from ompbridge.local.text import brief
 from ompbridge.plugins.fetch import file_trees
 from ompbridge.plugins.fetch.file_trees import Cut
 
 _FOLDER_DIGITS = 24
+_DECLARING_HOOKS = ("hooks/hooks.json", MANIFEST)
 _COMPONENT_FOLDERS = ("skills", "commands", "agents", "hooks", "bin")
 
 
@@ -38,6 +43,7 @@ def stage(name: str, cut: Cut, staging: str) -> tuple[str, str]:
         mode = tree.mode(origin) or FileMode.FILE
         for path in copies[origin]:
             _refuse_if_it_needs(cut, path, data)
+            _refuse_a_lost_hook(cut, path, data)
             write_file(f"{root}/{path}", data, mode)
             index[path] = mode, sha256(data).hexdigest()
     for path, data in cut.written.items():
@@ -62,6 +68,15 @@ def _refuse_if_it_needs(cut: Cut, path: str, data: bytes) -> None:
         is_a_part = submodule.partition("/")[0] in _COMPONENT_FOLDERS
         if refusal and (is_a_part or (os.fsencode(submodule) in data and not is_for_people)):
             raise refusal
+
+
+def _refuse_a_lost_hook(cut: Cut, path: str, data: bytes) -> None:
+    """A link that is left out may not be a file that declares hooks, or one that such a file names."""
+    for link in cut.ways_out:
+        is_named = path in _DECLARING_HOOKS and re.search(rb"/%s(?![\w.-])" % re.escape(os.fsencode(link)), data)
+        if is_named or any(f"{each}/".startswith(f"{link}/") for each in _DECLARING_HOOKS):
+            cause = f"the link {brief(link)} leaves its source or loops, and its hooks need it"
+            raise UserError(f"{cause}. Its author has to correct it.")
 
 
 def write_file(path: str, data: bytes, mode: FileMode) -> None:

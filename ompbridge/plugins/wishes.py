@@ -52,7 +52,7 @@ class SeveralPlugins(UserError):
         self.offered = offered
 
 
-class Typed(NamedTuple):
+class _Word(NamedTuple):
     word: str
     source: Source | None  # None for a name
     only: tuple[str, ...] = ()  # what it says after an `@` that is no ref
@@ -78,11 +78,11 @@ class Wishes:
             found += self._of_source(typed, typed.source) if typed.source else [self._of_name(typed.word)]
         return found
 
-    def _fetched(self, word: str) -> Typed:
+    def _fetched(self, word: str) -> _Word:
         is_a_folder = word not in self.present.plugins and os.path.isdir(f"{word}/.claude-plugin")
         is_a_file = word.endswith(".md") and os.path.isfile(word)
         if sources.is_name(word) and not (self.wanted.link or is_a_folder or is_a_file):
-            return Typed(word, None)
+            return _Word(word, None)
         with error_context(_shown(word)):
             source = sources.typed(word)
             if self.wanted.link and (source.kind is not SourceKind.FOLDER or source.path):
@@ -90,13 +90,13 @@ class Wishes:
             source = source._replace(kind=SourceKind.LINK) if self.wanted.link else source
             names_a_part = "#" not in word and not source.path and word.endswith(f"@{source.ref}")
             if names_a_part and self.wanted.ref:
-                return Typed(word, self._at_hand(source._replace(ref="")), (source.ref,))
+                return _Word(word, self._at_hand(source._replace(ref="")), (source.ref,))
             try:
-                return Typed(word, self._at_hand(source))
+                return _Word(word, self._at_hand(source))
             except NoSuchRef:
                 if not names_a_part:
                     raise
-                return Typed(word, self._at_hand(source._replace(ref="")), (source.ref,))
+                return _Word(word, self._at_hand(source._replace(ref="")), (source.ref,))
 
     def _at_hand(self, source: Source) -> Source:
         source = sources.at_ref(source, self.wanted.ref)
@@ -118,7 +118,7 @@ class Wishes:
             )
         return Wish(name, self.blank._replace(marketplace=found.name), found.origin, self.wanted.only)
 
-    def _of_source(self, typed: Typed, source: Source) -> list[Wish]:
+    def _of_source(self, typed: _Word, source: Source) -> list[Wish]:
         only = (*self.wanted.only, *typed.only)
         with error_context(_shown(typed.word)):
             catalogue = self.session.marketplaces.fetch(source)

@@ -17,7 +17,7 @@ from ompbridge.local.stamps import uuid
 from ompbridge.local.text import join_lines
 
 _MAX_RUNNING = 20
-_SAME_REPLY_SECONDS = 1
+_SAME_REPLY_SECONDS = 2
 # Keys of the conversation's memory.
 _RUNNING = "running"
 _COMMAND_ADMITTED = "command_admitted"

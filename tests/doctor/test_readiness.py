@@ -110,7 +110,8 @@ def test_what_only_claude_code_applies_is_named(box):
 
 
 def test_a_rule_that_has_the_entry_s_name_is_named(hub, box):
-    hub.shop({"name": "outer", "source": "./p"}, files={"p/.claude-plugin/plugin.json": {"name": "inner"}})
+    files = {"p/.claude-plugin/plugin.json": {"name": "inner"}, "p/commands/c.md": "x"}
+    hub.shop({"name": "outer", "source": "./p"}, files=files)
     box.cli("add", "outer", "--yes", "--harness", "omp")
     box.user(permissions={"deny": ["mcp__plugin_outer_db__lookup"]})
     assert "Write mcp__plugin_inner_db__lookup" in flat(box.cli("doctor", code=None))

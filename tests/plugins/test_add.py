@@ -184,7 +184,7 @@ def test_a_repository_with_a_catalogue_of_one_is_that_plugin(hub, box):
     hub.publish("acme/two", catalogue("a", "b", name="two"))
     box.cli("add", "acme/one", "--yes")
     assert list(listed(box)) == ["kit@one"] and "Up to date" in box.cli("update").stdout
-    assert "marketplace of 2 plugins. To add one: ompbridge add acme/two --only NAME" in box.cli("add", "acme/two", code=2).stderr
+    assert "2 plugins. To add one: ompbridge add acme/two --only" in box.cli("add", "acme/two", code=2).stderr
 
 
 def test_an_entry_s_hooks_replace_the_plugin_s(hub, box):

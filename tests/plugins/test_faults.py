@@ -72,9 +72,10 @@ def test_a_link_that_leaves_or_loops_is_left_out(hub, box, links):
     assert not list(box.home.rglob("out")) and verdict(box, "first") == "deny"
 
 
-def test_a_guard_that_is_such_a_link_refuses_the_plugin(hub, box):
-    hub.publish("acme/kit", plugin() | {"guard.sh": Link("/etc/passwd")})
-    assert "guard.sh" in box.cli("add", "acme/kit", "--yes", code=2).stderr
+@pytest.mark.parametrize("path", ["guard.sh", "hooks/hooks.json"])
+def test_such_a_link_that_a_guard_needs_refuses_the_plugin(hub, box, path):
+    hub.publish("acme/kit", plugin() | {"commands/c.md": "x", path: Link("/etc/passwd")})
+    assert f"the link {path} leaves its source" in box.cli("add", "acme/kit", "--yes", code=2).stderr
 
 
 def test_a_tree_that_git_itself_would_not_check_out(hub, box):
@@ -104,6 +105,7 @@ def test_names(hub, box):
         "gone": "has withdrawn it",
         "strict": "Claude Code would not load it",
         "./nowhere": "no such folder",
+        "acme/shop/nowhere": "its source has no files in nowhere",
         "a b": "no folder, git URL or owner/repo",
     }
     for word, error in errors.items():

@@ -1,6 +1,8 @@
 """`import`, from what the real Claude Code and the real `npx skills` have installed."""
 
+import itertools
 import json
+import shutil
 import tomllib
 
 import pytest
@@ -68,7 +70,8 @@ def test_claude_codes_plugins_at_the_versions_that_are_there(hub, box):
     assert box.read("~/.claude/plugins/data/kit-ompbridge/notes") == "kept"
     assert [verdict(box, word) for word in ("first", "bad-far", "bad-off")] == ["deny", "deny", "none"]
     assert offered(claude.run()).count("ONLY-ONCE") == 1 and names(offer(box), "skills") == ["kit:s"]
-    assert "nothing to import" in box.cli("import").stdout
+    assert "nothing else to import" in box.cli("import").stdout
+    assert [each["id"] for each in box.json("list", "--json")["plugins"]].count("kit@shop") == 1
     assert verdict(on_a_second_machine(hub, box), "first") == "deny"
 
     assert "ompbridge remove kit --restore" in box.cli("remove", "kit").stdout
@@ -123,3 +126,35 @@ def test_the_skills_of_npx_skills(hub, box, scope):
     assert {name: snapshot(top / name) for name in before} == before and (top / ".claude/skills/tea").is_symlink()
     lock = json.loads(box.read("~/.agents/.skill-lock.json" if scope == "user" else "skills-lock.json"))
     assert sorted(lock["skills"]) == ["coffee", "edited", "tea"]
+
+
+def test_a_killed_import_is_finished_by_running_it_again(hub, box):
+    box.use("claude", "node", "skills")
+    hub.publish("acme/shop", catalogue("kit") | under("plugins/kit", plugin()))
+    hub.publish("acme/drinks", {"skills/tea/SKILL.md": skill("tea", name="tea")})
+    run(box, "claude", "plugin", "marketplace", "add", "acme/shop")
+    run(box, "claude", "plugin", "install", "kit@shop")
+    run(box, "skills", "add", "acme/drinks", "--agent", "claude-code", "codex", "--yes", "--global")
+    box.write("~/.claude/plugins/data/kit-shop/notes", "kept")
+    start = shutil.copytree(box.home, box.root / "start", symlinks=True)
+    for step in itertools.count(1, 3):
+        shutil.rmtree(box.home)
+        shutil.copytree(start, box.home, symlinks=True)
+        if box.cli("import", "--yes", code=None, interrupt=("kill", step)).returncode == 0:
+            break
+        assert verdict(box, "first") == "deny", step
+        box.cli("import", "--yes")
+        switches = json.loads(box.read("~/.claude/settings.json"))["enabledPlugins"]
+        assert [name for name, is_on in sorted(switches.items()) if is_on] == ["drinks@ompbridge", "kit@ompbridge"], (
+            step
+        )
+        assert box.read("~/.claude/plugins/data/kit-ompbridge/notes") == "kept" and not box.has("~/.agents/skills/tea")
+        box.cli("remove", "kit", "drinks", "--restore")
+        assert box.has("~/.claude/skills/tea/SKILL.md") and listed(box)["kit@shop"]["state"] == "active", step
+    assert step > 10
+
+
+@pytest.mark.parametrize("record", ["~/.agents/.skill-lock.json", "~/.claude/plugins/installed_plugins.json"])
+def test_a_record_that_cannot_be_read_is_named(box, record):
+    box.write(record, '{"skills": {')
+    assert f"what {record} lists is left alone: that file is no JSON" in box.cli("import").stderr

@@ -113,8 +113,8 @@ def test_an_address_copied_from_the_browser(hub, box, page, name, blocked):
 def test_the_address_of_a_folder_that_is_not_what_the_command_takes(hub, box):
     commit = hub.publish("acme/shop", catalogue("kit") | under("plugins/kit", plugin()))
     page = "https://github.com/acme/shop/tree/main/plugins"
-    assert "acme/shop, folder plugins holds no plugin" in box.cli("add", page, code=2).stderr
-    assert "holds no plugin" in box.cli("add", f"{page}/missing", code=2).stderr
+    assert f"{page}: it holds nothing to add" in box.cli("add", page, code=2).stderr
+    assert "has no files in plugins/missing" in box.cli("add", f"{page}/missing", code=2).stderr
     assert "Name acme/shop." in box.cli("marketplace", "add", page, code=2).stderr
     assert commit[:12] in box.cli("audit", page, code=1).stdout
 
@@ -253,7 +253,7 @@ def test_archive_entries(hub, box, pack, top):
     [
         (lambda: zipped({"../out": "x", **plugin()}), "leaves its source"),
         (lambda: tarred({"/abs": "x", **plugin()}), "leaves its source"),
-        (lambda: zipped({"out": Link("/etc/passwd"), **plugin()}), "leaves its source"),
+        (lambda: zipped({**plugin(), "guard.sh": Link("/etc/passwd")}), "leaves its source"),
         (lambda: zipped(dict.fromkeys(map(str, range(20_001)), "")), "20,000 files"),
         (lambda: zipped({"zeros": bytes(256_000_001)}), "256 MB"),
         (lambda: (200, {"Content-Length": 10**10}, b""), "256 MB"),

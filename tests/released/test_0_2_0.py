@@ -49,7 +49,7 @@ def test_sync_takes_the_secret_out_of_the_lock_and_closes_the_copies(upgraded, h
 
 def test_its_data_does_not_pass_to_another_author(upgraded, hub):
     upgraded.cli("remove", "kit")
-    hub.publish("other/kit", {".claude-plugin/plugin.json": {"name": "kit"}})
+    hub.publish("other/kit", {".claude-plugin/plugin.json": {"name": "kit"}, "commands/c.md": "x"})
     upgraded.cli("add", "other/kit", "--yes")
     assert not upgraded.has("~/.claude/plugins/data/kit-ompbridge/kept.txt")
     assert list(snapshot(upgraded.path("~/.claude/plugins/data")).values()) == [b"kept by kit\n"]

@@ -166,7 +166,7 @@ def test_what_codex_cannot_do_is_said_when_it_matters(box):
     h = DRIVERS["codex"](box)
     pids = 'echo "$CLAUDE_PID" >> pids; : $PPID'
     box.user(on("PreToolUse", pids), on("Stop", pids), on("PostToolUse", masker(box), matcher="Bash"))
-    run = h.run([h.bash("sleep 1"), h.bash("sh")])
+    run = h.run([h.bash("sleep 2"), h.bash("sh")])
     assert len(set(box.read("pids").split())) == 1
     assert all(words in run.stderr for words in ("$PPID", "bare shell", "runs for long", "checked together")), run
     assert box.cli("doctor").stdout.count("A limit of Codex") == 3

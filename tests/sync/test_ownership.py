@@ -201,7 +201,7 @@ def test_a_newer_record_is_left_alone(box, pattern, command):
     add(box)
     box.cli("sync", "--yes")
     (record,) = box.path(STATE).glob(pattern)
-    text = json.dumps(json.loads(record.read_text()) | {"version": 2})
+    text = json.dumps(json.loads(record.read_text()) | {"version": 3})
     record.write_text(text)
     checks = box.json("doctor", "--json")["checks"]
     (advice,) = [each["message"] + each["fix"] for each in checks if "newer ompbridge" in each["message"]]

@@ -8,6 +8,7 @@ from ompbridge.trust.guardrail import concern
     ("command", "asks"),
     [
         ("ompbridge trust --yes", True),
+        ("ompbridge import --yes", True),
         ("cd x && ~/.local/bin/omp''bridge untrust", True),
         ("python3 -m ompbridge disable 1234", True),
         ("sh -c 'ompbridge uninstall'", True),

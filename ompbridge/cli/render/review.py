@@ -140,7 +140,8 @@ def _cost(review: Review) -> Iterator[tuple[str, str]]:
     if chosen:
         most = costs.shown(max(each.cost.on_use for each in chosen))
         on_use = f"up to {most} for each component in use" if chosen[1:] else f"{most} on use"
-        servers = " Its servers' tools come on top." if review.examined.parts.mcp_servers else ""
+        has_a_server = any(review.wants(each.name) for each in review.examined.parts.mcp_servers)
+        servers = " Its servers' tools come on top." if has_a_server else ""
         yield "tokens", f"{costs.shown(review.cost.always)} in every conversation, and {on_use}.{servers}"
 
 

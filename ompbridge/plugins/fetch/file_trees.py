@@ -36,6 +36,10 @@ def too_many_files(limit: int = MAX_FILES) -> UserError:
     return UserError(f"it has more than the limit of {limit:,} files. Its author has to make it smaller.")
 
 
+def no_files_in(folder: str) -> UserError:
+    return UserError(f"its source has no files in {brief(folder) or 'its top folder'}. Check the path and the ref.")
+
+
 def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
@@ -167,6 +171,7 @@ class Cut:
         self.links: dict[str, str] = {}  # the target of each, which lies within the plugin
         self.written: dict[str, bytes] = {}  # those that the source does not have
         self.missing: dict[str, UserError | None] = {}  # the submodules that are left out
+        self.ways_out: list[str] = []  # the links that are left out
         self.notes: list[str] = []  # on what is left out
         self._visited = 0
 
@@ -177,9 +182,7 @@ class Cut:
             self.copied[to] = top
             return
         if not self.tree.names(top):
-            raise UserError(
-                f"its source has no files in {brief(folder) or 'its top folder'}. Check the path and the ref."
-            )
+            raise no_files_in(folder)
         pending = [(join(to, name), join(top, name)) for name in self.tree.names(top)]
         while pending:
             path, origin = pending.pop()
@@ -191,6 +194,7 @@ class Cut:
             try:
                 pending += self._take_one(path, origin, top, to)
             except WayOut:
+                self.ways_out.append(path)
                 self.notes.append(f"the link {path}, which leads out of its source or in a loop")
             except MissingSubmodule as missing:
                 if self.without is not None:

@@ -1,29 +1,32 @@
 """What `import` asks for: the traced plugins in the manifest, and in the lock as they are on this machine."""
 
+import os
 from typing import NamedTuple
 
+from ompbridge.discovery.plugins import registry_file
 from ompbridge.plugins import requests
 from ompbridge.plugins.imports import from_claude, from_npx_skills
-from ompbridge.plugins.imports.traced import Traced, Untraced
+from ompbridge.plugins.imports.traced import Traced, Untraced, if_unreadable
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.requests import Resolution, ScopeFiles
-from ompbridge.state import originals_record
+from ompbridge.state import installed_plugins, originals_record
 from ompbridge.state.installed_plugins import PluginScope
 from ompbridge.state.originals_record import Original
 
 
-class Import(NamedTuple):
+class ImportRequest(NamedTuple):
     resolution: Resolution
     originals: dict[str, Original]  # by the name of the plugin that takes the place of each
     untraced: list[Untraced]
 
 
-def make(session: PluginSession, place: PluginScope) -> Import:
-    before = requests.enter(session, place)
-    present = before.manifest
+def make(session: PluginSession, place: PluginScope) -> ImportRequest:
+    on_disk = requests.enter(session, place)
     recorded = originals_record.load(place)
+    before = _without_unfinished(place, on_disk, recorded)
+    present = before.manifest
     done = {each.claude_id for name, each in recorded.items() if name in present.plugins}
-    # One that a killed run has recorded, and not locked yet, is traced again as it then was.
+    # One that a killed run has recorded is traced again as it then was.
     was_on = {each.claude_id: each.was_on for each in recorded.values()}
     plugins = [plugin for plugin in from_claude.installed(session, place) if plugin.id not in done]
     plugins = [plugin._replace(enabled=was_on.get(plugin.id, plugin.enabled)) for plugin in plugins]
@@ -43,9 +46,20 @@ def make(session: PluginSession, place: PluginScope) -> Import:
             )
         elif isinstance(each, Traced):
             traced[each.locked.name] = each
-    return Import(
-        _resolution(session, place, before, traced), {name: each.original for name, each in traced.items()}, untraced
-    )
+    resolution = _resolution(session, place, before, traced)._replace(before=on_disk)
+    originals = {name: each.original for name, each in traced.items()}
+    untraced += if_unreadable(registry_file(), "plugins") + if_unreadable(from_npx_skills.lock_file(place), "skills")
+    return ImportRequest(resolution, originals, untraced)
+
+
+def _without_unfinished(place: PluginScope, present: ScopeFiles, recorded: dict[str, Original]) -> ScopeFiles:
+    """Less what a killed run has written into the two files, and not activated."""
+    if not os.path.exists(place.unfinished_file):
+        return present
+    unfinished = recorded.keys() - installed_plugins.load(place).active.keys()
+    plugins = {name: each for name, each in present.manifest.plugins.items() if name not in unfinished}
+    lock = {name: each for name, each in present.lock.items() if name not in unfinished}
+    return present._replace(manifest=present.manifest._replace(plugins=plugins), lock=lock)
 
 
 def _resolution(
@@ -58,4 +72,4 @@ def _resolution(
     )
     as_found = before._replace(lock=before.lock | {name: each.locked for name, each in traced.items()})
     resolution = requests.resolved(session, place, as_found, new, list(traced), ())
-    return resolution._replace(before=before, inherited={name: each.predecessor for name, each in traced.items()})
+    return resolution._replace(inherited={name: each.predecessor for name, each in traced.items()})

@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from ompbridge.discovery.integrity import MAX_BYTES, FileMode, Index
-from ompbridge.local import files
+from ompbridge.local import files, places
 from ompbridge.plugins.lock import LockedPlugin
 from ompbridge.plugins.manifest import Requirement
 from ompbridge.plugins.requests import Predecessor
@@ -55,3 +55,11 @@ def _checksum(path: str) -> str:
         return sha256(files.read_bytes(path, MAX_BYTES)).hexdigest()
     except OSError:
         return ""
+
+
+def if_unreadable(record: str, key: str) -> list[Untraced]:
+    """Another program's list of what it has installed. One that cannot be read is not an empty one."""
+    if not os.path.lexists(record) or isinstance(files.lenient_json(record).get(key), dict):
+        return []
+    why = f'that file is no JSON object with the key "{key}". Correct it, and import again'
+    return [Untraced(f"what {places.shorten(record)} lists", why)]
