@@ -21,12 +21,9 @@ def skills(count):
 def managers(new_box):
     """For Claude Code and Codex, at user scope. `npx skills` has nothing like `sync` there, so it only adds."""
     commands = {
-        "ompbridge": [(OMPBRIDGE, "add", "acme/pack", "--yes")],
-        "npx skills": [("skills", "add", "acme/pack", "--global", "--yes", "--agent", "claude-code", "codex")],
-        "dotagents": [
-            ("dotagents", "--user", "init", "--agents=claude,codex"),
-            ("dotagents", "--user", "add", "acme/pack", "--all"),
-        ],
+        "ompbridge": (OMPBRIDGE, "add", "acme/pack", "--yes"),
+        "npx skills": ("skills", "add", "acme/pack", "--global", "--yes", "--agent", "claude-code", "codex"),
+        "dotagents": ("dotagents", "--user", "add", "acme/pack", "--all"),
     }
     boxes = {name: new_box() for name in commands}
 
@@ -40,7 +37,9 @@ def managers(new_box):
         def measure():
             shutil.rmtree(box.home)
             hub.serve_to(box)
-            taken = seconds(lambda: [run(box, *command) for command in commands[name]])
+            if name == "dotagents":  # its own `init` would fetch a skill
+                box.write("~/.agents/agents.toml", 'version = 1\nagents = ["claude", "codex"]\n')
+            taken = seconds(lambda: run(box, *commands[name]))
             assert any(box.home.rglob("*s13/SKILL.md"))
             return taken
 
