@@ -9,13 +9,8 @@ from typing import NamedTuple
 import typer
 
 from ompbridge.analysis import indicators
-from ompbridge.audit import variables
-from ompbridge.audit.model import Severity
-from ompbridge.audit.plugin import scan_plugin, standing_alone
-from ompbridge.audit.scan import scan
 from ompbridge.cli import execution, output
 from ompbridge.cli.execution import ConfirmOptions
-from ompbridge.cli.render import review
 from ompbridge.components import text_approvals
 from ompbridge.components.component_sources import ComponentSource, Executable, SkipReason
 from ompbridge.components.loaded import ComponentSet, LoadedComponents
@@ -74,6 +69,11 @@ def agree(project: Project, scopes: Collection[Scope], personal: bool | None, ma
 
 def _show_findings(provider: ComponentSource) -> list[str]:
     """Those of the audit that have evidence. Returns an approval for each `high` that has none yet."""
+    from ompbridge.audit.model import Severity
+    from ompbridge.audit.plugin import scan_plugin, standing_alone
+    from ompbridge.audit.scan import scan
+    from ompbridge.cli.render import review
+
     if not text_approvals.are_needed(provider):
         return []
     if provider.plugin:
@@ -154,6 +154,8 @@ def _show(holdings: ComponentSet, pending: list[Executable], texts: list[tuple[C
 
 def _what_runs(executable: Executable) -> str:
     """The values of a server's variables and headers may be secrets, unless they name code to load."""
+    from ompbridge.audit import variables
+
     if executable.kind is ComponentKind.PROGRAM:
         return "on the shell's PATH"
     server = files.table_at(executable.definition)

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 import typer
 
-from ompbridge.audit.model import Finding, Severity
 from ompbridge.cli import harness_approval, output
-from ompbridge.cli.render import outcome, review, update
-from ompbridge.cli.render.review import Review
+from ompbridge.cli.render import outcome
 from ompbridge.contract.scopes import Scope
 from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief, inert, suggestion
@@ -52,8 +50,7 @@ def reviewed_and_applied(
     planned = plan.make(session, resolution, choices)
     _refuse_unknown_options(planned, choices)
     unapproved = [change for change in planned.changes if not change.is_approved]
-    reviews = {change.name: _review_of(session, change) for change in unapproved}
-    highs = {change.name: _show_review(change, reviews[change.name], manner) for change in unapproved}
+    rated_high, has_content = _review(session, unapproved, manner) if unapproved else ([], False)
     outcome.show_takeovers(planned)
     lost = losses.of_plan(session.project, planned)
     _show_losses(lost)
@@ -67,12 +64,11 @@ def reviewed_and_applied(
     names += resolution.inherited if manner.needs_confirmation else ()
     names += [loss.plugin for loss in lost if manner.needs_confirmation or loss.needs_yes]
     if manner.yes and not manner.allows_high:
-        refuse_highs([name for name, findings in highs.items() if findings], "changed")
+        refuse_highs(rated_high, "changed")
     has_doubts = any(change.doubt for change in unapproved)
-    has_content = any(each.audited.findings or each.audited.inventory.read for each in reviews.values())
     needs_yes = manner.needs_confirmation or lost or has_doubts or has_content
     if names and not manner.yes and (needs_yes or output.can_ask()):
-        _ask(planned, list(dict.fromkeys(names)), has_highs=any(highs.values()))
+        _ask(planned, list(dict.fromkeys(names)), has_highs=bool(rated_high))
     answers = _asked_options(planned) if output.can_ask() else {}
     if answers:
         planned = plan.make(session, resolution, choices._replace(options={**choices.options, **answers}))
@@ -91,21 +87,16 @@ def reviewed_and_applied(
     return planned
 
 
-def _review_of(session: PluginSession, change: PluginChange) -> Review:
-    assert change.locked and change.contents and change.new
-    return Review.of(change.locked, change.contents, change.new.only, session)
+def _review(session: PluginSession, changes: list[PluginChange], manner: ConfirmOptions) -> tuple[list[str], bool]:
+    """Returns the plugins with a new `high`, and whether any has code or text."""
+    from ompbridge.cli import change_reviews  # which loads the audit, a quarter of an idle command's time
 
-
-def _show_review(change: PluginChange, made: Review, manner: ConfirmOptions) -> list[Finding]:
-    """Returns the findings that are `high` and that no approved version had."""
-    if change.old and update.can_be_compared(change.old, made):
-        compared = update.Update(change.old, made)
-        compared.show(change.doubt, manner.shows_whole_diff)
-        return compared.new_highs()
-    if change.old and change.old.approval == made.locked.approval:
-        output.wrapped(f"{change.name} declares commands that your earlier review did not show.")
-    review.show(made, change.doubt)
-    return [finding for finding in made.audited.findings if finding.severity is Severity.HIGH]
+    reviews = [change_reviews.make(session, change) for change in changes]
+    rated_high = []
+    for change, made in zip(changes, reviews, strict=True):
+        if change_reviews.show(change, made, manner.shows_whole_diff):
+            rated_high.append(change.name)
+    return rated_high, any(each.audited.findings or each.audited.inventory.read for each in reviews)
 
 
 def refuse_highs(names: list[str], verb: str) -> None:

@@ -1,6 +1,6 @@
 from ompbridge.cli import options, output
 from ompbridge.cli.progress import plugin_session
-from ompbridge.cli.render.review import label
+from ompbridge.cli.render.outcome import label
 from ompbridge.contract import Json
 from ompbridge.local.errors import UserError
 from ompbridge.local.text import count

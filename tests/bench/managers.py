@@ -1,9 +1,10 @@
-"""A repository of loose skills, beside `npx skills` and dotagents. Both are installed, so npx adds no time."""
+"""A repository of loose skills, beside `npx skills` and dotagents."""
 
 import shutil
 
 from bench.plugins import run
 from bench.timing import interleaved, judge, seconds
+from rig import programs
 from rig.box import OMPBRIDGE
 from rig.hub import Hub, skill
 
@@ -18,12 +19,18 @@ def skills(count):
     return files
 
 
+def both_ways(program, *words):
+    """Installed, and through npx as its manual says. npx finds it on disk, and so asks no registry."""
+    npx = (shutil.which("npx"), "--offline", "--prefix", programs.CACHE / program)
+    return {program: (program, *words), f"npx {program}": (*npx, program, *words)}
+
+
 def managers(new_box):
     """For Claude Code and Codex, at user scope. `npx skills` has nothing like `sync` there, so it only adds."""
     commands = {
         "ompbridge": (OMPBRIDGE, "add", "acme/pack", "--yes"),
-        "npx skills": ("skills", "add", "acme/pack", "--global", "--yes", "--agent", "claude-code", "codex"),
-        "dotagents": ("dotagents", "--user", "add", "acme/pack", "--all"),
+        **both_ways("skills", "add", "acme/pack", "--global", "--yes", "--agent", "claude-code", "codex"),
+        **both_ways("dotagents", "--user", "add", "acme/pack", "--all"),
     }
     boxes = {name: new_box() for name in commands}
 
@@ -37,7 +44,7 @@ def managers(new_box):
         def measure():
             shutil.rmtree(box.home)
             hub.serve_to(box)
-            if name == "dotagents":  # its own `init` would fetch a skill
+            if "dotagents" in name:  # its own `init` would fetch a skill
                 box.write("~/.agents/agents.toml", 'version = 1\nagents = ["claude", "codex"]\n')
             taken = seconds(lambda: run(box, *commands[name]))
             assert any(box.home.rglob("*s13/SKILL.md"))
@@ -48,14 +55,15 @@ def managers(new_box):
     def idle(name, *argv):
         return lambda: seconds(lambda: run(boxes[name], *argv))
 
-    ours, *others = interleaved({f"{name}, 14 skills": from_nothing(name) for name in commands}, 11).values()
-    judge("adding, over the faster of the others", ours / min(others), 1)
-    measures = {
-        "ompbridge sync": idle("ompbridge", OMPBRIDGE, "sync"),
-        "dotagents sync": idle("dotagents", "dotagents", "--user", "sync"),
-    }
-    ours, theirs = interleaved(measures, 15).values()
-    judge("sync with nothing to do, over dotagents", ours / theirs, 1)
+    added = interleaved({f"{name}, 14 skills": from_nothing(name) for name in commands}, 11)
+    ours, skills_alone, npx_skills, dotagents, npx_dotagents = added.values()
+    judge("adding, over the faster through npx", ours / min(npx_skills, npx_dotagents), 1)
+    judge("adding, over the faster installed", ours / min(skills_alone, dotagents), 1)
+    syncing = {"ompbridge": (OMPBRIDGE, "sync"), **both_ways("dotagents", "--user", "sync")}
+    measures = {f"{name} sync": idle(name, *argv) for name, argv in syncing.items()}
+    ours, installed, npx = interleaved(measures, 15).values()
+    judge("sync with nothing to do, over dotagents through npx", ours / npx, 1)
+    judge("sync with nothing to do, over dotagents installed", ours / installed, 1)
 
 
 def listing(new_box):

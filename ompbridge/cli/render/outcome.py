@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator, Sequence
 
 from ompbridge.cli import harness_approval, install, output
 from ompbridge.cli.render import component_coverage
-from ompbridge.cli.render.review import label
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
@@ -28,6 +27,13 @@ _PAST = {
     "restore": "Restored",
     "set": "Set",
 }
+
+
+def label(version: str, pin: str) -> str:
+    commit = pin[:12] if len(pin) in (40, 64) else ""
+    if version and commit:
+        return f"{version} ({commit})"
+    return version or commit or "(no version)"
 
 
 def show_plan(planned: Plan, is_done: bool, unwritten: Container[str] = ()) -> None:

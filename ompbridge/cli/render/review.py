@@ -8,6 +8,7 @@ from ompbridge.audit.output.summary import TEXT, noun
 from ompbridge.audit.plugin import PluginFiles, scan_plugin, standing_alone
 from ompbridge.cli import output
 from ompbridge.cli.render import report, verdict
+from ompbridge.cli.render.outcome import label
 from ompbridge.discovery import costs
 from ompbridge.discovery.costs import Cost, Priced
 from ompbridge.discovery.model import ProblemKind
@@ -52,13 +53,6 @@ class Review(NamedTuple):
     def cost(self) -> Cost:
         """Of what is chosen."""
         return costs.total(each for each in self.priced if self.wants(each.name))
-
-
-def label(version: str, pin: str) -> str:
-    commit = pin[:12] if len(pin) in (40, 64) else ""
-    if version and commit:
-        return f"{version} ({commit})"
-    return version or commit or "(no version)"
 
 
 def show(review: Review, doubt: str = "") -> None:
