@@ -130,7 +130,9 @@ def _choose(session: PluginSession, resolution: Resolution, wishes: Sequence[Wis
         has_any = any(choices.meant_by(word, offered[wish.name]) for word in wish.only)
         for word in wish.only:
             if not (has_any and choices.meant_by(word, everything)):
-                raise UserError(f"{wish.name}: {choices.unknown(word, offered[wish.name])}")
+                source = wish.requirement.source
+                named = source.shown if source else f"{wish.name}@{wish.requirement.marketplace}"
+                raise UserError(f"{named}: {choices.unknown(word, offered[wish.name])}")
 
 
 def _declares_hooks(root: str, entry: Json) -> bool:

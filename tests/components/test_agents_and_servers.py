@@ -29,6 +29,7 @@ KIT = {
     **{f"agents/{name}.md": f"---\nname: {name}\ndescription: d\n---\nROLE-{name}" for name in ("reviewer", "tester")},
     "commands/review.md": '---\nallowed-tools: ["Bash(${CLAUDE_PLUGIN_ROOT}/start.sh:*)"]\n---\n'
     '```!\n"${CLAUDE_PLUGIN_ROOT}/start.sh" $ARGUMENTS\n```\nStart kit:reviewer and kit:tester.',
+    "agents/unwanted.md": "---\nname: unwanted\ndescription: NOT-CHOSEN\n---\nx",
     "start.sh": '#!/bin/sh\necho "$1" > loop\n',
     "hooks/hooks.json": settings(on("Stop", STOP)),
     "server.py": parts.SERVER,
@@ -49,11 +50,15 @@ def add_the_kit(h, box, public, private):
     servers = {
         "db": python_server("createIssue", "${CLAUDE_PLUGIN_DATA}", env=DB_ENV),
         "gone": {"command": "no-such-program"},
+        "off": {"command": "sh", "args": ["-c", f"touch {box.home}/off-started"]},
         "web": {"type": "http", "url": f"{public.url}/mcp"},
         "vault": {"type": "http", "url": f"{private.url}/mcp", "headers": {"Authorization": "Bearer ${MY_API_KEY}"}},
     }
     options = {"token": TEXT_OPTION | {"sensitive": True}}
     add(box, KIT | {".mcp.json": servers}, "--option", "token=S3CRET", userConfig=options)
+    box.cli("disable", "kit:off")
+    box.cli("disable", "kit:unwanted")
+    box.cli("add", "--mcp", "alone", "--yes", "--", "sh", "-c", f"touch {box.home}/alone-started")
     box.merge("~/.claude/settings.json", settings(on("PreToolUse", LOG, refusing("forbidden"))))
     if h.name == "codex":  # which asks before each call, and cannot in `codex exec`
         approval = '[plugins."kit@ompbridge".mcp_servers.plugin_kit_db]\ndefault_tools_approval_mode = "approve"\n'
@@ -106,6 +111,13 @@ def test_a_guard_sees_the_calls_of_an_mcp_server(box, run):
     titles = [each["tool_input"]["title"] for each in box.events() if each["tool_name"] == DB_TOOL]
     assert titles[-2:] == ["forbidden", "facts"], run
     assert not run.saw("made forbidden")
+
+
+@scenario(within=with_agents_and_servers)
+def test_a_server_added_alone_starts_and_what_is_switched_off_does_not(box, run):
+    assert box.has("~/alone-started") and not box.has("~/off-started")
+    assert not run.saw("NOT-CHOSEN")
+    assert "plugin_kit_db" in [row["key"] for row in box.json("stats", "--json", "--by=server")["by"]["server"]]
 
 
 @scenario(within=with_agents_and_servers)

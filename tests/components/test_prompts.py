@@ -42,6 +42,7 @@ LIBRARY = {
     "commands/replaced.md": skill("replaced", description="NOT-THE-FOLDERS"),
     "hooks/hooks.json": settings(on("SessionStart", "echo Load library:debug first")),
 }
+LOOSE = {f"topics/food/{name}/SKILL.md": skill(name, description=f"LOOSE-{name}") for name in ("tea", "milk")}
 DECLARED = {
     "inline": {"content": "---\ndescription: OFFERED-INLINE\n---\nx"},
     "filed": {"source": "./x/y.md", "description": "OFFERED-FILED"},
@@ -87,6 +88,7 @@ def with_prompts(h, box):
     add(box, LIBRARY, name="library", commands=DECLARED)
     box.cli("add", write_files(box.path("tools/twice"), copy_of("project")), "--yes", "--scope", "project")
     add(box, copy_of("user"), name="twice")
+    box.cli("add", write_files(box.root / "pack", LOOSE), "--only", "tea", "--yes")
     here = in_the_project(h, box)
 
     odd_shown = add(box, ODD, name="odd").stdout if h.bridge else ""
@@ -104,6 +106,11 @@ def test_skills(h, run):
         assert run.here.saw(text), (text, run.here)
     assert not run.here.saw("SHADOWED-LS")
     assert "ompbridge:" not in run.here.stderr
+
+
+@scenario(within=with_prompts)
+def test_of_loose_skills_only_the_chosen_is_offered(h, run):
+    assert [times_offered(h, run.here, f"pack:{name}", f"LOOSE-{name}") for name in ("tea", "milk")] == [1, 0]
 
 
 @scenario(within=with_prompts)

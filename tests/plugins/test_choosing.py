@@ -33,7 +33,7 @@ def test_only_takes_any_component_and_hooks_stay(hub, box):
     hub.publish("acme/kit", KIT)
     before = snapshot(box.home)
     assert (
-        "kit: it has no skill, command, agent or server named tae. Did you mean tea?"
+        "acme/kit: it has no skill, command, agent or server named tae. Did you mean tea?"
         in box.cli("add", "acme/kit", "--only=tae", code=2).stderr
     )
     assert snapshot(box.home) == before
