@@ -166,9 +166,10 @@ def test_what_codex_cannot_do_is_said_when_it_matters(box):
     h = DRIVERS["codex"](box)
     pids = 'echo "$CLAUDE_PID" >> pids; : $PPID'
     box.user(on("PreToolUse", pids), on("Stop", pids), on("PostToolUse", masker(box), matcher="Bash"))
-    run = h.run([h.bash("sleep 2"), h.bash("sh")])
+    run = h.run([h.bash("sleep 2"), h.bash("sleep 2.1"), h.bash("sh")])
     assert len(set(box.read("pids").split())) == 1
-    assert all(words in run.stderr for words in ("$PPID", "bare shell", "runs for long", "checked together")), run
+    notices = ("$PPID", "bare shell", "runs for long", "checked together")
+    assert [words for words in notices if words not in run.stderr] == [], run.stderr
     assert box.cli("doctor").stdout.count("A limit of Codex") == 3
 
 
