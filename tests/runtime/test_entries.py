@@ -170,6 +170,7 @@ def test_what_codex_cannot_do_is_said_when_it_matters(box):
     assert len(set(box.read("pids").split())) == 1
     notices = ("$PPID", "bare shell", "runs for long", "checked together")
     assert [words for words in notices if words not in run.stderr] == [], run.stderr
+    box.cli("install", "--harness=codex", "--approve-in-codex")  # until then no hook is active, so no limit matters
     assert box.cli("doctor").stdout.count("A limit of Codex") == 3
 
 
