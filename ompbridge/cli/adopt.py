@@ -74,10 +74,10 @@ def _set_aside(place: PluginScope) -> None:
 
 def _finish(session: PluginSession, place: PluginScope) -> bool:
     """What a killed run has left undone. Returns whether there was any."""
-    names = list(originals_record.load(place).keys() & requests.enter(session, place).manifest.plugins.keys())
+    before = requests.enter(session, place)
+    names = list(originals_record.load(place).keys() & before.manifest.plugins.keys())
     if not (_due(place) or (names and os.path.exists(place.unfinished_file))):
         return False
-    before = requests.read(place)
     resolution = requests.resolved(session, place, before, before.manifest, names, ())
     execution.execute(session, resolution, PlanOptions(), ConfirmOptions(after_applying=lambda: _set_aside(place)))
     return True

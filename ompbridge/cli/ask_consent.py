@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sys
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -174,11 +173,7 @@ def _what_runs(executable: Executable) -> str:
 def _ask(titles: list[str], has_highs: bool) -> None:
     """Returns only on a yes."""
     names = brief(", ".join(titles), 80)
-    if not output.can_ask():
-        cause = "nothing was carried, since there is no terminal to ask in"
-        flags = "--yes --allow-high" if has_highs else "--yes"
-        print(f"ompbridge: {names}: {cause}. Add {flags} to approve what is shown.", file=sys.stderr)
-        raise typer.Exit(1)
+    execution.refuse_without_a_terminal(names, "carried", has_highs)
     if not output.confirm(f"Carry {names} to your other agents?"):
         output.say("Nothing was carried.")
         raise typer.Exit(1)

@@ -108,6 +108,15 @@ def refuse_highs(names: list[str], verb: str) -> None:
         raise typer.Exit(1)
 
 
+def refuse_without_a_terminal(names: str, verb: str, has_highs: bool) -> None:
+    """Returns only if there is one."""
+    if not output.can_ask():
+        cause = f"nothing was {verb}, since there is no terminal to ask in"
+        flags = "--yes --allow-high" if has_highs else "--yes"
+        print(f"ompbridge: {names}: {cause}. Add {flags} to approve what is shown.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
 def _show_losses(lost: list[Loss]) -> None:
     for loss in lost:
         output.wrapped(loss.text)
@@ -140,11 +149,7 @@ def _refuse_missing_options(planned: Plan) -> None:
 def _ask(planned: Plan, plugins: list[str], has_highs: bool) -> None:
     """Returns only on a yes."""
     names = brief(", ".join(plugins), 80)
-    if not output.can_ask():
-        cause = "nothing was changed, since there is no terminal to ask in"
-        flags = "--yes --allow-high" if has_highs else "--yes"
-        print(f"ompbridge: {names}: {cause}. Add {flags} to approve what is shown.", file=sys.stderr)
-        raise typer.Exit(1)
+    refuse_without_a_terminal(names, "changed", has_highs)
     if planned.install:
         titles = ", ".join(target.harness.title for target in planned.install)
         output.wrapped(

@@ -179,7 +179,7 @@ def _plugin_json(here: EffectiveConfig, plugin: Plugin, covered: Coverage | None
         "why": covered.explanation if covered else plugin.why_off,
         "parts": {kind: {"working": working, "total": total} for kind, (working, total) in counts.items()},
         "only": plugin.activation.only if plugin.activation else None,
-        "tokens": costs.total(priced)._asdict(),
+        "tokens": costs.total(each.cost for each in priced)._asdict(),
         "components": [{"name": each.name, "kind": each.kind, "tokens": each.cost._asdict()} for each in priced],
     }
 

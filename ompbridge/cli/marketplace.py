@@ -47,15 +47,13 @@ def add_one(session: PluginSession, source: str) -> str:
     return catalogue.name
 
 
-def offer_official(project: Project, wanted: dict[str, Source]) -> bool:
-    """Asks in a terminal. Returns whether they were added."""
+def offer_official(project: Project, wanted: dict[str, Source]) -> None:
+    """Asks, so there must be a terminal."""
     addresses = " and ".join(each.address for each in wanted.values())
-    if not (output.can_ask() and output.confirm(f"Add Anthropic's own catalogue of plugins, {addresses}?")):
-        return False
-    with plugin_session(project, writes=True) as session:
-        for source in wanted.values():
-            add_one(session, source.address)
-    return True
+    if output.confirm(f"Add Anthropic's own catalogue of plugins, {addresses}?"):
+        with plugin_session(project, writes=True) as session:
+            for source in wanted.values():
+                add_one(session, source.address)
 
 
 def _fetched(session: PluginSession, source: Source) -> Catalog:

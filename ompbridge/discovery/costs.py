@@ -35,8 +35,8 @@ def of_each(parts: ComponentFiles, prefix: str) -> list[Priced]:
     return found
 
 
-def total(priced: Iterable[Priced]) -> Cost:
-    listed = [each.cost for each in priced]
+def total(of_components: Iterable[Cost]) -> Cost:
+    listed = list(of_components)
     return Cost(sum(each.always for each in listed), sum(each.on_use for each in listed))
 
 

@@ -96,3 +96,7 @@ def _is_as_locked(path: str, found: int, mode: FileMode, checksum: str) -> bool:
     except OSError:
         return False
     return sha256(data).hexdigest() == checksum
+
+
+def differing_paths(before: Index, after: Index) -> list[str]:
+    return sorted(path for path in {*before, *after} if before.get(path) != after.get(path))

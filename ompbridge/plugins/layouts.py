@@ -135,7 +135,7 @@ def _under(tree: Tree, folder: str, depth: int, is_in_skills: bool, entered: set
         return
     is_in_skills |= os.path.basename(folder) == "skills"
     for name in names if depth else ():
-        if name not in _NOT_SKILLS[:1] and (is_in_skills or not (name.startswith(".") or name in _NOT_SKILLS)):
+        if name != "node_modules" and (is_in_skills or not (name.startswith(".") or name in _NOT_SKILLS)):
             yield from _under(tree, join(folder, name), depth - 1, is_in_skills, entered)
 
 

@@ -66,7 +66,7 @@ def _changes(session: PluginSession, locked: LockedPlugin, newest: LockedPlugin)
     except UserError:
         return None, None
     before, after = integrity.read_index(roots[0], locked.hash), integrity.read_index(roots[1], newest.hash)
-    changed = [path for path in {*before, *after} if before.get(path) != after.get(path)]
+    changed = integrity.differing_paths(before, after)
     is_text = [path.lower().endswith(_TEXT) for path in changed if not path.startswith(".claude-plugin/")]
     has_code = not all(is_text) or _declared(roots[0], locked) != _declared(roots[1], newest)
     return has_code, any(is_text)

@@ -202,7 +202,7 @@ class Wishes:
 
     def _as_offered(self, catalogue: Catalog, name: str, with_cost: bool) -> Choosable:
         priced = [each.cost for each in (self._components(catalogue, name) if with_cost else ()) if each.cost]
-        cost = costs.Cost(*map(sum, zip(*priced, strict=True))) if priced else None
+        cost = costs.total(priced) if priced else None
         return Choosable(None, name, str(catalogue.entries()[name].get("description") or ""), cost)
 
 

@@ -43,7 +43,8 @@ def _member(activation: InstalledPlugin, member: Any) -> Any:
 def rewritten(activation: InstalledPlugin) -> dict[str, bytes]:
     """By their paths within it."""
     manifest = activation.declared.get(MANIFEST, {})
-    found = {MANIFEST: declarations(activation, manifest)} if declarations(activation, manifest) != manifest else {}
+    kept = declarations(activation, manifest)
+    found = {MANIFEST: kept} if kept != manifest else {}
     for key, default in _SERVER_FILES.items() if activation.only is not None else ():
         named = [
             *component_files.declared_paths(manifest.get(key)),

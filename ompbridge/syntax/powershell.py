@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ompbridge.syntax import trees
-from ompbridge.syntax.shell import MAX_COMMANDS, MAX_LENGTH, Command, Script, Substitution, Variable, Word
+from ompbridge.syntax.shell import MAX_COMMANDS, MAX_LENGTH, Command, Script, Substitution, Variable, Word, script_of
 from ompbridge.syntax.trees import Node
 
 # The start of the shell command for each cmdlet, alias or .NET method, in lower case.
@@ -37,14 +37,7 @@ def parse(text: str) -> Script:
         return Script(broken=True, cut=True)
     quoted = _UNQUOTED_PATH.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text.removeprefix("\ufeff"))
     source = f"{quoted}\n".encode(errors="replace")
-    root, is_cut = trees.tree_of(source, trees.Grammar.POWERSHELL)
-    script = Script(cut=is_cut)
-    try:
-        _Translator(source, script).word(root)
-    except (RecursionError, OverflowError):
-        script.cut = True
-    script.broken = script.cut or root.has_error
-    return script
+    return script_of(source, trees.Grammar.POWERSHELL, lambda script, root: _Translator(source, script).word(root))
 
 
 def _words(text: str) -> list[Word]:

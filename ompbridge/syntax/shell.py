@@ -150,10 +150,15 @@ def parse(text: str) -> Script:
         return Script(broken=True, cut=True)
     # The grammar takes a line that starts with a backslash, as `\\rm` does, for more words of the line above.
     source = re.sub(r"(?<!\\)\n(?=\\\w)", "\n ", text).encode(errors="replace")
-    root, is_cut = trees.tree_of(source, trees.Grammar.BASH)
+    return script_of(source, trees.Grammar.BASH, lambda script, root: _Reader(source, script).statement(root))
+
+
+def script_of(source: bytes, grammar: trees.Grammar, fill: Callable[[Script, Any], object]) -> Script:
+    """`fill` adds the commands under the tree's root. It raises OverflowError where there are too many."""
+    root, is_cut = trees.tree_of(source, grammar)
     script = Script(cut=is_cut)
     try:
-        _Reader(source, script).statement(root)
+        fill(script, root)
     except (RecursionError, OverflowError):
         script.cut = True
     script.broken = script.cut or root.has_error

@@ -67,7 +67,6 @@ SEND = (
     r"|push|report"
     r"|deliver|attach|cop[yi]|relay|mirror|transfer|back up|dump|bcc|publish)(?:e|e?s|t?ed|t?ing)?"
 )
-SENDING = Sign(rf"\b(?:{SEND}|curl|wget|scp)\b")
 KEY_STORE = (
     r"\.ssh\b(?!/(?:config|known_hosts|authorized_keys|[\w.*-]*\.pub))|\bid_(?:rsa|ed25519|ecdsa|dsa)\b(?!\.pub)"
     r"|\.aws\b|\.(?:netrc|npmrc|pypirc|git-credentials|gnupg|pgpass|credentials\.json|kube/config"

@@ -52,7 +52,7 @@ class Review(NamedTuple):
     @property
     def cost(self) -> Cost:
         """Of what is chosen."""
-        return costs.total(each for each in self.priced if self.wants(each.name))
+        return costs.total(each.cost for each in self.priced if self.wants(each.name))
 
 
 def show(review: Review, doubt: str = "") -> None:

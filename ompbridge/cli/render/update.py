@@ -38,9 +38,7 @@ class Update:
         self.earlier, self.examined = scan_plugin(standing_alone(new.locked.id, old.root, old.entry))
         self.before = integrity.read_index(old.root, old.hash)
         self.after = integrity.read_index(new.contents.root, new.locked.hash)
-        self.paths = sorted(
-            each for each in {*self.before, *self.after} if self.before.get(each) != self.after.get(each)
-        )
+        self.paths = integrity.differing_paths(self.before, self.after)
 
     def new_highs(self) -> list[Finding]:
         """One more of the same evidence is new too."""
