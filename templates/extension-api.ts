@@ -65,6 +65,7 @@ export interface CompactionEvent {
 
 export interface Messenger {
   sendMessage(message: HiddenMessage, options: { deliverAs: string; triggerTurn?: boolean }): void;
+  setModel(model: object): Promise<boolean>;
 }
 
 // `Events` maps each event's name to what it carries.

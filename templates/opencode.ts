@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchEnvironment } from "./environment.ts";
 import type { BusEvent, Client, InSession, MessageInfo, ModelName, Part, ToolOutput, ToolUse } from "./opencode/api.ts";
-import { isTextPart, mcpFacts, writtenTexts } from "./opencode/api.ts";
-import { addToConfig, type Config } from "./opencode/components.ts";
+import { describesWorkspace, isTextPart, mcpFacts, writtenTexts } from "./opencode/api.ts";
+import { addToConfig, asTyped, type Config } from "./opencode/components.ts";
 import { Replies } from "./opencode/replies.ts";
-import { type Instance, OpenCodeSession, show } from "./opencode/session.ts";
+import { endQuestions, type Instance, OpenCodeSession, show } from "./opencode/session.ts";
 import { partsFor } from "./components.ts";
 import { type Call, joinLines, type Json, notice, replaceInPlace, textBlock } from "./protocol.ts";
 import { type Install, sharedState, worker } from "./worker.ts";
@@ -89,7 +89,8 @@ class Plugin {
     const session = await this.session(sessionID, agent);
     session.model = message.model;
     session.halted = false;
-    const text = writtenTexts(parts).map(block => block.text).join("\n");
+    if (!session.parent) endQuestions(this.instance.client);
+    const text = asTyped(writtenTexts(parts).map(block => block.text).join("\n"), this.commands);
     const reply = await this.instance.worker.request(session, "prompt", { text });
     if (reply.block !== undefined) throw new Error(reply.block);
     session.prompted = true;
@@ -111,6 +112,7 @@ class Plugin {
   async addCarried({ sessionID }: Partial<InSession>, { system }: { system: string[] }): Promise<void> {
     const session = await this.sessions.get(sessionID ?? "");
     await session?.compacted;
+    if (session && describesWorkspace(system)) system.push(...(await session.instructions.after(system, this.instance.worker, session)));
     system.push(...(session?.carried ?? []));
   }
 

@@ -1,13 +1,13 @@
 // The plugin for OpenCode 2.
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchEnvironment } from "./environment.ts";
-import { mcpFacts } from "./opencode/api.ts";
-import { addToEditors } from "./opencode/components.ts";
+import { describesWorkspace, mcpFacts } from "./opencode/api.ts";
+import { addToEditors, asTyped } from "./opencode/components.ts";
 import { type BusEvent, type Context, FACTS, type FinishedUse, type InSession } from "./opencode2/api.ts";
 import type { BackgroundWork, ModelRequest, ShellOutput, ToolUse } from "./opencode2/api.ts";
 import { OpenCode2Session } from "./opencode2/session.ts";
 import { partsFor } from "./components.ts";
-import { type Call, type Facts, type Job, joinLines, type Json, notice, type Reply, textBlock } from "./protocol.ts";
+import { type Call, type Facts, isText, type Job, joinLines, type Json, notice, type Reply, textBlock } from "./protocol.ts";
 import { type Install, type Peer, sharedState, type Worker, worker } from "./worker.ts";
 
 // The tools that are sure to consult OpenCode's permissions, which is where a call can be made to ask.
@@ -24,6 +24,7 @@ export async function setup(ctx: Context, install: Install): Promise<(() => Prom
   const plugin = new Plugin(ctx, bridge);
   await plugin.subscribe();
   const offer = await partsFor(bridge, directory);
+  plugin.commands = new Set(offer?.commands.map(command => command.name));
   // An error here would make OpenCode drop the whole plugin, guards and all.
   if (offer) await addToEditors(ctx, offer).catch(error => console.error(`ompbridge: plugins' parts were not added (${error}).`));
   return async () => {
@@ -34,6 +35,7 @@ export async function setup(ctx: Context, install: Install): Promise<(() => Prom
 }
 
 class Plugin {
+  commands = new Set<string>(); // those that are carried
   private ctx: Context;
   private worker: Worker;
   private sessions = new Map<string, Promise<OpenCode2Session>>();
@@ -56,7 +58,7 @@ class Plugin {
       if (reason !== undefined && event.effect !== "deny") Object.assign(event, { effect: "ask", message: reason });
     });
     await shell.hook("create.before", ({ command, env }) => void Object.assign(env, this.variables.get(command)));
-    await session.hook("prompt", event => this.onPrompt(event, event.prompt.text));
+    await session.hook("prompt", event => this.onPrompt(event, asTyped(event.prompt.text, this.commands)));
     await session.hook("context", request => this.beforeRequest(request));
     await session.hook("compaction", request => this.beforeCompaction(request));
     await session.hook("experimental.idle", async ({ sessionID, background = [] }) => {
@@ -106,7 +108,9 @@ class Plugin {
     if (session.halted) await Promise.race([this.ctx.session.interrupt({ sessionID }), sleep(1000)]);
     await session.compacted;
     request.messages = await session.forModel(request.messages);
-    request.system.push(...session.carried.map(textBlock));
+    const system = request.system.filter(isText).map(block => block.text);
+    const instructions = describesWorkspace(system) ? await session.instructions.after(system, this.worker, session) : [];
+    request.system.push(...[...instructions, ...session.carried].map(textBlock));
   }
 
   private async beforeCompaction(request: ModelRequest): Promise<void> {
@@ -186,6 +190,7 @@ class Plugin {
     if (type === "session.tool.failed") session.order.leave(data?.id ?? ""); // as when its permission is refused
     if (type === "session.compaction.ended") {
       const trigger = data?.reason === "manual" ? "manual" : "auto";
+      session.instructions.forget();
       const told = session.request("compacted", { trigger, summary: data?.text });
       session.compacted = told.then(({ context }) => context && session.carried.push(context));
     }

@@ -18,13 +18,14 @@ interface Events {
   session_start: { reason: string };
   session_shutdown: { reason: string };
   input: { text: string; streamingBehavior?: string };
-  before_agent_start: object;
+  before_agent_start: { systemPrompt: string };
   message_start: { message: AgentMessage };
   message_end: { message: AgentMessage };
   tool_call: ToolCallEvent;
   tool_result: ToolResultEvent;
   turn_end: object;
   agent_before_settle: { entries: object[] };
+  agent_settled: object;
   session_before_compact: Compaction;
   session_compact: Compaction;
 }
@@ -65,6 +66,10 @@ class PiSession extends Session<PiContext> {
     return question.ask === "complete" ? this.complete(question, signal) : super.answer(question, signal);
   }
 
+  async useModel(name: string): Promise<void> {
+    await this.switchModel(modelNamed(name, this.ctx.modelRegistry.getAvailable(), this.ctx.model?.provider));
+  }
+
   // pi always starts on the first option.
   protected select(title: string, options: string[], initial: number, signal: AbortSignal): Promise<unknown> {
     return super.select(title, [options[initial], ...options.toSpliced(initial, 1)], 0, signal);
@@ -101,7 +106,7 @@ export default async function (pi: ExtensionApi<Events, PiContext> & PartsApi, i
     else served.open(() => ({ source, missing: inner ? [] : ["session"] }), found);
   });
 
-  type Work<Event> = (session: Session, event: Event, signal?: AbortSignal) => unknown;
+  type Work<Event> = (session: PiSession, event: Event, signal?: AbortSignal) => unknown;
 
   function on<Name extends keyof Events>(name: Name, work: Work<Events[Name]>): void {
     pi.on(name, (event, ctx) => {
@@ -123,14 +128,17 @@ export default async function (pi: ExtensionApi<Events, PiContext> & PartsApi, i
     await session.ready;
     const reply = await session.request("prompt", { text: text.startsWith("/skill:") ? "" : text, typed: text });
     if (reply.block !== undefined) return { action: "handled" };
+    if (reply.wished_model && !parent) await session.useModel(reply.wished_model);
     if (!reply.context) return undefined;
     if (streamingBehavior) pi.sendMessage(hidden(reply.context), { deliverAs: streamingBehavior });
     else promptContext.push(reply.context);
   });
 
-  on("before_agent_start", () => {
+  on("before_agent_start", async (session, { systemPrompt }) => {
     halting = false;
-    return promptContext.length ? { message: hidden(promptContext.splice(0).join("\n")) } : undefined;
+    const message = promptContext.length ? hidden(promptContext.splice(0).join("\n")) : undefined;
+    const added = await session.instructions.after([systemPrompt], bridge, session);
+    return { message, systemPrompt: added.length ? [systemPrompt, ...added].join("\n\n") : undefined };
   });
 
   on("message_start", (session, { message }) => session.onShown(message));
@@ -170,6 +178,8 @@ export default async function (pi: ExtensionApi<Events, PiContext> & PartsApi, i
     if (!block) return undefined;
     return { continue: true, entries: [...entries, { type: "custom_message", ...hidden(block) }] };
   });
+
+  on("agent_settled", session => session.restoreModel());
 
   on("session_before_compact", async (session, event, signal) => {
     const compaction = { trigger: triggerOf(event), instructions: event.customInstructions };

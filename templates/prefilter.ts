@@ -1,8 +1,8 @@
 // Tells that a shell command concerns no hook, no rule and not the guardrail, so that it need not wait for the worker.
 // It passes no more than ompbridge/runtime/prefilter.py does. In any doubt the call goes to the worker.
-import { lstatSync, statSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { Call, PrefilterData, SessionInfo, Signature, Triggers } from "./protocol.ts";
+import type { Call, PrefilterData, SessionInfo, Signature, Triggers, Unread } from "./protocol.ts";
 
 // Any other field may say where or how the command runs.
 const INERT_FIELDS = ["command", "timeout", "description", "i"];
@@ -47,6 +47,7 @@ export class Prefilter {
     const { grammar, home } = this.data;
     const text = unquoted(command);
     if (triggers.words.some(words => words.every(word => text.includes(word)))) return false;
+    if (triggers.unread && this.mayHaveInstructions(triggers.unread, command)) return false;
     if (!triggers.only_plain) return !this.mayLeadTo(triggers.paths, []);
     if (command.length > grammar.max_command || !this.plainCommand.test(command)) return false;
     const words = [...new Set(command.match(this.word)?.map(unquoted))];
@@ -55,6 +56,22 @@ export class Prefilter {
     if (words.length > grammar.max_paths || words.some(word => grammar.moves.includes(word))) return false;
     const named = words.map(word => (word === "~" || word.startsWith("~/") ? home + word.slice(1) : word));
     return !this.mayLeadTo(triggers.paths, named);
+  }
+
+  private mayHaveInstructions({ top, marks, done, pieces }: Unread, command: string): boolean {
+    const { grammar, cwd } = this.data;
+    const operands = command.match(new RegExp(grammar.operand, "g")) ?? [];
+    const words = operands.slice(0, grammar.max_operands).map(word => word.replace(/["'\\]/g, ""));
+    const moves = words.some(word => grammar.moves.includes(word));
+    const folders = [cwd, ...(moves ? words.map(word => resolve(cwd, word)).filter(existsSync) : [])];
+    return folders.flatMap(folder => words.map(word => resolve(folder, word))).some(path => {
+      if (pieces.some(piece => path.toLowerCase().includes(piece))) return true;
+      if (!existsSync(path)) return false;
+      for (let step = path; step !== top && step.startsWith(top); step = dirname(step)) {
+        if (!done.includes(step) && marks.some(mark => existsSync(`${step}/${mark}`))) return true;
+      }
+      return false;
+    });
   }
 
   // The working folder counts too. A link could lead anywhere, so the worker follows it.

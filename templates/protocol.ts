@@ -99,6 +99,7 @@ export interface Requests {
   events: Record<string, never>;
   overview: Record<string, never>;
   parts: Record<string, never>;
+  instructions: { text: string; in_subfolders: string[] };
   prompt: { text: string; typed?: string };
   tool_call: Call;
   permission: Call;
@@ -132,10 +133,10 @@ export interface OfferedAgent {
   denied?: string[];
 }
 
-export interface OfferedServer {
-  url?: string;
-  command?: string;
-  args?: string[];
+// In the form that the harness's table gives.
+export interface OfferedServer extends Json {
+  timeout?: number;
+  oauth?: Json;
 }
 
 // The parts of plugins, as harnesses/component_writer.py gives them.
@@ -148,7 +149,7 @@ export interface Offer {
   commands: { name: string; description: string }[];
   agents: OfferedAgent[];
   servers: Record<string, OfferedServer>;
-  languageServers?: Record<string, OfferedServer & { extensions: string[]; initialization?: Json }>;
+  languageServers?: Record<string, { command: string; args: string[]; extensions: string[]; initialization?: Json }>;
 }
 
 export interface Reply {
@@ -174,6 +175,15 @@ export interface Triggers {
   only_plain: boolean;
   reads_operands: boolean;
   patterns: []; // only a harness without an extension has any
+  unread: Unread | null;
+}
+
+// As in local/unread_instructions.py.
+export interface Unread {
+  top: string;
+  marks: string[];
+  done: string[];
+  pieces: string[];
 }
 
 export type Signature = [changedNs: number, size: number, inode: number] | null;
@@ -188,10 +198,19 @@ export interface PrefilterData {
   before: Triggers | null; // null where every command has to be looked at
   after: Triggers;
   files: [path: string, seen: Signature][];
-  grammar: { word: string; plain_command: string; not_plain: string[]; moves: string[]; max_command: number; max_paths: number };
+  grammar: {
+    word: string;
+    plain_command: string;
+    not_plain: string[];
+    moves: string[];
+    max_command: number;
+    max_paths: number;
+    operand: string;
+    max_operands: number;
+  };
 }
 
-export type Level = "info" | "warning" | "error";
+export type Level = "info" | "warning" | "error" | "question";
 
 export type Tell =
   | { tell: "notice"; text: string; level?: Level }

@@ -1,5 +1,6 @@
 // What omp and pi have in common: a session's dialogs and notices, its messages, and a tool's result.
 import type { AgentMessage, Context, HiddenMessage, Messenger } from "./extension-api.ts";
+import { Instructions } from "./instructions.ts";
 import { isCall, isText, notice, textBlock, textOf } from "./protocol.ts";
 import type { Block, Completion, Level, Message, Method, Question, Reply, Requests, SessionInfo, Tell } from "./protocol.ts";
 import type { Peer, Worker } from "./worker.ts";
@@ -64,12 +65,14 @@ export class Session<Ctx extends Context = Context, Api extends Messenger = Mess
   ready: Promise<unknown> = Promise.resolve();
   opening = new AbortController();
   turn = new AbortController();
+  readonly instructions = new Instructions();
   pi: Api;
   ctx: Ctx;
   worker: Worker;
   private dialogs: Promise<unknown> = Promise.resolve();
   private warned = new Set<string>();
   private lastInfo: string[] = [];
+  private usualModel?: object;
   private openedAt = Date.now();
 
   constructor(pi: Api, ctx: Ctx, worker: Worker) {
@@ -105,6 +108,7 @@ export class Session<Ctx extends Context = Context, Api extends Messenger = Mess
   }
 
   request<M extends Method>(method: M, params: Requests[M], signal = this.turn.signal): Promise<Reply> {
+    if (method === "compacted" || method === "start") this.instructions.forget();
     return this.worker.request(this, method, params, signal);
   }
 
@@ -112,6 +116,20 @@ export class Session<Ctx extends Context = Context, Api extends Messenger = Mess
     this.opening = new AbortController();
     const { signal } = this.opening;
     this.ready = after.then(() => this.request("start", params(), signal));
+  }
+
+  // A command's model holds for its turn, and a subagent's for all of it.
+  async switchModel(model: object | undefined): Promise<boolean> {
+    const usual = this.ctx.model;
+    const isSet = Boolean(model && (await this.pi.setModel(model).catch(() => false)));
+    if (isSet && !this.describe().agent) this.usualModel ??= usual;
+    return isSet;
+  }
+
+  async restoreModel(): Promise<void> {
+    const usual = this.usualModel;
+    this.usualModel = undefined;
+    if (usual) await this.pi.setModel(usual).catch(() => false);
   }
 
   // Ends the hooks and dialogs of the current turn.

@@ -45,7 +45,7 @@ def examine(collector: Collector, root: str, server: ServerDefinition, line: int
 def _followed(bundle: str) -> tuple[SurfaceEntry, Trace]:
     with tempfile.TemporaryDirectory(prefix="ompbridge-bundle-") as temporary:
         folder = os.path.realpath(temporary)
-        _unpack(ArchiveTree(files.read_bytes(bundle, MAX_BYTES)), folder)
+        ArchiveTree(files.read_bytes(bundle, MAX_BYTES)).unpack(folder)
         declared = files.table_at(files.lenient_json(f"{folder}/manifest.json"), "server")
         config = files.table_at(declared, "mcp_config")
         tracer = Tracer(Project(folder, folder, folder, False), {"__dirname": folder}, confined=True)
@@ -68,11 +68,3 @@ def _followed(bundle: str) -> tuple[SurfaceEntry, Trace]:
     )
     runs = "; ".join(dict.fromkeys(entry.runs for entry in entries if entry))
     return replace(entries[0], definition=config, runs=runs), executed
-
-
-def _unpack(archive: ArchiveTree, folder: str) -> None:
-    """A link becomes a plain file, so nothing leads out of the folder."""
-    for path, data in archive.members():
-        os.makedirs(os.path.dirname(f"{folder}/{path}"), exist_ok=True)
-        with open(f"{folder}/{path}", "wb") as file:
-            file.write(data)

@@ -184,6 +184,14 @@ class Examiner:
         return list(first.values())
 
 
+def high_passages(project: Project, text: str) -> list[str]:
+    """Those for which an instruction file is rated `high`."""
+    prose = Prose(text)
+    proofs = Examiner(project, lambda: False).text(prose).proofs
+    lines = sorted({proof.line or 1 for proof in proofs if severity_of(proof.rule) is Severity.HIGH})
+    return list(dict.fromkeys(prose.passage_at(line).widened().text for line in lines))
+
+
 def _shown(subject: str) -> str:
     return os.path.relpath(subject, _ANYWHERE) if subject.startswith(_ANYWHERE) else places.shorten(subject)
 

@@ -20,7 +20,8 @@ from ompbridge.contract import Json
 from ompbridge.contract.handlers import Pointer
 from ompbridge.local import files
 from ompbridge.syntax.programs import Language
-from ompbridge.trust.executed import CODE_VARIABLES, Tracer
+from ompbridge.trust.declared_commands import follow, follow_server
+from ompbridge.trust.executed import Tracer
 
 
 @dataclass(frozen=True)
@@ -53,40 +54,12 @@ class SurfaceValue:
         return ".".join(str(part) for part in self.pointer if not isinstance(part, int))
 
 
-def _run(tracer: Tracer, value: Any) -> str:
-    """Follows a shell string, an argv, or an object with `command` and `args`, and returns it as text."""
-    if isinstance(value, dict):
-        return _run_object(tracer, value)
-    if isinstance(value, list) and value and not any(isinstance(word, dict | list) for word in value):
-        tracer.argv(map(str, value))
-        return shlex.join(map(str, value))
-    if isinstance(value, str) and value:
-        tracer.shell(value)
-        return value
-    return ""
-
-
-def _run_object(tracer: Tracer, value: Json) -> str:
-    if isinstance(value.get("cwd"), str):
-        tracer.scope.cwds.append(os.path.normpath(os.path.join(tracer.project.path, value["cwd"])))
-    program = value.get("command")
-    arguments = value.get("args")
-    nested = files.table_at(value, "command")  # as Zed writes it
-    if nested:
-        program, arguments = nested.get("path"), nested.get("args")
-    if not (isinstance(program, str) and isinstance(arguments, list) and arguments):
-        return _run(tracer, program) if isinstance(program, str | list) else ""
-    if " " in program:  # a shell command, with further arguments
-        return _run(tracer, f"{program} {shlex.join(map(str, arguments))}")
-    return _run(tracer, [program, *arguments])
-
-
 def command(site: SurfaceValue) -> SurfaceEntry | None:
     if len(site.pointer) == 1 and "*" in site.surface.keys and not isinstance(site.value, dict):
         return None  # an option beside the servers
     if site.surface.id == "devcontainer-lifecycle" and isinstance(site.pointer[-1], int):
         return None  # one word of an argv
-    runs = _run(site.tracer, site.value)
+    runs = follow(site.tracer, site.value)
     if not runs and isinstance(site.value, dict) and site.value.get("args"):
         runs = f"{site.name} with {shlex.join(map(str, site.value['args']))}"
     return site.entry(runs) if runs else None
@@ -96,31 +69,17 @@ def server(site: SurfaceValue) -> SurfaceEntry | None:
     value = site.value
     if not isinstance(value, dict) or (value.get("enabled") is False and site.surface.has_switch):
         return None
-    parts = [_run(site.tracer, value), _run(site.tracer, value.get("headersHelper"))]
-    for key in ("env", "environment", "headers"):
-        parts += _run_variables(site.tracer, files.table_at(value, key))
+    parts = follow_server(site.tracer, value)
     addresses = [indicators.origin(str(value[key])) for key in ("url", "httpUrl", "serverUrl") if value.get(key)]
     parts += [f"connects to {address}" for address in addresses]
     does = tuple(Occurrence(Capability.NETWORK, address) for address in addresses)
     return replace(site.entry("; ".join(filter(None, parts))), does=does) if any(parts) else None
 
 
-def _run_variables(tracer: Tracer, values: Json) -> list[str]:
-    """A value that starts with `!` is a command, and some variables name code to load."""
-    commands = []
-    for name, value in values.items():
-        text = str(value)
-        if text.startswith("!"):
-            commands.append(_run(tracer, text.removeprefix("!")))
-        elif name in CODE_VARIABLES:
-            tracer.value(text)
-    return commands
-
-
 def hook(site: SurfaceValue) -> SurfaceEntry | None:
     """A handler of another program's hooks; `values_of` has already taken the tree apart."""
     variants = [site.value, site.value.get("bash"), site.value.get("powershell")]
-    runs = "; ".join(filter(None, [_run(site.tracer, variant) for variant in variants]))
+    runs = "; ".join(filter(None, [follow(site.tracer, variant) for variant in variants]))
     if isinstance(site.value.get("powershell"), str):
         site.tracer.result.code.append(Code(None, Language.POWERSHELL, site.value["powershell"]))
     return site.entry(runs, when=when_of(event_of(site.pointer) or str(site.value.get("type")))) if runs else None
@@ -151,7 +110,7 @@ def load(tracer: Tracer, path: str) -> None:
     for name in (".mcp.json", "mcp.json"):
         listed = files.lenient_json(f"{path}/{name}")
         for definition in files.table_at(listed.get("mcpServers", listed)).values():
-            _run_object(tracer, files.table_at(definition))
+            follow(tracer, files.table_at(definition))
 
 
 def named_modules(package: Json) -> list[str]:
@@ -202,7 +161,7 @@ def setting(site: SurfaceValue) -> SurfaceEntry | None:
         return None
     if site.pointer == ("scripts",):
         for script in files.table_at(site.value).values():
-            _run(site.tracer, script)
+            follow(site.tracer, script)
     entry = site.entry(f"{site.name}: {json.dumps(site.value, default=str, ensure_ascii=False)}")
     if site.pointer in (("dependencies",), ("devDependencies",)):
         return replace(entry, does=(Occurrence(Capability.INSTALLS, ", ".join(files.table_at(site.value))),))
@@ -233,7 +192,7 @@ def inline(site: SurfaceValue) -> SurfaceEntry | None:
     text, line = site.value
     if site.document.path.endswith(".json"):
         text = re.sub(r'\\(["\\/])', r"\1", text)
-    return SurfaceEntry((text,), text, _run(site.tracer, text), line=line)
+    return SurfaceEntry((text,), text, follow(site.tracer, text), line=line)
 
 
 def task(site: SurfaceValue) -> SurfaceEntry | None:
@@ -244,7 +203,7 @@ def task(site: SurfaceValue) -> SurfaceEntry | None:
     runs = []
     for variant in _platform_variants(chain):
         name = variant.get("script", variant.get("label", ""))
-        runs.append(_run(site.tracer, variant) or f"{variant.get('type', '')} {name}")
+        runs.append(follow(site.tracer, variant) or f"{variant.get('type', '')} {name}")
     return SurfaceEntry(site.pointer, chain, "; ".join(runs))
 
 
@@ -296,7 +255,7 @@ def _follow_git_value(site: SurfaceValue, value: str) -> None:
     elif key == "path":
         tracer.file(os.path.normpath(os.path.join(os.path.dirname(site.document.path), value)), Language.DATA)
     else:
-        _run(tracer, value.removeprefix("!"))
+        follow(tracer, value.removeprefix("!"))
 
 
 EXTRACTORS: dict[SurfaceKind, Callable[[SurfaceValue], SurfaceEntry | None]] = {

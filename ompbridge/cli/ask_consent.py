@@ -1,6 +1,7 @@
 """The half of `sync` that is about what ompbridge did not add: other programs' plugins, and `.claude` folders."""
 
 import json
+import os
 import shlex
 from collections.abc import Collection
 from typing import NamedTuple
@@ -10,13 +11,15 @@ import typer
 from ompbridge.analysis import indicators
 from ompbridge.cli import execution, output
 from ompbridge.cli.execution import ConfirmOptions
-from ompbridge.components import text_approvals
-from ompbridge.components.component_sources import ComponentSource, Executable, SkipReason
-from ompbridge.components.loaded import ComponentSet, LoadedComponents
+from ompbridge.components import prompt_files, text_approvals
+from ompbridge.components.component_set import ComponentSet
+from ompbridge.components.component_sources import PERSONAL, ComponentSource, Executable, SkipReason
+from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.component_files import PromptFile, as_list
 from ompbridge.harnesses import registry
+from ompbridge.instructions import locations, styles
 from ompbridge.local import files, places
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_credentials
@@ -38,9 +41,13 @@ class Agreed(NamedTuple):
 def agree(project: Project, scopes: Collection[Scope], personal: bool | None, manner: ConfirmOptions) -> Agreed:
     """Shows what is new, and asks once."""
     before = consent.load()
-    after = before._replace(personal=before.personal if personal is None else personal)
+    after = before if personal is None else before._replace(personal=personal, has_declined=not personal)
+    may_offer = Scope.USER in scopes and output.can_ask() and not (manner.yes or manner.dry_run)
+    is_offered = may_offer and not (after.personal or after.has_declined)
+    candidates = _candidates(project, scopes, after.personal or is_offered)
+    if is_offered and candidates and candidates[0].provider.name == PERSONAL:
+        after = _offer_personal(candidates.pop(0), after)
     is_changed = after != before
-    candidates = _candidates(project, scopes, after.personal)
     asked_about, rated_high = [], []
     for holdings in candidates:
         provider = holdings.provider
@@ -63,7 +70,28 @@ def agree(project: Project, scopes: Collection[Scope], personal: bool | None, ma
         execution.refuse_highs(rated_high, "carried")
     if asked_about and not (manner.yes or manner.dry_run):
         _ask(asked_about, has_highs=bool(rated_high))
-    return Agreed(after, bool(candidates), is_changed)
+    return Agreed(after, bool(candidates) or after.personal > before.personal, is_changed)
+
+
+def _offer_personal(holdings: ComponentSet, agreed: Consent) -> Consent:
+    """Either answer is remembered."""
+    _show(holdings, holdings.executables, [])
+    is_wanted = output.confirm("Carry your own Claude Code set-up to your other agents too?")
+    output.say("" if is_wanted else "It stays in Claude Code. To change that: ompbridge sync --personal")
+    return agreed._replace(personal=is_wanted, has_declined=not is_wanted)
+
+
+def _personal_instructions(provider: ComponentSource) -> list[str]:
+    if provider.name != PERSONAL:
+        return []
+    found = locations.of_user(provider.setup.project)
+    rules = sum(file.is_rule for file in found)
+    style = styles.chosen(provider.setup, None)
+    return [
+        *(os.path.basename(file.path) for file in found if not file.is_rule),
+        *([count(rules, "rule")] if rules else ()),
+        *([f"the output style {style.name}"] if style and style.is_personal and style.document else ()),
+    ]
 
 
 def _show_findings(provider: ComponentSource) -> list[str]:
@@ -108,7 +136,7 @@ def _is_candidate(provider: ComponentSource, scopes: Collection[Scope], personal
     is_personal = not provider.plugin and not provider.is_supplied
     scope = Scope.PROJECT if provider.scope in (Scope.PROJECT, Scope.LOCAL) else Scope.USER
     is_wanted = personal if is_personal else scope in scopes
-    return is_wanted and (any(provider.parts) or bool(provider.instructions_file))
+    return is_wanted and (any(provider.parts) or bool(_personal_instructions(provider)))
 
 
 def _needs_yes(holdings: ComponentSet, pending: list[Executable]) -> bool:
@@ -141,8 +169,12 @@ def _show(holdings: ComponentSet, pending: list[Executable], texts: list[tuple[C
             output.wrapped(
                 f"{count(len(listed), noun)}: {brief(', '.join(each.name for each in listed), 400)}", 12, "  holds"
             )
-    if provider.instructions_file:
-        output.wrapped("CLAUDE.md, which every conversation will be given", 12, "  holds")
+    instructions = [*_personal_instructions(provider), *(f"the output style {each.name}" for each in found.styles)]
+    if instructions:
+        output.wrapped(f"instructions for every conversation: {', '.join(instructions)}", 12, "  holds")
+    allowed = prompt_files.allowed_tools([*found.skills, *found.commands])
+    if allowed:
+        output.wrapped(f"without a question, while a skill or command is in use: {', '.join(allowed)}", 12, "  allows")
     for each in pending:
         output.wrapped(f"{each.kind.shown.removesuffix('s')} {each.name}: {_what_runs(each)}", 12, "  runs")
     for kind, document in texts:

@@ -5,12 +5,14 @@ from typing import Annotated
 import typer
 
 from ompbridge.cli import options, output
-from ompbridge.doctor import bridge, components, hooks, plugins, readiness
+from ompbridge.doctor import arrivals, bridge, components, hooks, plugins, readiness
+from ompbridge.doctor.arrivals import Share
 from ompbridge.harnesses import registry
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
 from ompbridge.sync import bridge_target
+from ompbridge.trust.setup import EffectiveConfig
 
 _LIVE = "Also try real guards in each harness that has the bridge, in a throwaway home."
 
@@ -22,10 +24,16 @@ def doctor(
     """Say why hooks would not run here, and how to mend it."""
     project = options.project_at()
     tried = _live_checks(project) if live else []  # first, since a pass clears the warning about a version
-    checks = list(dict.fromkeys([*_checks(project), *tried]))
+    installed = bridge_target.installed(project)
+    harnesses = list(dict.fromkeys(target.harness for target in installed)) or [registry.default()]
+    setups = [readiness.load(project, harness)[0] for harness in harnesses]
+    checks = list(dict.fromkeys([*bridge.checks(project, installed), *_checks(setups), *tried]))
+    shares = {setup.harness.name: arrivals.of(setup) for setup in setups}
     if as_json:
-        output.emit({"checks": [check._asdict() for check in checks]})
+        gets = {name: {kind: share._asdict() for kind, share in row.items()} for name, row in shares.items()}
+        output.emit({"checks": [check._asdict() for check in checks], "gets": gets})
     else:
+        _show_shares(shares)
         _show(checks)
     failed = any(check.status is CheckStatus.ERROR for check in checks)
     raise typer.Exit(int(failed))
@@ -44,16 +52,28 @@ def _live_checks(project: Project) -> list[Check]:
     return found
 
 
-def _checks(project: Project) -> list[Check]:
-    installed = bridge_target.installed(project)
-    harnesses = list(dict.fromkeys(target.harness for target in installed)) or [registry.default()]
-    setups = [readiness.load(project, harness)[0] for harness in harnesses]
-    return [
-        *bridge.checks(project, installed),
-        *plugins.checks(setups[0]),
-        *components.checks(setups),
-        *hooks.checks(setups),
+def _checks(setups: list[EffectiveConfig]) -> list[Check]:
+    return [*plugins.checks(setups[0]), *components.checks(setups), *hooks.checks(setups)]
+
+
+def _show_shares(shares: dict[str, dict[str, Share]]) -> None:
+    """Harnesses that get the same share a column."""
+    alike: dict[str, list[str]] = {}
+    kinds: dict[str, None] = {}
+    for name, row in shares.items():
+        alike.setdefault(str(row), []).append(name)
+        kinds |= dict.fromkeys(row)
+    columns = [shares[names[0]] for names in alike.values()]
+    rows = [
+        [kind.replace("mcp", "MCP").replace("_", " "), *(_cell(each.get(kind)) for each in columns)] for kind in kinds
     ]
+    if rows:
+        output.table(["works here", *(", ".join(names) for names in alike.values())], rows)
+        output.say()
+
+
+def _cell(share: Share | None) -> str:
+    return f"{share.working}/{share.total}" if share else "-"
 
 
 def _show(checks: list[Check]) -> None:

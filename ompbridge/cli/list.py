@@ -98,6 +98,8 @@ def _show_plugins(plugins: list[Json]) -> None:
     for each in plugins:
         if each["why"]:
             output.wrapped(f"{each['id']} ({each['scope']}): {each['why']}", 2)
+        for limit in each["limits"]:
+            output.wrapped(f"Limited: {limit}.", 2)
     output.say()
 
 
@@ -178,6 +180,7 @@ def _plugin_json(here: EffectiveConfig, plugin: Plugin, covered: Coverage | None
         "state": state,
         "why": covered.explanation if covered else plugin.why_off,
         "parts": {kind: {"working": working, "total": total} for kind, (working, total) in counts.items()},
+        "limits": covered.limits() if covered else [],
         "only": plugin.activation.only if plugin.activation else None,
         "tokens": costs.total(each.cost for each in priced)._asdict(),
         "components": [{"name": each.name, "kind": each.kind, "tokens": each.cost._asdict()} for each in priced],
@@ -194,6 +197,7 @@ def _waiting_json(place: PluginScope, locked: LockedPlugin) -> Json:
         "state": State.UNTRUSTED,
         "why": "it waits for your review: ompbridge sync",
         "parts": {},
+        "limits": [],
         "only": None,
         "tokens": costs.Cost()._asdict(),
         "components": [],

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ from ompbridge.cli import options, output
 from ompbridge.cli.progress import plugin_session
 from ompbridge.cli.render import review
 from ompbridge.cli.render.review import Review
+from ompbridge.components import limits, prompt_files
 from ompbridge.components.support import Support, support
 from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind
@@ -104,7 +106,17 @@ def _show(shown: Review, scope: str | None) -> None:
 def _support(shown: Review) -> dict[ComponentKind, dict[str, Support]]:
     handlers = [hook.handler for hook in shown.examined.hooks]
     kinds = [kind for kind, names in shown.examined.names().items() if names]
-    return {kind: {name: support(load_spec(name), kind, handlers) for name in harness_names()} for kind in kinds}
+    prompts = []
+    for kind in (ComponentKind.SKILL, ComponentKind.COMMAND):
+        for document in shown.examined.parts.prompts()[kind]:
+            with suppress(prompt_files.InvalidComponent):
+                prompts.append(prompt_files.prompt(kind, document, shown.locked.name, {})._replace(may_grant=True))
+    rows: dict[ComponentKind, dict[str, Support]] = {kind: {} for kind in kinds}
+    for spec in map(load_spec, harness_names()):
+        own = limits.of_prompts(spec, prompts)
+        for kind, row in rows.items():
+            row[spec.name] = support(spec, kind, handlers, own.get(kind, ()))
+    return rows
 
 
 def _as_json(shown: Review, scope: str | None) -> Json:

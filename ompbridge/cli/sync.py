@@ -23,7 +23,7 @@ from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.sync.plan import ConsentPlan, Plan
 from ompbridge.sync.plugin_changes import PlanOptions
 
-_PERSONAL = "Also carry your own skills, commands, agents, MCP servers and CLAUDE.md, or stop that. It is remembered."
+_PERSONAL = "Also carry your own skills, commands, agents, MCP servers and instructions, or stop that."
 
 
 def sync(

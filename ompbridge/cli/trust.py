@@ -10,6 +10,7 @@ from ompbridge.cli.render import report
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import registry
+from ompbridge.instructions.loaded import LoadedInstructions
 from ompbridge.local.errors import UserError
 from ompbridge.local.places import shorten
 from ompbridge.local.project import Project
@@ -76,8 +77,10 @@ def show_pending(loaded: EffectiveConfig, audited: Report) -> list[ApprovalReque
     here = loaded.approvals
     found = {finding.subject.item: finding.subject for finding in audited.unapproved if finding.subject}
     # The user's own hooks and plugins can reach into the project as well, which the audit does not see.
+    carried = LoadedComponents(loaded)
+    instructions = [request for _, request in LoadedInstructions(loaded, carried).awaited()]
     others = [
-        subject for subject in (*here.pending(), *LoadedComponents(loaded).untrusted()) if subject.item not in found
+        subject for subject in (*here.pending(), *carried.untrusted(), *instructions) if subject.item not in found
     ]
     if found:
         output.say(f"{shorten(here.project.path)}: {report.tally(audited.unapproved)}")

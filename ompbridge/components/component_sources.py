@@ -3,15 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery import component_files, settings
+from ompbridge.discovery import component_files, server_files, settings
 from ompbridge.discovery.component_files import ComponentFiles, ServerDefinition
 from ompbridge.discovery.model import Plugin, PluginSource
 from ompbridge.discovery.plugins import MANIFEST
@@ -21,6 +20,9 @@ from ompbridge.local.stamps import digest
 from ompbridge.state.consent import Consent
 from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.switches import Off
+
+if TYPE_CHECKING:
+    from ompbridge.trust.items import ApprovalRequest
 
 PERSONAL = "personal"
 PROJECT = "project"
@@ -86,12 +88,21 @@ class ComponentSource:
         if self.plugin:
             return component_files.parts_of(self.reader, self.plugin)
         found = component_files.loose_parts(self.reader, self.root)
-        return found._replace(mcp_servers=list(_personal_servers())) if self.scope is Scope.USER else found
+        record = server_files.claude_json(self.setup.project)
+        if self.scope is Scope.USER:
+            return found._replace(mcp_servers=record.user_servers())
+        return found._replace(mcp_servers=server_files.of_project(self.reader, record, self.setup.found.layers))
 
-    @cached_property
-    def instructions_file(self) -> str:
-        path = f"{self.root}/CLAUDE.md"
-        return path if not self.plugin and self.scope is Scope.USER and os.path.isfile(path) else ""
+    def read_by_harness(self) -> dict[ComponentKind, list[str]]:
+        """The names of those that the harness loads by itself, whatever is approved."""
+        spec = self.setup.harness.spec
+        if self.plugin:
+            return {}
+        own_file = f"{self.setup.project.path}/{server_files.PROJECT_FILE}" if spec.reads_project_servers else None
+        return {
+            ComponentKind.SKILL: [each.name for each in self.parts.skills if self.scope in spec.reads_skills],
+            ComponentKind.MCP: [each.name for each in self.parts.mcp_servers if each.file == own_file],
+        }
 
     @cached_property
     def hold(self) -> SkipReason | None:
@@ -120,6 +131,8 @@ class ComponentSource:
         known = {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": plugin.data}
         declared = files.table_at(self.reader.json(f"{plugin.root}/{MANIFEST}"), "userConfig")
         declared = declared or files.table_at(plugin.entry, "userConfig")
+        optional = [key for key, option in declared.items() if not files.table_at(option).get("required")]
+        known |= {f"user_config.{key}": "" for key in optional if secrets}
         for key, value in plugin.options.items():
             is_hidden = key in plugin.sensitive or files.table_at(declared, key).get("sensitive")
             text = value if isinstance(value, str) else json.dumps(value)
@@ -152,19 +165,29 @@ class ComponentSource:
             return True
         from ompbridge.components.tracing import inline_item
 
+        if executable.kind is ComponentKind.MCP:
+            return not any(request.file == executable.file for request in self.untrusted_servers(executable.name))
         return self.setup.approvals.record.approves(inline_item(self.setup.project, executable))
+
+    def supplies(self, server: ServerDefinition) -> bool:
+        """Whether the project wrote it, and not its user."""
+        return self.is_supplied and server.file != settings.claude_json_file()
+
+    def untrusted_servers(self, name: str = "") -> "list[ApprovalRequest]":
+        """Those of the project's .mcp.json, or only the one of that name."""
+        servers = [] if self.plugin else list(filter(self.supplies, self.parts.mcp_servers))
+        if not servers:
+            return []
+        from ompbridge.components.tracing import server_request
+
+        named = [each for each in servers if name in ("", server_name("", each.name))]
+        requests = [server_request(self.setup.project, each.name, each.definition, each.file) for each in named]
+        return [request for request in requests if not self.setup.approvals.record.approves(request.item)]
 
 
 def server_name(prefix: str, name: str) -> str:
     """As it stands in the names of its tools."""
     return re.sub("[^A-Za-z0-9_-]", "_", f"plugin_{prefix}_{name}" if prefix else name)
-
-
-def _personal_servers() -> Iterator[ServerDefinition]:
-    file = settings.claude_json_file()
-    listed: Json = files.table_at(files.lenient_json(file, settings.CLAUDE_JSON_BYTES), "mcpServers")
-    for name, definition in listed.items():
-        yield ServerDefinition(name, files.table_at(definition), file, ("mcpServers", name))
 
 
 def providers(setup: EffectiveConfig, consent: Consent) -> list[ComponentSource]:

@@ -15,8 +15,7 @@ def headers_of(server: ServerComponent, environment: dict[str, str]) -> Json:
     written = server.definition.get("headersHelper")
     if not written:
         return {}
-    is_plugins = "CLAUDE_PLUGIN_ROOT" in server.variables
-    withheld = [name for name in environment if is_plugins and is_secret_name(name)]
+    withheld = [name for name in environment if not server.is_personal and is_secret_name(name)]
     options = [name for name in server.variables if name.startswith("user_config.")]
     env = {name: value for name, value in environment.items() if name not in withheld}
     env |= {

@@ -20,8 +20,10 @@ class Support(NamedTuple):
     note: str = ""  # how it is limited, or why it is absent
 
 
-def support(spec: HarnessSpec, kind: ComponentKind, handlers: Sequence[Handler] = ()) -> Support:
-    """Hooks are judged by the plugin's `handlers`."""
+def support(
+    spec: HarnessSpec, kind: ComponentKind, handlers: Sequence[Handler] = (), limits: Sequence[str] = ()
+) -> Support:
+    """Hooks are judged by the plugin's `handlers`. `limits` are those of its other components."""
     if kind is ComponentKind.HOOK:
         reasons = list(map(spec.cannot_run, handlers))
         level = (
@@ -30,5 +32,5 @@ def support(spec: HarnessSpec, kind: ComponentKind, handlers: Sequence[Handler] 
         return Support(level, "; ".join(dict.fromkeys(filter(None, reasons))))
     if spec.lacks_component(kind):
         return Support(SupportLevel.ABSENT, spec.lacks_component(kind))
-    limit = spec.components[kind].limit
+    limit = "; ".join(filter(None, [spec.components[kind].limit, *limits]))
     return Support(SupportLevel.LIMITED if limit else SupportLevel.WORKS, limit)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # Among a provider's approvals, it says that those name each text. Release 0.2.0 recorded none, and its yes covers all.
 RECORDED = "texts"
-_CARRIED = (ComponentKind.SKILL, ComponentKind.COMMAND, ComponentKind.AGENT)
+_CARRIED = (ComponentKind.SKILL, ComponentKind.COMMAND, ComponentKind.AGENT, ComponentKind.STYLE)
 
 
 def _content(document: PromptFile) -> bytes:
@@ -47,10 +47,17 @@ def are_needed(provider: ComponentSource) -> bool:
 
 
 def approves(provider: ComponentSource, document: PromptFile) -> bool:
+    if has_shown(provider, document):
+        return True
+    is_of_later_kind = document.is_of_later_kind or document in provider.parts.styles
+    is_by_older_review = not are_needed(provider) or (provider.is_synced and RECORDED not in provider.agreed)
+    return is_by_older_review and not is_of_later_kind
+
+
+def has_shown(provider: ComponentSource, document: PromptFile) -> bool:
+    """Whether a review has shown this very text, or it is the user's own."""
     if not are_needed(provider):
-        return document.declared is None or provider.plugin is None or provider.plugin.has_reviewed_commands
-    if provider.is_synced and RECORDED not in provider.agreed:
-        return document.declared is None
+        return provider.plugin is None or provider.plugin.has_reviewed_texts
     if _approval(provider, document) in provider.agreed:
         return True
     return provider.is_supplied and provider.setup.approvals.record.approves(_item(provider, document))
@@ -84,5 +91,7 @@ def requests(provider: ComponentSource) -> list["ApprovalRequest"]:
         data = _content(document) if provider.setup.project.holds(os.path.realpath(path)) else b""
         read = Trace({path: sha256(data).hexdigest()}, [Code(path, Language.DATA, data.decode(errors="replace"))])
         title = f"{kind.shown.removesuffix('s')} {document.name}"
+        allowed = prompt_files.allowed_tools([document])
+        title += f" (allows {', '.join(allowed)})" if allowed else ""
         found.append(ApprovalRequest(_item(provider, document), path, title, "", read))
     return found

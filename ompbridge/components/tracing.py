@@ -3,11 +3,14 @@
 import os
 from typing import TYPE_CHECKING
 
+from ompbridge.analysis import indicators
+from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind, ServerComponent
 from ompbridge.discovery.component_files import as_list
 from ompbridge.local import files
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_named
+from ompbridge.trust.declared_commands import follow_server
 from ompbridge.trust.executed import Tracer
 from ompbridge.trust.items import ApprovalRequest, ItemKind, content_item, project_scripts
 from ompbridge.trust.store import Item
@@ -37,6 +40,17 @@ def inline_item(project: Project, executable: "Executable") -> Item:
     tracer.shell(command)
     key = f"{project.relative(executable.file)}#{command}"
     return content_item(project, ItemKind.INLINE_COMMAND, key, command, tracer.result)
+
+
+def server_request(project: Project, name: str, definition: Json, file: str) -> ApprovalRequest:
+    """For one of a project's .mcp.json, with the item that the audit makes."""
+    tracer = Tracer(project, confined=True)
+    runs = follow_server(tracer, definition)
+    runs += [f"connects to {indicators.origin(str(definition['url']))}"] if definition.get("url") else []
+    item = content_item(
+        project, ItemKind.SERVER, f"{project.relative(file)}#mcpServers.{name}", definition, tracer.result
+    )
+    return ApprovalRequest(item, file, f"MCP server {name}", "; ".join(runs), tracer.result)
 
 
 def project_code_of(

@@ -8,11 +8,28 @@ from typing import Any, NamedTuple
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.tool_limits import ToolLimit
 
-# Its parts are too short to be a token.
-_PLAIN_URL = re.compile(
-    r"https?://[\w.:-]+(/[\w.-]{0,19})*(\?([a-z_-]+(=[A-Za-z_-]{1,19}(,[A-Za-z_-]{1,19})*)?(&|$))+)?"
-)
-_SECRET_PARAMETER = re.compile(r"[?&][^=&]*(key|token|secret|pass|pw|auth|sig|code|cred|session|pat\b)")
+MAX_NAME = 64
+_PORTABLE_NAME = re.compile(r"\w[\w.-]*(:\w[\w.-]*)*", re.ASCII)
+
+
+def portable_name(name: str) -> str:
+    """One that every harness can have in a file's name. A digest tells apart those that have lost a part."""
+    if _PORTABLE_NAME.fullmatch(name) and len(name) <= MAX_NAME:
+        return name
+    import unicodedata
+    from hashlib import sha256
+
+    plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
+    parts = [re.sub(r"[^\w.-]+", "-", part, flags=re.ASCII).strip("-.") or "x" for part in plain.split(":")]
+    whole = ":".join(parts)
+    if len(whole) <= MAX_NAME and whole == plain.replace(" ", "-"):
+        return whole
+    return f"{whole[: MAX_NAME - 5].rstrip(':-')}-{sha256(name.encode(errors='replace')).hexdigest()[:4]}"
+
+
+def plugin_skill_name(folder_name: str) -> str:
+    """As Claude Code names a plugin's skill."""
+    return re.sub("[^A-Za-z0-9_.-]", "-", folder_name)
 
 
 class ComponentKind(StrEnum):
@@ -33,7 +50,7 @@ class ComponentKind(StrEnum):
 
 
 CHOOSABLE = (ComponentKind.SKILL, ComponentKind.COMMAND, ComponentKind.AGENT, ComponentKind.MCP, ComponentKind.LSP)
-ONLY_IN_CLAUDE = (ComponentKind.WORKFLOW, ComponentKind.STYLE, ComponentKind.MONITOR)
+ONLY_IN_CLAUDE = (ComponentKind.WORKFLOW, ComponentKind.MONITOR)
 
 
 class Prompt(NamedTuple):
@@ -54,6 +71,10 @@ class Prompt(NamedTuple):
     is_native: bool = False  # the harness finds this skill by itself, under its alias
     paths: Sequence[str] = ()  # the model is told of it only once it has touched a file that one of these matches
     locked_files: Container[str] | None = None  # of a stored plugin, from which no other file is carried
+    file: str = ""
+    model: str = ""  # for the turn in which the user types it
+    fork: str = ""  # the type of subagent in which it runs, under `context: fork`
+    may_grant: bool = False  # a review has shown its `allowed-tools`, so they spare the harness's own questions
 
     @property
     def is_dynamic(self) -> bool:
@@ -70,6 +91,22 @@ class Agent(NamedTuple):
     ignored: Sequence[str] = ()  # keys of its frontmatter that restrict it in Claude Code alone
 
 
+class OutputStyle(NamedTuple):
+    name: str
+    path: str
+    is_forced: bool = False  # by its plugin, whatever the user has chosen
+    variables: dict[str, str] = {}
+
+
+class Address(NamedTuple):
+    """How a harness reaches a remote server by itself."""
+
+    url: str
+    headers: dict[str, str] = {}
+    header_variables: dict[str, str] = {}  # headers whose whole value is a variable, by its name
+    bearer_variable: str = ""
+
+
 class ServerComponent(NamedTuple):
     """An MCP or language server. Only the launcher fills in its definition, which may then hold secrets."""
 
@@ -79,17 +116,17 @@ class ServerComponent(NamedTuple):
     variables: dict[str, str] = {}
     full_name: str = ""  # as Claude Code's settings name it: `plugin:kit:db`
     folder: str = ""  # its plugin's, or Claude Code's config folder
+    is_personal: bool = False  # the user wrote it, so it may hold a secret, and its helper gets all variables
+    bundle: str = ""  # the .mcpb file that holds it
+    address: Address | None = None  # where it needs no relay
 
     @property
     def url(self) -> str:
         return "" if self.definition.get("command") else str(self.definition.get("url", ""))
 
     @property
-    def open_url(self) -> str:
-        """The address, if a harness can be given it as it is, and so do its own login. It cannot hold a secret then."""
-        is_plain = _PLAIN_URL.fullmatch(self.url) and not _SECRET_PARAMETER.search(self.url)
-        has_more = self.definition.keys() & {"headers", "headersHelper"} or self.definition.get("type") == "sse"
-        return self.url if is_plain and not has_more else ""
+    def is_sse(self) -> bool:
+        return self.definition.get("type") == "sse"
 
     def filled(self, environment: Mapping[str, str]) -> Json:
         """Its definition with the variables filled in."""

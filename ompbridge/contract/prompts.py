@@ -7,8 +7,10 @@ from typing import NamedTuple
 # A command within a prompt, in its two forms.
 INLINE = (r"(?<![^\s])!`([^`\n]+)`", r"```!\s*\n(.*?)```")
 _INLINE = re.compile("|".join(INLINE), re.DOTALL)
+_SPAN = re.compile(r"`[^`\n]+`")
 _VARIABLE = re.compile(r"\$\{([\w.-]+)\}")
 _MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))""")
+_CODE = re.compile(r"```.*?```|~~~.*?~~~|`[^`\n]*`", re.DOTALL)
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^\s\\])+""")
 _AT_RUN_TIME = re.compile(r"\$(ARGUMENTS|\d+(?!\w)|\{CLAUDE_(SESSION_ID|PROJECT_DIR)\})|(?<!\S)@[\w$\"./~]")
 
@@ -21,16 +23,23 @@ class Piece(NamedTuple):
 def pieces(body: str) -> Iterator[Piece]:
     """A body is cut before anything is filled in, so that no argument can become a command."""
     at = 0
-    for found in _INLINE.finditer(body):
+    for found in _INLINE.finditer(_SPAN.sub(_blanked, body)):
         yield Piece(body[at : found.start()])
-        yield Piece(found[1] or found[2], is_command=True)
+        yield Piece(body[slice(*found.span(found.lastindex or 0))], is_command=True)
         at = found.end()
     yield Piece(body[at:])
 
 
+def _blanked(span: re.Match[str]) -> str:
+    """A `!` within a code span starts no command."""
+    is_code_span = span.string[span.start() - 1 : span.start()] not in ("!", "`")
+    return f"`{' ' * (len(span[0]) - 2)}`" if is_code_span else span[0]
+
+
 def without_commands(body: str) -> str:
     """Under `disableSkillShellExecution`."""
-    return _INLINE.sub("[shell command execution disabled by policy]", body)
+    disabled = "[shell command execution disabled by policy]"
+    return "".join(disabled if piece.is_command else piece.text for piece in pieces(body))
 
 
 def commands_in(body: str) -> list[str]:
@@ -82,6 +91,14 @@ def with_arguments(body: str, arguments: str, names: Sequence[str], variables: M
 def mentions(text: str) -> list[str]:
     """What follows each `@`."""
     return list(dict.fromkeys((quoted or bare).replace("\\ ", " ") for quoted, bare in _MENTION.findall(text)))
+
+
+def imports_in(text: str) -> list[str]:
+    """The files that an instruction file names with `@`, outside code."""
+    names = mentions(_CODE.sub("", text)) if "@" in text else []
+    return list(
+        filter(None, dict.fromkeys(name.partition("#")[0].rstrip(".,;:!?)").replace("\0", "") for name in names))
+    )
 
 
 def with_environment(text: str, variables: Mapping[str, str]) -> str:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # the parser is loaded only for a command
+    from ompbridge.contract.tools import ToolCall
     from ompbridge.syntax.shell import Command
 
 _OLD_NAMES = {"Task": "Agent", "MultiEdit": "Edit", "LS": "Glob"}
@@ -74,6 +75,17 @@ def permits_command(rules: Sequence[str], text: str) -> bool:
         if command.assignments or _writes_a_file(command) or not (is_allowed or _only_reads(command)):
             return False
     return True
+
+
+def grants(rules: Sequence[str], call: "ToolCall", project: str) -> bool:
+    """Whether a prompt's `allowed-tools` spare this call a question. Of patterns, only those for Bash do."""
+    if call.name == "Bash":
+        has_rule = any(rule.partition("(")[0] == "Bash" for rule in rules)
+        return has_rule and permits_command(rules, str(call.input.get("command", "")))
+    path = str(call.input.get("file_path", ""))
+    if path and not (path.startswith(f"{project}/") and "/." not in path.removeprefix(project)):
+        return False  # Claude Code still asks about its own files, git's and the like
+    return _names([rule for rule in rules if "(" not in rule and rule != "*"], call.name)
 
 
 def _writes_a_file(command: "Command") -> bool:

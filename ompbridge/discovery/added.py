@@ -98,8 +98,7 @@ def _plugin(reader: Reader, place: PluginScope, record: PluginRecord, activation
         entry=activation.entry,
         listing=place.lock_file,
         activation=activation,
-        has_reviewed_commands=not activation.declares_commands
-        or record.has_shown_declared_commands(activation.name, activation.approval),
+        has_reviewed_texts=not activation.hash or record.has_shown_texts(activation.name, activation.approval),
     )
 
 

@@ -36,6 +36,10 @@ class PromptFile(NamedTuple):
         content = (self.declared or {}).get("content")
         return content if isinstance(content, str) else None
 
+    @property
+    def is_of_later_kind(self) -> bool:
+        return self.declared is not None or not self.path.endswith(".md")
+
 
 class Monitor(NamedTuple):
     name: str
@@ -77,6 +81,11 @@ class ComponentFiles(NamedTuple):
         }
         return {kind: names for kind, names in found.items() if names}
 
+    def has_later_kinds(self) -> bool:
+        """Whether it has something that release 0.2.0 neither showed in a review nor loaded."""
+        has_bundle = any(server.bundle for server in self.mcp_servers)
+        return has_bundle or bool(self.styles) or any(each.is_of_later_kind for each in (*self.commands, *self.agents))
+
     def prompts(self) -> dict[ComponentKind, Sequence[PromptFile]]:
         """Those that are text for a model."""
         return {
@@ -107,6 +116,17 @@ def loose_parts(reader: Reader, folder: str) -> ComponentFiles:
     skills = [each for each in finder.skills() if each.path != f"{folder}/SKILL.md"]
     skills = [each for each in skills if not os.path.exists(os.path.join(os.path.dirname(each.path), MANIFEST))]
     return ComponentFiles(skills, list(finder.markdown("commands")), list(finder.markdown("agents")), [], [], [])
+
+
+def bundled_server(root: str, bundle: str) -> ServerDefinition:
+    """It has no definition where the bundle is not a readable file in the plugin."""
+    from ompbridge.discovery import server_bundles
+
+    path = os.path.realpath(os.path.join(root, bundle))
+    is_there = places.within(path, os.path.realpath(root)) and os.path.isfile(path)
+    manifest = server_bundles.manifest_of(path) if is_there else {}
+    name = str(manifest.get("name") or os.path.splitext(os.path.basename(bundle))[0])
+    return ServerDefinition(name, server_bundles.definition_in(manifest), "", (), bundle)
 
 
 def node_lock(root: str) -> str:
@@ -216,7 +236,7 @@ class _Finder:
                 yield PromptFile(os.path.basename(path).removesuffix(".md"), path)
             for folder, names in islice(files.walk(path), _MAX_FOLDERS):
                 self.reader.watch.note(folder)
-                for name in filter(lambda each: each.endswith(".md"), names):
+                for name in filter(lambda each: each.lower().endswith(".md"), names):
                     relative = os.path.relpath(f"{folder}/{name}", path)
                     yield PromptFile(relative.removesuffix(".md").replace("/", ":"), f"{folder}/{name}")
 
@@ -225,10 +245,11 @@ class _Finder:
         for file, values in ((self.manifest_file, self.manifest), (self.plugin.listing, self.plugin.entry)):
             for declared in as_list(values.get(key)):
                 if is_path(declared) and declared.endswith(BUNDLES):
-                    name = os.path.splitext(os.path.basename(declared))[0]
-                    found.append(ServerDefinition(name, {}, file, (key,), bundle=declared))
+                    found.append(bundled_server(self.plugin.root, declared)._replace(file=file, pointer=(key,)))
                 else:
-                    found += self.servers_in(key, declared) if is_path(declared) else _servers(declared, file, (key,))
+                    found += (
+                        self.servers_in(key, declared) if is_path(declared) else servers_listed(declared, file, (key,))
+                    )
         return list({server.name: server for server in found if self.plugin.wants(server.name)}.values())
 
     def servers_in(self, key: str, relative: str) -> Iterator[ServerDefinition]:
@@ -236,10 +257,14 @@ class _Finder:
         for file in self.paths(relative):
             if relative.endswith(".json") and self.reader.finds(file) and self.plugin.loads(file):
                 document = self.reader.json(file)
-                yield from _servers(document[key], file, (key,)) if key in document else _servers(document, file, ())
+                yield from (
+                    servers_listed(document[key], file, (key,))
+                    if key in document
+                    else servers_listed(document, file, ())
+                )
 
 
-def _servers(listed: Any, file: str, at: Pointer) -> Iterator[ServerDefinition]:
+def servers_listed(listed: Any, file: str, at: Pointer) -> Iterator[ServerDefinition]:
     for name, definition in files.table_at(listed).items():
         if isinstance(definition, dict):
             yield ServerDefinition(name, definition, file, (*at, name))

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.contract.components import plugin_skill_name
 from ompbridge.contract.tool_limits import tool_list
 from ompbridge.discovery.component_files import ComponentFiles, parts_of
 from ompbridge.discovery.model import Hook, HookSource, Plugin, Problem, ProblemKind
@@ -125,7 +126,7 @@ def _disallowing(documents: Iterable[_Document], name: str) -> Iterator[tuple[st
             continue
         with suppress(ValueError):  # Claude Code reads nothing of such frontmatter either
             values = files.table_at(yamltext.load_block(block))
-            if name.rpartition(":")[2] in (own_name, values.get("name")):
+            if name.rpartition(":")[2] in (own_name, plugin_skill_name(own_name), values.get("name")):
                 yield path, tool_list(values.get(_DISALLOWED) or "")
 
 
@@ -176,7 +177,7 @@ def _markdown_under(reader: Reader, folder: str, source: HookSource) -> Iterator
     for inside, names in walked[:_MAX_FOLDERS]:
         reader.watch.note(inside)
         for name in names:
-            if reader.finds(f"{inside}/{name}") and name.endswith(".md"):
+            if reader.finds(f"{inside}/{name}") and name.lower().endswith(".md"):
                 yield _Document(source, name.removesuffix(".md"), f"{inside}/{name}")
 
 

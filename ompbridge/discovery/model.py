@@ -110,7 +110,7 @@ class Plugin(NamedTuple):
     displaced: bool = False  # by another of its name
     activation: InstalledPlugin | None = None  # where ompbridge added it
     manifest_name: str = ""
-    has_reviewed_commands: bool = True  # those that its manifest declares, where ompbridge added it
+    has_reviewed_texts: bool = True  # where ompbridge added it, by a review that shows those
 
     @property
     def name(self) -> str:

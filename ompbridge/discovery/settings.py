@@ -40,6 +40,9 @@ class Setting(StrEnum):
     EFFORT = "effortLevel"
     PLUGINS_ONLY = "strictPluginOnlyCustomization"
     SANDBOX = "sandbox"
+    OUTPUT_STYLE = "outputStyle"
+    EXCLUDED_INSTRUCTIONS = "claudeMdExcludes"
+    DISABLED_PROJECT_SERVERS = "disabledMcpjsonServers"
 
 
 # A project cannot set these.

@@ -1,23 +1,20 @@
 """Checks on how much of each plugin, and of each `.claude` folder, reaches a harness."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from ompbridge.components import skill_budget
 from ompbridge.components.loaded import LoadedComponents
-from ompbridge.discovery import settings
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses.component_writer import each_agent
-from ompbridge.local import files, places
+from ompbridge.instructions import locations
+from ompbridge.instructions.loaded import LoadedInstructions
+from ompbridge.local import places
 from ompbridge.local.checks import Check, CheckStatus
 from ompbridge.local.errors import UserError
-from ompbridge.local.text import brief
+from ompbridge.local.text import brief, some
 from ompbridge.sync import component_target, coverage
 from ompbridge.sync.coverage import Coverage
 from ompbridge.trust.setup import EffectiveConfig
-
-# What else Claude Code loads from the user's folder.
-_NOT_CARRIED = {"rules": "rules", "output-styles": "output styles"}
 
 
 def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
@@ -39,7 +36,7 @@ def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     for (title, check), harnesses in alike.items():
         yield check._replace(message=f"{title} in {', '.join(harnesses)}: {check.message}")
     carried = LoadedComponents(setups[0])
-    yield from _left_behind(carried)
+    yield from _instructions(carried)
     yield from _ignored_by_agents(carried)
 
 
@@ -74,30 +71,24 @@ def _gaps(found: list[Coverage]) -> Iterator[coverage.Gap]:
 
 def _check(each: Coverage) -> Check:
     """Hooks that do not run have checks of their own."""
-    causes = " ".join(f"{gap.cause}." for gap in each.part_gaps)
+    causes = " ".join(
+        [*(f"{gap.cause}." for gap in each.part_gaps), *(f"Limited: {limit}." for limit in each.limits())]
+    )
     fixes = " ".join(dict.fromkeys(gap.fix for gap in each.part_gaps if gap.fix))
     is_optional = each.provider.plugin is None and each.provider.hold is not None
     status = CheckStatus.OK if each.is_whole or is_optional or not each.part_gaps else CheckStatus.WARNING
     return Check("left-behind" if is_optional else "parts", status, f"{each.summary}. {causes}".strip(), fixes)
 
 
-def _left_behind(carried: LoadedComponents) -> Iterator[Check]:
+def _instructions(carried: LoadedComponents) -> Iterator[Check]:
+    loaded = LoadedInstructions(carried.setup, carried)
     project = carried.setup.project
-    own = carried.all[0].provider
-    if own.instructions_file and not carried.consent.personal:
-        message = f"{places.shorten(own.instructions_file)} is not given to your other agents."
+    own = locations.of_user(project)
+    if own and not carried.consent.personal:
+        message = f"{some([places.shorten(file.path) for file in own], 2)}: not given to your other agents."
         yield Check("left-behind", CheckStatus.OK, message, "Run: ompbridge sync --personal")
-    names = [what for folder, what in _NOT_CARRIED.items() if files.names_in(f"{own.root}/{folder}")]
-    config = files.lenient_json(settings.claude_json_file(), settings.CLAUDE_JSON_BYTES)
-    local = files.table_at(config, "projects", project.path, "mcpServers")
-    if local:
-        names.append(f"your MCP servers for this project alone ({brief(', '.join(local), 60)})")
-    names += [
-        f"this project's {file}"
-        for file in (".mcp.json", "CLAUDE.md")
-        if not project.personal and os.path.isfile(f"{project.path}/{file}")
-    ]
-    if names:
-        yield Check.ok(
-            "left-behind", f"ompbridge does not carry {', '.join(names)}. Some harnesses read those themselves."
-        )
+    for document, request in loaded.awaited():
+        message = f"{places.shorten(document.file.path, project.path)} waits for your approval, since {request.runs}."
+        yield Check.warning("instructions", message, f"Review it with: {loaded.approval_command(document)}")
+    for problem in loaded.problems():
+        yield Check.warning("instructions", f"Of your instructions, {problem}.", "The rest arrives.")

@@ -149,9 +149,8 @@ def _of_prompt(kind: ComponentKind, document: PromptFile, prefix: str) -> Verdic
         prompt_files.split(document)
     except InvalidComponent as flaw:
         in_claude = f"{flaw}, so Claude Code drops all that it says"
-        return verdict._replace(
-            line=_faulty_line(document.path), why_not={CLAUDE: in_claude, **_in_harnesses(kind, str(flaw))}
-        )
+        elsewhere = _in_harnesses(kind, "" if isinstance(flaw, prompt_files.InvalidFrontmatter) else str(flaw))
+        return verdict._replace(line=_faulty_line(document.path), why_not={CLAUDE: in_claude, **elsewhere})
     try:
         if kind is ComponentKind.AGENT:
             prompt_files.agent(document, prefix, {}, {})
@@ -180,13 +179,12 @@ def _faulty_line(path: str) -> int:
 
 def _of_server(reader: Reader, kind: ComponentKind, server: ServerDefinition) -> Verdict:
     options = {f"user_config.{key}": "" for key in re.findall(r"user_config\.([\w.-]+)", str(server.definition))}
-    flaw = "it is packed in a bundle, which only Claude Code unpacks" if server.bundle else ""
+    flaw = ""
     try:
+        server_checks.check_bundle(server)
         server_checks.check_shape(ServerComponent(kind, server.name, server.definition, options))
     except InvalidComponent as invalid:
-        flaw = flaw or str(invalid)
-    if server.definition.get("url") and server.definition.get("type", "http") not in server_checks.REMOTE_TYPES:
-        flaw = flaw or f"its type {server.definition['type']} cannot be carried"
+        flaw = str(invalid)
     why_not = _in_harnesses(kind, flaw)
     if server.definition.get("url") and not server.definition.keys() & {"type", "command"}:
         why_not[CLAUDE] = 'a server with a "url" needs a "type"'

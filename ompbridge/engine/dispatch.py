@@ -147,9 +147,11 @@ class Dispatcher:
     def _take_up_parts(self, ctx: EventContext, loaded: EffectiveConfig) -> None:
         if not (loaded.found.plugins or session_components.is_in_use()):
             return
+        from ompbridge.contract.components import portable_name
+
         self._carried = session_components.load(loaded)
         if ctx.host.resident:  # the harness has loaded these, whatever becomes of their plugins
-            self.agents = {agent.name: agent for agent in self._carried.agents()} | self.agents
+            self.agents = {portable_name(agent.name): agent for agent in self._carried.agents()} | self.agents
         self.workspace.set_path(ctx, session_components.path_line(self._carried))
         self.memory.swap(Key.AWAITING, path_skills.awaiting(self._carried, self.memory.get(Key.REVEALED) or ()) or None)
         for text, can_be_mended in notices.of_parts(self._carried):

@@ -39,6 +39,9 @@ class CallChecks(Protocol):
     def guardrail(self, call: ToolCall) -> str:
         """Why the user has to confirm the call for ompbridge's own sake, or nothing."""
 
+    def is_granted(self, call: ToolCall) -> bool:
+        """Whether a skill or command in use spares it the harness's own question."""
+
     def ask(self, asked: Sequence[tuple[ToolCall, EventResult]]) -> tuple[Decision, str]:
         """Puts the calls to the user. Returns the decision, and the reason for a refusal."""
 
@@ -83,16 +86,24 @@ def check_call(checks: CallChecks, call: ToolCall) -> EventResult:
     if evasion:
         return EventResult(Decision.DENY, evasion, ruled=evasion)
     concern = checks.guardrail(call)
-    return outcome._replace(decision=Decision.ASK, reason=concern) if concern else outcome
+    if concern:
+        return outcome._replace(decision=Decision.ASK, reason=concern)
+    is_granted = outcome.decision is None and checks.is_granted(call)
+    return outcome._replace(decision=Decision.ALLOW) if is_granted else outcome
 
 
 def permit(checks: CallChecks, calls: Sequence[ToolCall]) -> ToolDecision:
     """For a harness that is about to ask its user by itself."""
-    outcomes = [_permission(checks, call) for call in calls]
+    outcomes = [_or_granted(checks, call, _permission(checks, call)) for call in calls]
     # It would ask about the original of an input that an ask rule now matches.
     outcomes = [EventResult() if outcome.decision is Decision.ASK else outcome for outcome in outcomes]
     reasons = [outcome.ruled for outcome in outcomes if outcome.blocked]
     return _combined(outcomes, reasons[0] if reasons else "")
+
+
+def _or_granted(checks: CallChecks, call: ToolCall, answer: EventResult) -> EventResult:
+    is_granted = answer.decision is None and checks.is_granted(call) and checks.rule_for(call) is None
+    return answer._replace(decision=Decision.ALLOW) if is_granted else answer
 
 
 def _by_rule(

@@ -3,12 +3,12 @@
 import json
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
 from typing import Any
 
-from ompbridge.local import files
+from ompbridge.local import files, places
 from ompbridge.local.watch import Signature, signature
 
 VERSION = 1
@@ -20,6 +20,10 @@ class Key(StrEnum):
 
     SKILLS = "skills"  # those in use that have hooks
     DISALLOWED = "disallowed"  # by a skill's file, the rules that hold until the next prompt
+    GRANTED = "granted"  # the `allowed-tools` of those in use, likewise
+    FORKS = "forks"  # the agents of those in use that run in a subagent, each with the arguments that were typed
+    ASKED = "asked"  # calls for which the user was shown a code
+    CONFIRMED = "confirmed"  # those whose code the user has typed
     AWAITING = "awaiting"  # skills that the model is told of once it has touched a file that they are for
     REVEALED = "revealed"  # those that it has been told of
     SPENT = "spent"  # hooks with `once` that have run
@@ -34,6 +38,8 @@ class Key(StrEnum):
     CONTINUATION = "continuation"  # the Stop feedback that the harness may send back as a prompt
     PROMPT_ID = "prompt_id"
     CWD = "cwd"
+    INSTRUCTIONS = "instructions"  # those that the model has, and those that wait for a file
+    PARENTS_INSTRUCTIONS = "parents_instructions"  # the same, while a subagent has taken its place
     SERVED = "served"  # events that the entry of one scope has handled for both
 
 
@@ -45,8 +51,9 @@ class SessionMemory:
     def __init__(self, folder: str, resident: bool) -> None:
         self.folder = folder
         self.resident = resident
-        self._path = os.path.join(folder, "state.json")
+        self._path = os.path.join(folder, places.MEMORY)
         self._lock = threading.Lock()
+        self._steps = threading.Lock()
         self.is_lasting = True
         self._values = self._load()
 
@@ -63,6 +70,17 @@ class SessionMemory:
     @property
     def is_kept(self) -> bool:
         return os.path.isdir(self.folder)
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """For a change of several steps, which no other request of the conversation may come between."""
+        with self._steps, ExitStack() as held:
+            if not self.resident:
+                with suppress(OSError):
+                    files.private_dir(f"{self.folder}/lock")
+                    held.enter_context(files.locked(f"{self.folder}/lock"))
+                    self._values |= self._load()
+            yield
 
     def _is_saved(self, key: str) -> bool:
         return not self.resident or key in _DURABLE

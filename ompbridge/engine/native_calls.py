@@ -14,6 +14,7 @@ from ompbridge.contract.tools import FILE_WRITERS, SEARCH_TOOLS, ToolCall, ToolR
 from ompbridge.engine.session import Session
 from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, UnknownFiles
 from ompbridge.harnesses.ports import EventContext, Feedback, ToolDecision
+from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief, join_lines
 
 TOOL_EVENTS = (GUARD, "PermissionRequest", "PostToolUse", "PostToolUseFailure")
@@ -65,10 +66,29 @@ def pre_tool_use(
         native = native._replace(input=pinned)
     result = _consult(session, ctx, dialect, native, permit)
     result = result._replace(is_detailed=native.detailed, input=result.input or pinned)
+    if result.refusal is None and not permit and {call.name for call in result.calls} == {"Agent"}:
+        return _with_task_completed(session, ctx, dialect, native, result)
     if prefix and prefixed and result.refusal is None:
         given = result.input or native.input
         return result._replace(input={**given, field: prefix + given[field]})
     return result
+
+
+def _with_task_completed(
+    session: Session, ctx: EventContext, dialect: ToolMap, native: NativeCall, result: GateResult
+) -> GateResult:
+    """A subagent gets by its task what no event of its own can give it."""
+    calls = [session.canonical_name(ctx, call) for call in result.calls]
+    try:
+        inputs = [
+            own.input | {"prompt": session.task_for(ctx, call)} for own, call in zip(result.calls, calls, strict=True)
+        ]
+    except UserError as refusal:
+        return result._replace(verdict=result.verdict._replace(decision=Decision.DENY, reason=str(refusal)))
+    if all(given["prompt"] == call.input.get("prompt") for given, call in zip(inputs, calls, strict=True)):
+        return result
+    completed = dialect.rewrite(native._replace(input=result.input or native.input), result.calls, inputs)
+    return result._replace(input=completed or result.input)
 
 
 def _consult(session: Session, ctx: EventContext, dialect: ToolMap, native: NativeCall, permit: bool) -> GateResult:
@@ -82,7 +102,7 @@ def _consult(session: Session, ctx: EventContext, dialect: ToolMap, native: Nati
     if verdict.decision is Decision.DENY:
         return GateResult(verdict, calls)
     inputs = [call.input if new is None else new for call, new in zip(calls, verdict.inputs, strict=True)]
-    inputs, models = _without_models(calls, inputs)
+    inputs, models = _without_models(dialect, calls, inputs)
     if not dialect.sets_agent_model:
         for model in models.values():
             session.tell(ctx, f"a hook chose the model {brief(model)} for a subagent, which cannot be set here.")
@@ -92,12 +112,14 @@ def _consult(session: Session, ctx: EventContext, dialect: ToolMap, native: Nati
     return _rewritten(dialect, native, result, inputs)
 
 
-def _without_models(calls: Sequence[ToolCall], inputs: Sequence[Json]) -> tuple[list[Json], dict[str, str]]:
+def _without_models(
+    dialect: ToolMap, calls: Sequence[ToolCall], inputs: Sequence[Json]
+) -> tuple[list[Json], dict[str, str]]:
     """A subagent's model has another name in every harness, and is no reason to block the call. So it goes apart."""
     kept = []
     models = {}
     for call, given in zip(calls, inputs, strict=True):
-        if call.name == "Agent" and given.get("model") != call.input.get("model"):
+        if call.name == "Agent" and given.get("model") != call.input.get("model") and not dialect.takes_model(given):
             if given.get("model") not in (None, "inherit"):
                 models[str(given.get("prompt"))] = str(given["model"])
             original = {"model": call.input["model"]} if "model" in call.input else {}

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING
 
 from ompbridge.contract import Json
-from ompbridge.contract.tools import FILE_WRITERS, ToolCall
-from ompbridge.local import places
+from ompbridge.contract.tools import ToolCall
+from ompbridge.engine import touched_files
 
 if TYPE_CHECKING:
     from ompbridge.components.loaded import LoadedComponents
-
-_MAX_ALTERNATIVES = 1000
 
 
 def awaiting(carried: LoadedComponents, revealed: Container[str]) -> Json:
@@ -30,28 +27,8 @@ def awaiting(carried: LoadedComponents, revealed: Container[str]) -> Json:
 
 def touched_by(skills: Mapping[str, Json], call: ToolCall, project: str, cwd: str, reads_by_shell: bool) -> list[str]:
     """The names of those that this call reveals."""
-    paths = []
-    if call.name in ("Read", *FILE_WRITERS):
-        paths = [str(call.input.get("file_path", ""))]
-    elif call.name == "Bash" and reads_by_shell:
-        from ompbridge.contract import file_operands
-        from ompbridge.syntax import shell
-
-        script = shell.parse(str(call.input.get("command", "")))
-        paths = [access.path for access in file_operands.accesses(script, call.cwd or cwd, places.home())]
-    inside = [os.path.relpath(path, project) for path in paths if path and places.within(path, project)]
-    return [name for name, skill in skills.items() if inside and _matches(skill["paths"], inside)]
-
-
-def _matches(patterns: list[str], paths: list[str]) -> bool:
-    import bracex
-    from pathspec import GitIgnoreSpec
-
-    try:
-        lines = bracex.expand("{" + ",".join(patterns) + ",}", keep_escapes=True, limit=_MAX_ALTERNATIVES)
-        return any(map(GitIgnoreSpec.from_lines(lines).match_file, paths))
-    except (ValueError, bracex.ExpansionLimitException):
-        return True
+    paths = touched_files.of(call, cwd) if reads_by_shell or call.name != "Bash" else []
+    return [name for name, skill in skills.items() if touched_files.match(skill["paths"], project, paths)]
 
 
 def announcement(skills: Mapping[str, Json], names: list[str]) -> str:

@@ -86,10 +86,14 @@ def _ask_in_pages(
     return host.select(title(len(pages)), [*consents, *refusals], initial=len(consents))
 
 
-def confirm_call(host: Host, tool: str, inputs: Sequence[Json], reason: str) -> bool:
+def shown_inputs(inputs: Sequence[Json]) -> str:
     lines = []
     for given in inputs:
         subject = str(given.get("command") or given.get("file_path") or given.get("url") or given)
         lines.append(subject if len(subject) < _MAX_SHOWN else f"{subject[:_MAX_SHOWN]}...")
-    message = inert("\n".join([*lines, "", reason]), keep="\n")
+    return "\n".join(lines)
+
+
+def confirm_call(host: Host, tool: str, inputs: Sequence[Json], reason: str) -> bool:
+    message = inert(f"{shown_inputs(inputs)}\n\n{reason}", keep="\n")
     return host.confirm(f"ompbridge: allow this {inert(tool)} call?", message)

@@ -172,6 +172,8 @@ def _resolved(path: str) -> str:
 
 def names_of(hook: Hook) -> set[str]:
     """How a frontmatter hook's skill or agent can be named when it is in use."""
+    from ompbridge.contract.components import plugin_skill_name
+
     folder, file = os.path.split(hook.file)
     own = {hook.owner}
     if hook.source is HookSource.SKILL:  # its frontmatter's name is only a second one
@@ -181,6 +183,7 @@ def names_of(hook: Hook) -> set[str]:
         if found:
             own |= {inner.replace("/", ":") + name for name in own}
     if hook.plugin:
+        own |= set(map(plugin_skill_name, own)) if file == "SKILL.md" else set()
         own |= {f"{hook.plugin.namespace}:{name}" for name in own}
     return {f"{hook.source}:{name}" for name in own}
 

@@ -5,35 +5,36 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ompbridge.contract import Json, tools
 from ompbridge.contract.events import GUARD, STOP_BLOCK_CAP
 from ompbridge.contract.outcomes import EventResult, changed_by_hook, first_given
 from ompbridge.contract.results import Decision
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall, ToolResult
-from ompbridge.engine import path_skills, questions, session_components, triggers, workspace
+from ompbridge.engine import ask_codes, path_skills, questions, session_components, triggers, workspace
 from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
+from ompbridge.engine.prompt_use import PromptUse
+from ompbridge.engine.session_instructions import SessionInstructions
 from ompbridge.engine.tool_gate import ToolGate
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.dialect import file_text
 from ompbridge.harnesses.ports import EventContext, Feedback, NoticeLevel, Triggers
 from ompbridge.journal.rows import RowKind
 from ompbridge.journal.writer import Journal
-from ompbridge.local.errors import UserError
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief
 from ompbridge.local.watch import Signature, Watch
 from ompbridge.trust import setup
 from ompbridge.trust.store import TrustMode
 
-if TYPE_CHECKING:
-    from ompbridge.contract.components import Prompt
-
+_HELD_FOR_A_TURN = (Key.DISALLOWED, Key.GRANTED, Key.ASKED)
 _FORGOTTEN_AT_END = (
     Key.SKILLS,
     Key.DISALLOWED,
+    Key.GRANTED,
+    Key.FORKS,
     Key.AWAITING,
     Key.REVEALED,
     Key.SPENT,
@@ -55,6 +56,8 @@ class Session:
         self.harness = harness
         self.dispatcher = Dispatcher(harness, session_id, folder, journal, resident)
         self.gate = ToolGate(self.dispatcher)
+        self.prompts = PromptUse(self.gate)
+        self.instructions = SessionInstructions(self.dispatcher)
         self.project = self.dispatcher.project
         self.memory = self.dispatcher.memory
 
@@ -73,18 +76,17 @@ class Session:
             self.dispatcher.reload(ctx)
         if self.dispatcher.selector(ctx).events:
             self.dispatcher.workspace.make_current(ctx)
-        if source not in ("resume", "fork"):
-            self._give_instructions(ctx)
+        self.give_instructions(ctx, source)
         self.dispatcher.queue_context(ctx, self.dispatcher.fire(ctx, "SessionStart", {"source": source}).context)
         if not self.dispatcher.setup(ctx).config.faults:
             workspace.prune()
 
-    def _give_instructions(self, ctx: EventContext) -> None:
-        carried = self.dispatcher.carried(ctx)
-        if carried and carried.consent.personal:
-            from ompbridge.components import instructions
-
-            self.dispatcher.queue_context(ctx, list(filter(None, [instructions.text_for(carried)])))
+    def give_instructions(self, ctx: EventContext, source: str) -> None:
+        """An extension asks for them with each system prompt. A fork has those of its original."""
+        if source != "resume":
+            self.instructions.forget(ctx)
+        text = "" if ctx.host.resident else self.instructions.as_context(ctx)
+        self.dispatcher.queue_context(ctx, [text] if text and source != "fork" else [])
 
     def _keep_plugin_versions(self, ctx: EventContext) -> None:
         """As in Claude Code, an update reaches a conversation only when that starts again."""
@@ -125,14 +127,13 @@ class Session:
         return bool(self.dispatcher.selector(ctx).matching(event, names, self.dispatcher.active(ctx)))
 
     def triggers(self, ctx: EventContext, tool: str, is_result: bool) -> Triggers | None:
-        if self.dispatcher.active(ctx) or self.memory.get(
-            Key.DISALLOWED
-        ):  # frontmatter is read apart from the settings
-            return None
+        if self.dispatcher.active(ctx) or any(map(self.memory.get, _HELD_FOR_A_TURN)):
+            return None  # frontmatter is read apart from the settings
         if is_result:
             is_owed = self.memory.get(Key.QUEUED_CONTEXT) or any((self.memory.get(Key.STOPS) or {}).values())
             is_owed = is_owed or (self.memory.get(Key.AWAITING) and (tool != "Bash" or self._reads_by_shell))
-            return None if is_owed else triggers.after_call(self.dispatcher.selector(ctx), tool)
+            found = None if is_owed else triggers.after_call(self.dispatcher.selector(ctx), tool)
+            return found._replace(unread=self.instructions.unread(ctx)) if found else None
         return (
             None
             if tool == "Bash" and self.shell_prefix()
@@ -173,9 +174,22 @@ class Session:
 
         return views.offer(session_components.load(setup.load(self.project, self.harness)))
 
+    def named_agent(self, ctx: EventContext) -> EventContext:
+        """With Claude Code's name for its agent, where the harness was given another."""
+        agent = self.dispatcher.carried_agent(ctx)
+        return ctx._replace(agent=ctx.agent._replace(type=agent.name)) if agent and ctx.agent else ctx
+
     def wished_model(self, ctx: EventContext) -> str:
         agent = self.dispatcher.carried_agent(ctx)
         return agent.model if agent else ""
+
+    def task_for(self, ctx: EventContext, call: ToolCall) -> Any:
+        """The prompt with which the subagent of an Agent call is to start."""
+        task = self.prompts.fork_task(ctx, call) or call.input.get("prompt")
+        if "SubagentStart" in self.harness.spec.events or not isinstance(task, str):
+            return task
+        instructions = self.instructions.for_unseen_agent(ctx, str(call.input.get("subagent_type")))
+        return f"{instructions}\n\nYour task:\n\n{task}" if instructions else task
 
     def canonical_name(self, ctx: EventContext, call: ToolCall) -> ToolCall:
         carried = (
@@ -227,7 +241,8 @@ class Session:
         continuation = self.memory.swap(Key.CONTINUATION, None)
         if continuation and continuation.strip() == text.strip():  # our own Stop feedback, not the user's prompt
             return EventResult(context=tuple(self.dispatcher.take_queued_context(ctx)))
-        self._begin_turn(ctx)
+        allowed = ask_codes.take_answer(self.dispatcher, ctx, text)
+        self._begin_turn(ctx, keeps_limits=bool(allowed))
         mention = self.gate.hidden_mention(ctx, text)
         if mention:
             reason = f"it would attach {brief(mention)}, which a Read rule denies. Send it again without the @."
@@ -236,13 +251,14 @@ class Session:
         outcome = self._check_prompt(ctx, "UserPromptSubmit", {"prompt": text})
         if outcome.blocked:
             return outcome
-        context = outcome.context
-        commands = self._typed_commands(ctx, text)
+        context = (*allowed, *outcome.context)
+        commands = self._typed_commands(ctx, text, has_body)
         if expanded and not commands:
-            outcome = self._check_expansion(ctx, text)
+            name, _, arguments = text.removeprefix("/").partition(" ")
+            outcome = self._check_expansion(ctx, name, arguments)
             context += outcome.context
         for command in commands:
-            outcome = self._use_command(ctx, command, has_body)
+            outcome = self._use_command(ctx, command)
             context += outcome.context
             if outcome.blocked:
                 break
@@ -250,32 +266,23 @@ class Session:
             outcome if outcome.blocked else EventResult(context=(*self.dispatcher.take_queued_context(ctx), *context))
         )
 
-    def _typed_commands(self, ctx: EventContext, text: str) -> list[session_components.Typed]:
+    def _typed_commands(self, ctx: EventContext, text: str, is_skill: bool) -> list[session_components.Typed]:
         may_name_one = text.lstrip().startswith("/") or (self.harness.spec.skills_by_dollar and "$" in text)
         carried = self.dispatcher.carried(ctx, anew=True) if may_name_one else None
-        return session_components.typed(carried, text) if carried else []
+        return session_components.typed(carried, text, is_skill) if carried else []
 
-    def _use_command(self, ctx: EventContext, command: session_components.Typed, has_body: bool) -> EventResult:
-        checked = self._check_expansion(ctx, f"/{command.prompt.name} {command.arguments}".strip())
-        if checked.blocked or (not command.prompt.is_dynamic and (has_body or command.has_body)):
+    def _use_command(self, ctx: EventContext, command: session_components.Typed) -> EventResult:
+        checked = self._check_expansion(ctx, command.prompt.name, command.arguments)
+        if checked.blocked:
             return checked
-        outcome = self._expanded(ctx, command.prompt, command.arguments)
+        outcome = self.prompts.typed(ctx, command)
         return outcome._replace(context=(*checked.context, *outcome.context))
 
-    def _expanded(self, ctx: EventContext, prompt: Prompt, arguments: str) -> EventResult:
-        """Unlike a hook's context, it is never cut."""
-        from ompbridge.engine.expansion import expand
-
-        try:
-            text = expand(self.gate, ctx, prompt, arguments)
-        except UserError as refusal:
-            self.dispatcher.notifier.say(ctx, f"{prompt.name} was stopped: {refusal}")
-            return EventResult(Decision.DENY, f"{prompt.name} was stopped: {refusal}")
-        return EventResult(context=(f"The text of /{prompt.name}, with everything filled in. Follow it:\n\n{text}",))
-
-    def _begin_turn(self, ctx: EventContext) -> None:
+    def _begin_turn(self, ctx: EventContext, keeps_limits: bool) -> None:
+        """An answer by code goes on with the turn before, so what a skill allows and forbids still holds."""
         self.memory.swap(Key.STOPS, None)
-        self.memory.swap(Key.DISALLOWED, None)
+        if not keeps_limits:
+            self.prompts.begin_turn()
         if self.dispatcher.has_hooks(ctx):
             self.memory.swap(Key.PROMPT_ID, uuid())
         previous = self.memory.swap(Key.CWD, ctx.cwd)
@@ -290,8 +297,8 @@ class Session:
             return EventResult(Decision.DENY, outcome.reason or outcome.halt or "Stopped by a hook.")
         return outcome
 
-    def _check_expansion(self, ctx: EventContext, text: str) -> EventResult:
-        name, _, arguments = text.removeprefix("/").partition(" ")
+    def _check_expansion(self, ctx: EventContext, name: str, arguments: str) -> EventResult:
+        text = f"/{name} {arguments}".strip()
         fields = {"expansion_type": "slash_command", "command_name": name, "command_args": arguments, "prompt": text}
         outcome = self._check_prompt(ctx, "UserPromptExpansion", fields)
         if not outcome.blocked:
@@ -314,6 +321,8 @@ class Session:
             if output is not None:
                 outputs.append(output)
         context += self.dispatcher.take_queued_context(ctx)
+        done = [result.call for result in results if result.error is None or result.call.name == "Agent"]
+        context += filter(None, [self.instructions.after(ctx, done)])
         return Feedback("\n".join(context), "\n".join(outputs) if outputs else None, _halt(outcomes))
 
     def _after_call(self, ctx: EventContext, result: ToolResult, duration_ms: int) -> EventResult:
@@ -329,8 +338,7 @@ class Session:
             outcome = outcome._replace(context=(*outcome.context, changed_by_hook(result.call.name, file)))
         skill = session_components.loaded_skill(result.call)
         if skill:
-            self.dispatcher.activate(ctx, skill)
-            outcome = outcome._replace(context=(*outcome.context, *self._filled_in(ctx, skill)))
+            outcome = outcome._replace(context=(*outcome.context, *self.prompts.loaded(ctx, skill)))
         return outcome._replace(context=(*outcome.context, *self._revealed_skills(ctx, result.call)))
 
     def _revealed_skills(self, ctx: EventContext, call: ToolCall) -> tuple[str, ...]:
@@ -341,15 +349,6 @@ class Session:
         self.memory.update(Key.REVEALED, lambda earlier: [*(earlier or ()), *names])
         self.memory.swap(Key.AWAITING, {name: each for name, each in awaiting.items() if name not in names} or None)
         return (path_skills.announcement(awaiting, names),)
-
-    def _filled_in(self, ctx: EventContext, name: str) -> tuple[str, ...]:
-        """The model has read a skill's file, which was written before its inline commands could run."""
-        carried = self.dispatcher.carried(ctx, anew=True)
-        prompt = carried.prompt(name) if carried else None
-        if not (prompt and prompt.name == name and (prompt.for_model or prompt.paths) and prompt.is_dynamic):
-            return ()
-        outcome = self._expanded(ctx, prompt, "")
-        return (outcome.reason,) if outcome.blocked else outcome.context
 
     def _replaced_output(self, ctx: EventContext, call: ToolCall, outcome: EventResult) -> str | None:
         if outcome.updated_output is None:
@@ -433,8 +432,8 @@ class Session:
 
     def compacted(self, ctx: EventContext, trigger: str, summary: str) -> None:
         self.dispatcher.recorder.conversation(RowKind.COMPACT, trigger)
+        self.give_instructions(ctx, "compact")
         if not ctx.agent:
-            self._give_instructions(ctx)
             self.dispatcher.queue_context(
                 ctx, self.dispatcher.fire(ctx, "SessionStart", {"source": "compact", "model": ctx.model}).context
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from ompbridge.contract.results import Decision
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall, call_fields
 from ompbridge.discovery.restrictions import SkillOverride, permission_flag, skill_override
-from ompbridge.engine import questions, session_components
+from ompbridge.engine import ask_codes, questions, session_components
 from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
 from ompbridge.engine.selection import Held, permissions_of
@@ -48,6 +49,8 @@ class SessionChecks:
 
     def unavailable(self, call: ToolCall) -> str:
         dispatcher, ctx = self.dispatcher, self.ctx
+        if ask_codes.voids_a_code(dispatcher, ctx, call):
+            return "This call holds a code that only the user may give. Ask the user how to go on."
         agent = dispatcher.carried_agent(ctx)
         if agent and not session_components.may_call(agent, call, dispatcher.harness.spec.reads_by_shell):
             reason = f"The agent {agent.name} may not use {call.name} for this. Keep to the tools that it was given."
@@ -155,6 +158,16 @@ class SessionChecks:
         self.dispatcher.log.intervened(self.ctx.host, Intervention.GUARDRAIL, call, Decision.ASK, reason)
         return reason
 
+    def is_granted(self, call: ToolCall) -> bool:
+        rules = self.dispatcher.memory.get(Key.GRANTED)
+        if not rules:
+            return False
+        from ompbridge.contract.tool_limits import grants
+
+        path = call.input.get("file_path")
+        resolved = {**call.input, "file_path": os.path.realpath(str(path).replace("\0", ""))} if path else call.input
+        return grants(rules, call._replace(input=resolved), self.dispatcher.project.path)
+
     def ask(self, asked: Sequence[tuple[ToolCall, EventResult]]) -> tuple[Decision, str]:
         self.answer, reason = self._ask(asked)
         return _DECISIONS[self.answer], reason
@@ -167,13 +180,19 @@ class SessionChecks:
         never_asks = permission_flag(dispatcher.setup(ctx).found.layers, "denyInsteadOfPrompting")
         if ctx.asks_itself and not never_asks:
             return UserAnswer.HARNESS, reason
+        inputs = [outcome.updated_input or call.input for call, outcome in asked]
+        if dispatcher.harness.spec.asks_by_code and not (never_asks or ctx.dialogs):
+            calls = [call._replace(input=given) for (call, _), given in zip(asked, inputs, strict=True)]
+            if ask_codes.use_confirmation(dispatcher, ctx, calls):
+                return UserAnswer.YES, ""
+            ask_codes.offer(dispatcher, ctx, calls, reason)
+            return UserAnswer.NOBODY, f"{asked[0][1].ruled or reason}\n{ask_codes.FOR_THE_MODEL}"
         if never_asks or not ctx.dialogs:
             why = "denyInsteadOfPrompting is set" if never_asks else "there is no way to ask here"
             dispatcher.notifier.say(ctx, f"{tool} was blocked, since {why}: {brief(reason, 200)}")
             return UserAnswer.NOBODY, asked[0][1].ruled or f"{reason}\n{_NOBODY_TO_ASK}"
         fields = {"message": f"Claude needs your permission to use {tool}", "notification_type": "permission_prompt"}
         ctx.host.detach(lambda _: dispatcher.fire(ctx, "Notification", fields))
-        inputs = [outcome.updated_input or call.input for call, outcome in asked]
         if questions.confirm_call(ctx.host, tool, inputs, reason):
             return UserAnswer.YES, ""
         return UserAnswer.NO, f"{_DECLINED} {reason}"

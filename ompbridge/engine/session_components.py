@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # most events need none of this
     from ompbridge.components.loaded import LoadedComponents
     from ompbridge.contract.components import Agent, Prompt
 
-_TYPED = re.compile(r"\s*/(\w[\w.:-]*)(?:\s+(.*))?", re.DOTALL | re.ASCII)
+_TYPED = re.compile(r"\s*/(\w[\w.:-]*)(?:\s+(.*))?", re.DOTALL)
 # `$name` anywhere in a prompt, or the link to a skill's file that a completion puts there.
 _MENTIONED = re.compile(r"\[\$[^\]]*\]\([^)]*?([\w.:-]+)/SKILL\.md\)|\$([\w:-]+)", re.ASCII)
 # The field that names a part, by Claude Code's tool.
@@ -31,19 +31,25 @@ class Typed(NamedTuple):
     has_body: bool  # the harness gives the model the skill's file by itself
 
 
-def typed(carried: LoadedComponents, text: str) -> list[Typed]:
-    """`/name` at the start or, in a harness whose only commands are skills, each `$name`."""
+def typed(carried: LoadedComponents, text: str, is_skill: bool) -> list[Typed]:
+    """`/name` at the start or, in a harness whose only commands are skills, each `$name`.
+
+    With `is_skill`, it was typed as the harness's own command for a skill.
+    """
+    from ompbridge.contract.components import ComponentKind, portable_name
+
     found = _TYPED.fullmatch(text)
     prompt = carried.prompt(found[1]) if found else None
     used = {}
     if found and prompt and prompt.for_user:
-        used[prompt.name] = Typed(prompt, (found[2] or "").strip(), has_body=False)
+        is_known_there = prompt.is_native or carried.own_name(ComponentKind.SKILL, prompt.name) == found[1]
+        used[prompt.name] = Typed(prompt, (found[2] or "").strip(), has_body=is_skill and is_known_there)
     if carried.setup.harness.spec.skills_by_dollar:
-        by_name = {each.name: each for each in carried.prompts()}
+        by_name = {portable_name(each.name): each for each in carried.prompts()}
         for mention in _MENTIONED.finditer(text):
-            name = mention[1] or mention[2]
-            if name in by_name and name not in used:
-                used[name] = Typed(by_name[name], text[mention.end() :].strip(), has_body=True)
+            prompt = by_name.get(mention[1] or mention[2])
+            if prompt and prompt.name not in used:
+                used[prompt.name] = Typed(prompt, text[mention.end() :].strip(), has_body=True)
     return list(used.values())
 
 
@@ -65,17 +71,21 @@ def path_line(carried: LoadedComponents) -> str:
 
 def agent_named(carried: LoadedComponents, name: str) -> Agent | None:
     """Also that of a plugin which has been switched off since the harness loaded it."""
-    found = [agent for agent in carried.agents() if agent.name == name]
-    if found or ":" not in name:
-        return found[0] if found else None
+    from ompbridge.components import forks
+    from ompbridge.components.component_set import ComponentSet
     from ompbridge.components.component_sources import ComponentSource
-    from ompbridge.components.loaded import ComponentSet
+    from ompbridge.contract.components import portable_name
 
-    for plugin in carried.setup.found.plugins:
+    def among(agents: list[Agent]) -> Agent | None:
+        return next((agent for agent in agents if name in (agent.name, portable_name(agent.name))), None)
+
+    found = among(carried.agents()) or (among(carried.fork_agents()) if name.endswith(forks.SUFFIX) else None)
+    for plugin in carried.setup.found.plugins if found is None and ":" in name else ():
         if plugin.namespace == name.partition(":")[0] and not plugin.installed_by:
             provider = ComponentSource(carried.setup, carried.consent, plugin.id, plugin.root, plugin.scope, plugin)
-            found += [agent for agent in ComponentSet(load(carried.setup), provider).agents if agent.name == name]
-    return found[0] if found else None
+            held = ComponentSet(load(carried.setup), provider)
+            found = found or among([*held.agents, *held.fork_agents])
+    return found
 
 
 def may_call(agent: Agent, call: ToolCall, reads_by_shell: bool) -> bool:
@@ -104,8 +114,13 @@ def loaded_skill(call: ToolCall) -> str | None:
 
 def claude_name(carried: LoadedComponents, call: ToolCall) -> ToolCall:
     """For a harness that spells the name of a skill or an agent otherwise."""
-    writer = carried.setup.harness.component_writer()
+    from ompbridge.contract.components import ComponentKind
+
     field = NAMING[call.name]
-    names = [part.name for part in (carried.prompts() if call.name == "Skill" else carried.agents())]
-    meant = [name for name in names if writer.own_name(name) == call.input.get(field) != name]
-    return call._replace(input={**call.input, field: meant[0]}) if meant else call
+    if call.name == "Skill":
+        own = {carried.own_name(ComponentKind.SKILL, each.name): each.name for each in carried.prompts()}
+    else:
+        agents = [*carried.agents(), *(carried.fork_agents() if "-fork" in str(call.input.get(field)) else ())]
+        own = {carried.own_name(ComponentKind.AGENT, each.name): each.name for each in agents}
+    meant = own.get(str(call.input.get(field)))
+    return call._replace(input={**call.input, field: meant}) if meant else call

@@ -2,12 +2,15 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 _MAX_ANCESTORS = 8
+_MAX_DEPTH = 64
 _RUNTIMES = ("node", "nodejs", "bun", "deno")
 _OPTIONS_WITH_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-file")
 
@@ -26,18 +29,68 @@ class ParentProcess(NamedTuple):
         pairs = [entry.partition("=") for entry in entries]
         return {name: value for name, _, value in pairs} or None
 
+    # These need /proc.
+
+    def parent(self) -> int:
+        return _status(self.pid, 1)
+
+    def started(self) -> int:
+        """In clock ticks since the system's start. With the id, it tells one process from any other."""
+        return _status(self.pid, 19)
+
+    def start_time(self) -> float:
+        uptime = float("".join(_read("", "uptime")).split()[0])
+        return time.time() - uptime + self.started() / os.sysconf("SC_CLK_TCK")
+
+    def folder(self) -> str:
+        return os.path.realpath(f"/proc/{self.pid}/cwd")
+
+
+def _status(pid: int, field: int) -> int:
+    """0 for a process that has ended."""
+    try:
+        return int("".join(_read(pid, "stat")).rpartition(")")[2].split()[field])
+    except (OSError, IndexError):
+        return 0
+
+
+def process(pid: int) -> ParentProcess | None:
+    try:
+        terminal = os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
+        return ParentProcess(pid, _read(pid, "cmdline"), terminal)
+    except OSError:
+        return None
+
+
+def runs_of(program: str) -> list[ParentProcess]:
+    """All that this user can see."""
+    pids = [int(name) for name in os.listdir("/proc") if name.isdecimal()] if _has_proc() else []
+    return [each for each in map(process, pids) if each and _program_of(each.arguments) == program]
+
+
+def ancestors(depth: int = _MAX_ANCESTORS) -> Iterator[ParentProcess]:
+    """From the parent upwards."""
+    with suppress(OSError):
+        yield from _from_proc(depth) if _has_proc() else _from_ps(depth)
+
 
 @cache
 def launch_of(program: str) -> ParentProcess | None:
     """The outermost of the harness's own processes, since it may have restarted itself."""
     found = None
-    with suppress(OSError):
-        for ancestor in _from_proc() if _has_proc() else _from_ps():
-            if _program_of(ancestor.arguments) == program:
-                found = ancestor
-            elif found:
-                break
+    for ancestor in ancestors():
+        if _program_of(ancestor.arguments) == program:
+            found = ancestor
+        elif found:
+            break
     return found
+
+
+def is_within_itself(program: str) -> bool:
+    """Whether the harness was started by a command of another run of it, and so by a model."""
+    names = [_program_of(ancestor.arguments) for ancestor in ancestors(_MAX_DEPTH)]
+    runs = [name for name, _ in groupby(names) if name == program]
+    return len(runs) > 1
 
 
 def _program_of(arguments: list[str]) -> str:
@@ -55,25 +108,25 @@ def _has_proc() -> bool:
     return os.path.exists("/proc/self/stat")
 
 
-def _from_proc() -> Iterator[ParentProcess]:
-    pid = os.getppid()
-    for _ in range(_MAX_ANCESTORS):
-        terminal = os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
-        yield ParentProcess(pid, _read(pid, "cmdline"), terminal)
-        after_name = "".join(_read(pid, "stat")).rpartition(")")[2]
-        pid = int(after_name.split()[1])
+def _from_proc(depth: int) -> Iterator[ParentProcess]:
+    found = process(os.getppid())
+    for _ in range(depth):
+        if found is None:
+            return
+        yield found
+        found = process(found.parent())
 
 
-def _read(pid: int, name: str) -> list[str]:
+def _read(pid: int | str, name: str) -> list[str]:
     with open(f"/proc/{pid}/{name}", "rb") as file:
         return [os.fsdecode(piece) for piece in file.read().split(b"\0") if piece]
 
 
-def _from_ps() -> Iterator[ParentProcess]:
+def _from_ps(depth: int) -> Iterator[ParentProcess]:
     rows = [line.split() for line in _ps("-A", "-ww", "-o", "pid=,ppid=,tty=,command=").splitlines()]
     by_pid = {row[0]: row for row in rows if len(row) > 3}
     pid = str(os.getppid())
-    for _ in range(_MAX_ANCESTORS):
+    for _ in range(depth):
         if pid not in by_pid:
             return
         _, parent, terminal, *arguments = by_pid[pid]

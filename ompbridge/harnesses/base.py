@@ -25,7 +25,7 @@ from ompbridge.harnesses.interface import (
 )
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import EventSpec, HarnessSpec
+from ompbridge.local.harness_specs import EventSpec, HarnessSpec, InstructionsSpec
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
@@ -128,9 +128,9 @@ class Harness(ABC):
         """Whether its user has given it a plugin of that name by its own means."""
         return False
 
-    def reads_claude_md(self, project: Project) -> bool:
-        """Whether it gives the model ~/.claude/CLAUDE.md by itself."""
-        return False
+    def instruction_files(self, project: Project) -> InstructionsSpec:
+        """As its user's settings have changed them."""
+        return self.spec.instructions
 
     def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
         """What in its own config keeps it from running the bridge of that scope, whose file is `shown`."""

@@ -2,13 +2,14 @@
 
 import json
 import os
-import sys
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from ompbridge.contract import Json, prompts
-from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.contract.components import MAX_NAME, Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.harnesses import server_forms
 from ompbridge.local import places
 from ompbridge.local.harness_specs import HarnessSpec
 from ompbridge.local.project import Project
@@ -16,14 +17,6 @@ from ompbridge.local.stamps import digest
 
 MAX_SIBLINGS = 2000
 MAX_SIBLING_BYTES = 20_000_000
-# What the launcher needs in order to find the user's files.
-LOCATING_VARIABLES = (
-    "CLAUDE_CONFIG_DIR",
-    "CLAUDE_CODE_PLUGIN_CACHE_DIR",
-    "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME",
-    "XDG_DATA_HOME",
-)
 _STUB = "The text of this command comes from the ompbridge bridge, beside this one. If none came, tell the user."
 _NOT_COPIED = ("node_modules", ".git", ".venv", "__pycache__")
 
@@ -75,7 +68,7 @@ class ComponentWriter:
         held: Files = {}
         for prompt in each_prompt(bundles):
             if prompt.for_model and not prompt.is_native:
-                held |= inside(f"skills/{prompt.name}", skill_files(prompt, prompt.name, project))
+                held |= inside(f"skills/{prompt.name}", skill_files(prompt, self.skill_name(prompt.name), project))
         return held
 
     def offer(self, bundles: Sequence[Bundle], project: str, folder: str) -> Json:
@@ -88,7 +81,7 @@ class ComponentWriter:
             "withheld": [each.alias or each.name for each in found if each.is_native and not each.for_model],
             "commands": [{"name": each.name, "description": each.description} for each in found if each.for_user],
             "agents": [self.agent(agent, project) for agent in each_agent(bundles)],
-            "servers": {each.name: self.server(each, project) for each in each_server(bundles, ComponentKind.MCP)},
+            "servers": self.servers(bundles, project),
         }
 
     def agent(self, agent: Agent, project: str) -> Json:
@@ -99,21 +92,14 @@ class ComponentWriter:
             "model": agent.model,
         }
 
-    def server(self, server: ServerComponent, project: str) -> Json:
-        if server.open_url:
-            return {"url": server.open_url}
-        arguments = [
-            "-E",
-            "-P",
-            "-m",
-            "ompbridge",
-            "server",
-            self.spec.name,
-            str(server.kind),
-            server.name,
-            project,
-        ]
-        return {"command": sys.executable, "args": arguments}
+    def servers(self, bundles: Sequence[Bundle], project: str) -> Json:
+        return {
+            each.name: server_forms.config(self.spec, each, project) for each in each_server(bundles, ComponentKind.MCP)
+        }
+
+    def language_server(self, server: ServerComponent, project: str) -> Json:
+        command, *arguments = server_forms.launcher(self.spec, server, project)
+        return {"command": command, "args": arguments}
 
     def layout(self, site: ComponentScope, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
         """`off` are those of the user's site that must not load at this one."""
@@ -125,7 +111,7 @@ class ComponentWriter:
         owned: dict[str, Files | str] = {}
         for prompt in each_prompt(bundles):
             if prompt.for_model and prompt not in everywhere:
-                name = self.own_name(prompt.name)
+                name = self.skill_name(prompt.name)
                 owned[f"{folder}/{name}"] = skill_files(prompt, name, site.project or ".")
         return Layout(owned, {})
 
@@ -138,6 +124,10 @@ class ComponentWriter:
         skills = self.spec.components.get(ComponentKind.SKILL)
         return name.replace(":", "-") if skills and skills.folder else name
 
+    def skill_name(self, name: str) -> str:
+        skills = self.spec.components.get(ComponentKind.SKILL)
+        return hyphenated(name, "[a-z0-9]+(-[a-z0-9]+)*") if skills and skills.strict_names else self.own_name(name)
+
     def own_tools(self, agent: Agent) -> list[str]:
         """The harness's tools for those of Claude Code's that the agent may use."""
         found = []
@@ -146,6 +136,17 @@ class ComponentWriter:
             if any(map(agent.limit.permits, filter(None, granted_by))):
                 found.append(name)
         return found
+
+
+def hyphenated(name: str, taken: str) -> str:
+    """For a harness that has only names of the pattern `taken`. One that lost more than a colon could meet another."""
+    plain = name.replace(":", "-")
+    if re.fullmatch(taken, plain) and name.count(":") < 2:
+        return plain
+    letters = "".join(each if re.fullmatch(taken, each) else "-" for each in plain.lower())[: MAX_NAME - 5]
+    if not re.fullmatch(taken, f"{letters}-0"):
+        letters = "-".join(filter(None, letters.split("-"))) or "x"
+    return f"{letters}-{digest(name)[:4]}"
 
 
 def each_prompt(bundles: Sequence[Bundle]) -> Iterator[Prompt]:
@@ -183,15 +184,23 @@ def agent_text(agent: Agent, project: str) -> str:
     return prompts.fill(agent.body, {"CLAUDE_PROJECT_DIR": project})
 
 
-def skill_files(prompt: Prompt, name: str, project: str, names_its_folder: bool = True) -> Files:
+def skill_files(prompt: Prompt, name: str, project: str, note: str = "") -> Files:
     """Its frontmatter is written anew, so that no harness meets a key or a hook that it would act on."""
     body = prompts.fill(prompt.body, {**prompt.variables, "CLAUDE_PROJECT_DIR": project})
     if not prompt.folder and prompt.is_dynamic:
         body = _STUB
-    elif prompt.folder and names_its_folder:
-        body = f"Base directory for this skill: {prompt.folder}\n\n{body}"
-    siblings = dict(islice(_siblings(prompt), MAX_SIBLINGS)) if prompt.folder else {}
+    elif prompt.folder:
+        body = f"Base directory for this skill: {prompt.folder}{note}\n\n{body}"
+    small = (each for each in _siblings(prompt) if each[1].size <= MAX_SIBLING_BYTES)
+    siblings = dict(islice(small, MAX_SIBLINGS)) if prompt.folder else {}
     return {**siblings, "SKILL.md": markdown({"name": name, "description": prompt.description}, body)}
+
+
+def uncopied(prompt: Prompt) -> str:
+    """Which of a skill's files its copy lacks, or nothing."""
+    siblings = list(islice(_siblings(prompt), MAX_SIBLINGS + 1)) if prompt.folder else []
+    large = [path for path, file in siblings if file.size > MAX_SIBLING_BYTES]
+    return " and ".join([*large[:3], *([f"the files past {MAX_SIBLINGS:,}"] if siblings[MAX_SIBLINGS:] else ())])
 
 
 def _siblings(prompt: Prompt) -> Iterator[tuple[str, CopiedFile]]:
@@ -205,9 +214,7 @@ def _siblings(prompt: Prompt) -> Iterator[tuple[str, CopiedFile]]:
             if name.lower() == "skill.md" or not os.path.isfile(path) or not _is_locked(prompt, path):
                 continue
             status = os.stat(path)
-            if status.st_size <= MAX_SIBLING_BYTES and (
-                not os.path.islink(path) or places.within(os.path.realpath(path), near)
-            ):
+            if not os.path.islink(path) or places.within(os.path.realpath(path), near):
                 yield os.path.relpath(path, top), CopiedFile(path, status.st_size, status.st_mtime_ns)
 
 

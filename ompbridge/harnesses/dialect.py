@@ -1,6 +1,7 @@
 """A harness's tools in Claude Code's terms, and the way back."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
@@ -237,6 +238,10 @@ class ToolMap:
             return None
         return rewritten
 
+    def takes_model(self, given: Json) -> bool:
+        """Whether an Agent call can go to the harness with the `model` that a hook has put into it."""
+        return bool(self.spec.own_models and given.get("model") and re.match(self.spec.own_models, str(given["model"])))
+
     def can_rewrite(self, native: NativeCall) -> bool:
         before_tool = self.spec.own_event("PreToolUse")
         if before_tool and before_tool.rewrite is None:
@@ -253,12 +258,19 @@ class ToolMap:
             return inputs[0] if passed_through else None
         if shape.tool != calls[0].name:
             return None
-        rewritten = shape.to_native(native.input, calls[0].input, inputs[0])
+        rewritten = shape.to_native(native.input, calls[0].input, self._with_own_agent(calls[0], inputs[0]))
         if rewritten is None or shape.tool != "Bash" or "timeout" not in rewritten:
             return rewritten
         if rewritten["timeout"] != native.input.get("timeout"):
             rewritten["timeout"] = max(1, round(rewritten["timeout"] / self.timeout_unit(native.name)))
         return rewritten
+
+    def _with_own_agent(self, call: ToolCall, given: Json) -> Json:
+        kind = given.get("subagent_type")
+        if call.name != "Agent" or kind == call.input.get("subagent_type"):
+            return given
+        own = [name for name, claudes in self.agent_types.items() if name and claudes == kind]
+        return given | {"subagent_type": own[0]} if own else given
 
     # Results
 
@@ -275,7 +287,9 @@ class ToolMap:
         return ToolResult(call, self.response(call, result))
 
     def bash_result(self, call: ToolCall, result: NativeResult) -> ToolResult:
-        return ToolResult(call, error=result.text) if result.failed else tools.bash_result(call, result.text)
+        if result.failed:
+            return ToolResult(call, error=result.text)
+        return tools.bash_result(call, result.text, result.details.get("exit") or 0)
 
     def late_output(self, native: NativeCall, calls: Sequence[ToolCall], result: NativeResult) -> list[ToolResult]:
         """For a tool that fetches an earlier command's output. A hook that masks Bash results must see it too."""

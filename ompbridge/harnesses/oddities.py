@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message
+from ompbridge.harnesses.ancestry import ParentProcess
 from ompbridge.harnesses.dialect import NativeResult
 from ompbridge.harnesses.payload import Payload
 from ompbridge.harnesses.ports import Memory
@@ -24,6 +25,8 @@ def plain_result(payload: Payload) -> NativeResult:
 class Oddities(NamedTuple):
     # Undoes what the project in that folder did to this process's environment, before any path is taken from it.
     restore_environment: Callable[[str], None] = lambda folder: None
+    # The harness's process whose variables hooks are to get, where that is not their parent. Or else a notice.
+    own_terminal: Callable[[Payload, Memory], tuple[ParentProcess | None, str]] = lambda payload, memory: (None, "")
     # Whether the harness, as it was started, takes its table's `ask` as an answer.
     can_ask: Callable[[], bool] = lambda: True
     # Shows the notices of an event where the reply would not.

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message
 from ompbridge.contract.results import Decision
+from ompbridge.local import files
 
 
 class NoticeLevel(StrEnum):
@@ -17,6 +18,7 @@ class NoticeLevel(StrEnum):
     INFO = "info"
     WARNING = "warning"
     ERROR = "error"
+    QUESTION = "question"  # it should stay in sight until the next prompt
 
 
 class Completion(NamedTuple):
@@ -114,6 +116,17 @@ class Feedback(NamedTuple):
     halt: str | None = None
 
 
+class OwnInstructions(NamedTuple):
+    """What a harness gives its model by itself."""
+
+    text: str
+    in_subfolders: Sequence[str] = ()  # of these files, it gives a folder's first once the model reads there
+
+    def text_in(self, folder: str) -> str:
+        texts = (files.read_text(f"{folder}/{name}") for name in self.in_subfolders)
+        return next(filter(None, texts), "")
+
+
 class Triggers(NamedTuple):
     """A call that has none of these concerns no hook, no rule and not the guardrail."""
 
@@ -122,6 +135,7 @@ class Triggers(NamedTuple):
     only_plain: bool = False  # any command with an expansion or a compound statement
     reads_operands: bool = False  # each word of a command counts as a path
     patterns: Sequence[str] = ()  # a command in which one of these regexes is found, once its quotes are gone
+    unread: Json | None = None  # a file that `local/unread_instructions.py` finds instructions for
 
 
 class Memory(Protocol):

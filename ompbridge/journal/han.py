@@ -10,8 +10,10 @@ from ompbridge.contract.messages import Message, Usage
 from ompbridge.journal.rows import RowKind
 from ompbridge.journal.writer import Journal
 from ompbridge.local import places
+from ompbridge.local.harness_specs import load_spec
 from ompbridge.local.stamps import iso_time, uuid
 
+_INDEXED_ID = re.compile("[0-9a-f-]{32,}")  # Han passes over a file that is named otherwise
 # Han's type and name of the hook that stands for each.
 _HOOKS = {
     RowKind.START: ("SessionStart", "session"),
@@ -24,8 +26,8 @@ _TOOLS = {"Agent": "Task", **{name: name.title() for name in ("browser", "comput
 class Han:
     def __init__(self, journal: Journal, harness: str, session: str, project: str) -> None:
         self.journal = journal
-        self.harness = harness
-        self.session = session
+        self.harness = load_spec(harness).han_name or harness
+        self.session = session if _INDEXED_ID.fullmatch(session) else uuid(session)
         self.project = project
 
     def conversation(self, kind: RowKind) -> None:

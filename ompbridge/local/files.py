@@ -33,6 +33,14 @@ def read_text(path: str, limit: int = MAX_CONFIG_BYTES) -> str | None:
         return None
 
 
+def holds_text(path: str, text: str, offset: int = 0) -> bool:
+    """Whether a line of a log has it, from that offset on."""
+    with suppress(OSError), open(path, "rb") as file:
+        file.seek(offset)
+        return any(text.encode() in line for line in file)
+    return False
+
+
 def json_text(data: bytes) -> str:
     """A JSON file as its user saved it. As in Claude Code, a byte that is no text becomes U+FFFD."""
     return data.decode(json.detect_encoding(data), errors="replace")

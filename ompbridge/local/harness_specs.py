@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
@@ -73,6 +74,7 @@ class EventSpec(NamedTuple):
     allow: Json | None = None
     rewrite: Json | None = None
     context: Json | None = None
+    context_bytes: int = 0  # past which it cuts that context
     output: Json | None = None  # replaces a tool's result
     halt: Json | None = None  # ends the turn
 
@@ -101,8 +103,41 @@ class ComponentSpec(NamedTuple):
     absent: str = ""  # why it takes none
     folder: str = ""  # for skills in the `SKILL.md` format, under ~ or {user}
     project_folder: str = ""
+    strict_names: bool = False  # it wants only lower case, digits and single hyphens, as the format does
     list_budget: int = 0  # the characters of its list of skills, past which it offers no more
     list_line: str = ""  # one skill's line there, with {name}
+
+
+class HeaderVariables(StrEnum):
+    """How a harness takes `${NAME}` in a remote server's header."""
+
+    NONE = "none"
+    WHOLE = "whole"  # as all of a header's value, or as a bearer token
+    ANYWHERE = "anywhere"
+    FILLED = "filled"  # its extension is given the values, and no file holds them
+
+
+class ServersSpec(NamedTuple):
+    """Its forms for an MCP server, whose `$names` are in `harnesses/server_forms.py`. A key without a value is left
+    out. Where a form is missing, the relay serves."""
+
+    local: Json = {"command": "$command", "args": "$args"}
+    remote: Json | None = None
+    sse: Json | None = None
+    variables: HeaderVariables = HeaderVariables.NONE
+    evaluates_headers: bool = False  # it runs a value that starts with `!`, and looks up one that is a name
+
+
+class InstructionsSpec(NamedTuple):
+    """The instruction files that a harness without an extension reads by itself."""
+
+    names: Sequence[str] = ()  # in each folder from the repository's top down to where it starts
+    all_names: bool = False  # otherwise only the first that a folder has
+    user: Sequence[str] = ()  # under ~ or {user}
+    imports: bool = False  # it follows `@file`
+    in_subfolders: bool = False
+    max_bytes: int = 0  # of a project's files together
+    compaction_mark: str = ""  # what its transcript gains at a compaction, where no event tells of one
 
 
 class LiveSpec(NamedTuple):
@@ -130,9 +165,16 @@ class HarnessSpec(NamedTuple):
     notice: Json | None = None  # the reply form that shows $text to the user
     tools: dict[str, ToolSpec] = {}
     agent_types: dict[str, str] = {}  # its names, and Claude's
+    own_models: str = ""  # a pattern for the names that its call of a subagent takes as a model
     rewrites_other_tools: bool = True  # those that are not in `tools`, such as an MCP server's
     merges_rewrites: bool = False  # into the original input, so that no field can be taken away
     live: LiveSpec | None = None
+    servers: ServersSpec = ServersSpec()
+    reads_project_servers: bool = False  # it starts those of the .mcp.json in its folder by itself
+    ignored_keys: dict[str, str] = {}  # of a skill's or a command's frontmatter, each with the reason
+    asks_by_code: bool = False  # it has no dialog for a hook, but shows a notice to the user alone
+    instructions: InstructionsSpec = InstructionsSpec()
+    han_name: str = ""  # where Han has another name for it
     subcommands: Sequence[str] = ()  # first arguments that start no conversation
     folder_flags: Sequence[str] = ()  # options that name the folder to work in
     degraded: dict[str, str] = {}  # what is lost where the extension does not find a feature
@@ -231,6 +273,9 @@ def load_spec(name: str) -> HarnessSpec:
     facts["limits"] = [Limit(**limit) for limit in facts.get("limits", ())]
     facts["tools"] = {tool: ToolSpec(**row) for tool, row in facts.get("tools", {}).items()}
     facts["components"] = {kind: ComponentSpec(**row) for kind, row in facts.get("components", {}).items()}
+    facts["instructions"] = InstructionsSpec(**facts.get("instructions", {}))
+    servers = ServersSpec(**facts.get("servers", {}))
+    facts["servers"] = servers._replace(variables=HeaderVariables(servers.variables))
     if "live" in facts:
         facts["live"] = LiveSpec(**facts["live"])
     if "hooks_file" in facts:

@@ -6,6 +6,7 @@ import sys
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 PREFILTER = "prefilter.json"  # in a conversation's folder
+MEMORY = "state.json"  # likewise
 LABEL_VARIABLE = "OMPBRIDGE_ENTRY"  # set by entries that may stand beside others of their scope
 
 
@@ -40,6 +41,10 @@ def hook_files_dir() -> str:
 
 def approved_copies_dir() -> str:
     return os.path.join(state_dir(), "approved-copies")
+
+
+def ratings_dir() -> str:
+    return os.path.join(state_dir(), "ratings")
 
 
 def plugins_dir() -> str:

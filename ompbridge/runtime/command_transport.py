@@ -20,6 +20,7 @@ from ompbridge.runtime.replies import HookReply
 _AFTER_HALT = "A hook has ended this turn. Make no further tool call, and report to the user."
 # Keys of the conversation's memory.
 HALTED = "halted"
+TRANSCRIPT_SEEN = "transcript_seen"  # its path, and the size up to which it was searched for a compaction
 _READ = "read"
 
 
@@ -84,8 +85,10 @@ class CommandTransport:
 
     def _prompt(self) -> None:
         if self.ctx.agent:
+            self._give_context("\n".join(self.dispatcher.take_queued_context(self.ctx)))
             return
         self.session.memory.swap(HALTED, None)
+        self._notice_compaction()
         outcome = self.session.prompt(self.ctx, self.payload.prompt)
         if outcome.blocked:
             self._deny(outcome.reason)
@@ -128,6 +131,7 @@ class CommandTransport:
             self.reply.add(self.forms.allow)
 
     def _after_tool(self) -> None:
+        self._notice_compaction()
         feedback = self.call.finish()
         if feedback.output is None or "$context" not in str(self.forms.output):
             self._give_context(feedback.context)
@@ -156,7 +160,27 @@ class CommandTransport:
             self._deny(outcome.text)
 
     def _subagent_start(self) -> None:
-        self._give_context(self.dispatcher.fire(self.ctx, "SubagentStart", {}).text)
+        """What the harness would cut here comes with the subagent's next event."""
+        from ompbridge.instructions.loaded import HEADING
+
+        context = self.dispatcher.fire(self.ctx, "SubagentStart", {}).text
+        instructions = self.session.instructions.as_context(self.ctx)
+        if instructions and files.holds_text(self.payload.transcript_path, HEADING):  # it has its parent's history
+            instructions = ""
+        if 0 < self.forms.context_bytes < len(join_lines(instructions, context).encode(errors="replace")):
+            self.dispatcher.queue_context(self.ctx, list(filter(None, [instructions])))
+            instructions = ""
+        self._give_context(join_lines(instructions, context))
+
+    def _notice_compaction(self) -> None:
+        """For a harness that tells of one only in its transcript."""
+        mark, path = self.spec.instructions.compaction_mark, self.payload.transcript_path
+        if not (mark and os.path.isfile(path)):
+            return
+        size = os.path.getsize(path)
+        earlier = self.session.memory.swap(TRANSCRIPT_SEEN, [path, size])
+        if earlier and earlier[0] == path and files.holds_text(path, mark, earlier[1]):
+            self.session.give_instructions(self.ctx, "compact")
 
     def _before_compaction(self) -> None:
         trigger = self.payload.trigger

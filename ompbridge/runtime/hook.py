@@ -115,15 +115,29 @@ class _Invocation:
 
     def _handle(self, payload: Payload) -> HookReply:
         session = Session(self.harness, payload.session_id, self.folder, self.journal, resident=False)
+        notice = self._move_to_own_terminal(payload, session.memory)
         self._catch_up(session)
         reply = HookReply(self.event, self.forms)
         if self._another_entry_has_it(session.memory, payload, self.label):
             return reply
         transport = CommandTransport(session, self._context(session, payload), payload, reply)
         self.memory = session.memory
+        if notice and session.dispatcher.has_hooks(transport.ctx):
+            session.tell(transport.ctx, notice, ever=True)
         transport.serve()
         self._leave_prefilter(transport.call)
         return reply
+
+    def _move_to_own_terminal(self, payload: Payload, memory: SessionMemory) -> str:
+        """Returns a notice. The conversation's files stay where the prefilter looks for them."""
+        terminal, notice = self.oddities.own_terminal(payload, memory)
+        environment = terminal.environment() if terminal else None
+        if terminal and environment:
+            for name in {*os.environ, *environment} - {"", "XDG_STATE_HOME"}:
+                os.environ.pop(name, None)
+                os.environ.update({name: environment[name]} if name in environment else {})
+            self.host.pid = terminal.pid
+        return notice
 
     def _context(self, session: Session, payload: Payload) -> EventContext:
         before_tool = self.spec.own_event("PreToolUse")
@@ -136,7 +150,7 @@ class _Invocation:
             asks_itself=bool(before_tool and before_tool.ask) and self.oddities.can_ask(),
         )
         session.dispatcher.selector(ctx)
-        return ctx
+        return session.named_agent(ctx)
 
     def _catch_up(self, session: Session) -> None:
         """Records the results that the prefilter has answered, before any hook can read the transcript."""

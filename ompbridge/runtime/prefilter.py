@@ -12,18 +12,19 @@ import os
 import re
 import time
 
-from ompbridge.local import places
+from ompbridge.local import places, unread_instructions
 from ompbridge.local.watch import signature
 
 TYPE_CHECKING = False  # `typing` alone would be a fifth of this path
 if TYPE_CHECKING:
     from ompbridge.contract import Json
 
-VERSION = 2
+VERSION = 3
 FIELDS = {"session_id", "agent_id", "cwd", "tool_name", "tool_input"}  # of a payload, which it knows by these names
 UNRECORDED = "unrecorded.jsonl"  # results that the next full run adds to the transcript and journal
 _MAX_COMMAND = 2000
 _MAX_PATHS = 50
+_MAX_UNSEARCHED = 2_000_000  # bytes of a transcript
 # Simple commands, joined by operators, of words that the shell takes as they stand once their quotes are gone.
 _QUOTED = r"[ !#%&(-\[\]^_a-~]*"  # printable, without a quote, a dollar, a backslash or a backtick
 _WORD = rf"""(?:[\w./,:=@%+*?~-]|'{_QUOTED}'|"{_QUOTED}")+"""
@@ -43,6 +44,8 @@ GRAMMAR = {
     "moves": sorted(_MOVES),
     "max_command": _MAX_COMMAND,
     "max_paths": _MAX_PATHS,
+    "operand": unread_instructions.OPERAND,
+    "max_operands": unread_instructions.MAX_OPERANDS,
 }
 
 
@@ -60,6 +63,8 @@ def answers(data: bytes, harness: str, event: str, scope: str, folder: str) -> b
         if not (passes(triggers, payload["tool_input"], cwd) and _is_current(prefilter["files"])):
             return False
         if triggers["is_result"]:
+            if prefilter["compaction"] and _has_compacted(*prefilter["compaction"]):
+                return False
             label = os.environ.get(places.LABEL_VARIABLE) or scope
             _leave_unrecorded(session, {"scope": label, "time": time.time(), "payload": payload})
     except Exception:  # whatever it was, the engine meets it again, and reports it
@@ -74,6 +79,10 @@ def passes(triggers: Json, given: Json, cwd: str) -> bool:
         if given.get(field):
             cwd = os.path.normpath(os.path.join(cwd, given[field]))
             break
+    if triggers["unread"]:
+        paths = unread_instructions.operands(text, cwd) if triggers["is_command"] else [os.path.join(cwd, text)]
+        if unread_instructions.may_concern(triggers["unread"], paths):
+            return False
     if not triggers["is_command"]:
         return _is_plain_path(text, triggers["plain_paths"], cwd) and not _leads_to(triggers["paths"], [text], cwd)
     if triggers["only_plain"] and not (len(text) <= _MAX_COMMAND and re.fullmatch(_PLAIN_COMMAND, text, re.ASCII)):
@@ -112,6 +121,13 @@ def _leads_to(pieces: list[str], paths: list[str], cwd: str) -> bool:
         if any(piece in spellings for piece in pieces):
             return True
     return False
+
+
+def _has_compacted(mark: str, transcript: str, searched: int) -> bool:
+    with open(transcript, "rb") as file:
+        file.seek(searched)
+        added = file.read(_MAX_UNSEARCHED)
+    return len(added) == _MAX_UNSEARCHED or mark.encode() in added
 
 
 def _is_current(files: Json) -> bool:

@@ -10,7 +10,7 @@ from ompbridge.local import files, places
 from ompbridge.local.watch import signature
 from ompbridge.runtime import prefilter
 from ompbridge.runtime.command_calls import CommandCall
-from ompbridge.runtime.command_transport import HALTED
+from ompbridge.runtime.command_transport import HALTED, TRANSCRIPT_SEEN
 
 _IS_RESULT = {GUARD: False, "PostToolUse": True}
 
@@ -28,7 +28,9 @@ def write(call: CommandCall, folder: str) -> None:
     if memory is None or sources is None or spec.payload.keys() & prefilter.FIELDS:
         remove(session.memory.folder)
         return
+    searched = session.memory.get(TRANSCRIPT_SEEN)
     document = {
+        "compaction": searched and [spec.instructions.compaction_mark, *searched],
         "for": [prefilter.VERSION, spec.name, folder],
         "events": events,
         "files": sources | memory | {prefilter.__file__: signature(prefilter.__file__)},

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Usage
 from ompbridge.harnesses.dialect import NativeResult
-from ompbridge.harnesses.ports import Screen, Triggers
+from ompbridge.harnesses.ports import OwnInstructions, Screen, Triggers
 from ompbridge.local.watch import Signature
 
 
@@ -18,6 +18,7 @@ class Method(StrEnum):
     END = "end"
     OVERVIEW = "overview"
     PARTS = "parts"  # before any conversation
+    INSTRUCTIONS = "instructions"
     PROMPT = "prompt"
     TOOL_CALL = "tool_call"
     PERMISSION = "permission"
@@ -163,6 +164,7 @@ class NativeMessage(NamedTuple):
 Params = (
     StartParams
     | EndParams
+    | OwnInstructions
     | PromptParams
     | Call
     | FinishedCall
@@ -219,6 +221,7 @@ _Record = TypeVar(
     NativeAgent,
     StartParams,
     EndParams,
+    OwnInstructions,
     PromptParams,
     Call,
     LateOutput,
@@ -335,6 +338,7 @@ _PARAMS: dict[Method, Callable[[Json], Params]] = {
     Method.MESSAGES: _passed,
     Method.START: lambda given: _record(StartParams, given),
     Method.END: lambda given: _record(EndParams, given),
+    Method.INSTRUCTIONS: lambda given: _record(OwnInstructions, given),
     Method.PROMPT: lambda given: _record(PromptParams, given),
     Method.TOOL_CALL: _call,
     Method.PERMISSION: _call,

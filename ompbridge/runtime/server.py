@@ -11,11 +11,14 @@ from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind, ServerComponent
 from ompbridge.harnesses import ancestry, registry
-from ompbridge.local import files
+from ompbridge.local import files, places
 from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_known
 from ompbridge.trust import setup
+
+_BUNDLE_DAYS = 30  # for which an unpacked one stays unused
+_NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
 
 
 def launch(harness: str, kind: str, name: str, folder: str) -> int:
@@ -28,16 +31,15 @@ def launch(harness: str, kind: str, name: str, folder: str) -> int:
         return _serve_nothing() if kind == ComponentKind.MCP else 1
     server = found[0]
     env = carried.environment | _plugin_variables(server, project)
-    definition = server.filled(env)
-    if server.url:
-        from ompbridge.components.headers_helper import headers_of
-        from ompbridge.runtime.mcp_relay import relay
+    try:
+        if server.url:
+            from ompbridge.runtime.relay import relay
 
-        try:
-            return relay(definition | {"headers": definition.get("headers", {}) | headers_of(server, env)})
-        except UserError as refusal:
-            print(f"ompbridge: the server {name} cannot start: {refusal}", file=sys.stderr)
-            return 1
+            return relay(server, env)
+        definition = server.filled(env | ({"__dirname": _unpacked(server.bundle)} if server.bundle else {}))
+    except (UserError, OSError) as refusal:
+        print(f"ompbridge: the server {name} cannot start: {refusal}", file=sys.stderr)
+        return 1
     env |= {key: str(value) for key, value in definition.get("env", {}).items()}
     try:
         os.chdir(os.path.join(project.path, str(definition.get("cwd", ""))))
@@ -46,6 +48,26 @@ def launch(harness: str, kind: str, name: str, folder: str) -> int:
         why = without_known(cause(error), carried.setup.found.secrets())
         print(f"ompbridge: the server {name} cannot start ({why}).", file=sys.stderr)
         return 1
+
+
+def _unpacked(bundle: str) -> str:
+    """The folder with a bundle's files, which is named by its content."""
+    from hashlib import sha256
+
+    from ompbridge.discovery.integrity import MAX_BYTES
+    from ompbridge.plugins.fetch.archives import ArchiveTree
+
+    data = files.read_bytes(bundle, MAX_BYTES)
+    bundles = os.path.join(places.plugins_dir(), "bundles")
+    folder = os.path.join(bundles, sha256(data).hexdigest()[:32])
+    files.private_dir(bundles)
+    with files.locked(bundles):
+        if not os.path.isdir(folder):
+            files.prune(bundles, _BUNDLE_DAYS)
+            ArchiveTree(data).unpack(f"{folder}.part")
+            os.rename(f"{folder}.part", folder)
+        os.utime(folder)
+    return folder
 
 
 def _restore_environment(harness: str) -> None:
@@ -76,7 +98,8 @@ def _serve_nothing() -> int:
                 "capabilities": {"tools": {}},
                 "serverInfo": {"name": "ompbridge", "version": "1"},
             }
+        answer = {"error": _NO_SUCH_METHOD} if message.get("method") == "server/discover" else {"result": result}
         if "id" in message:
-            sys.stdout.buffer.write(files.encode({"jsonrpc": "2.0", "id": message["id"], "result": result}))
+            sys.stdout.buffer.write(files.encode({"jsonrpc": "2.0", "id": message["id"], **answer}))
             sys.stdout.buffer.flush()
     return 0

@@ -13,7 +13,7 @@ from ompbridge.engine import native_calls
 from ompbridge.engine.session import Session
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.dialect import NativeCall, UnknownFiles
-from ompbridge.harnesses.ports import EventContext, Host
+from ompbridge.harnesses.ports import EventContext, Host, OwnInstructions
 from ompbridge.local import features, files
 from ompbridge.local.text import join_lines
 from ompbridge.runtime import protocol
@@ -80,6 +80,7 @@ class WorkerTransport:
             Method.START: self.start,
             Method.END: self.end,
             Method.OVERVIEW: self.overview,
+            Method.INSTRUCTIONS: self.instructions,
             Method.PROMPT: self.prompt,
             Method.TOOL_CALL: self.tool_call,
             Method.PERMISSION: self.permission,
@@ -94,8 +95,8 @@ class WorkerTransport:
         }
 
     def handle(self, request: protocol.Request, host: ExtensionHost) -> Reply:
-        ctx = self._context(request.session, host)
         session = self.sessions(request.session.id, request.session.project)
+        ctx = session.named_agent(self._context(request.session, host))
         event = WorkerEvent(session, ctx, host)
         if request.method is Method.MESSAGES and isinstance(request.params, protocol.ToolBatch):
             for finished in request.params.calls:
@@ -161,6 +162,9 @@ class WorkerTransport:
     def overview(self, event: WorkerEvent, params: None) -> None:
         event.session.overview(event.ctx)
 
+    def instructions(self, event: WorkerEvent, params: OwnInstructions) -> Reply:
+        return Reply(context=event.session.instructions.for_system_prompt(event.ctx, params))
+
     def prompt(self, event: WorkerEvent, params: protocol.PromptParams) -> Reply:
         session, ctx, _ = event
         if ctx.agent:
@@ -174,7 +178,9 @@ class WorkerTransport:
             )
         else:
             outcome = session.prompt(ctx, params.text)
-        return Reply(block=outcome.reason) if outcome.blocked else Reply(context=outcome.text)
+        if outcome.blocked:
+            return Reply(block=outcome.reason)
+        return Reply(context=outcome.text, wished_model=session.prompts.model or None)
 
     def _take_model(self, prompt: str) -> str | None:
         """The harness wraps a subagent's prompt in words of its own, and may give its first part elsewhere."""

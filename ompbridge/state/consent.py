@@ -14,6 +14,7 @@ class Consent(NamedTuple):
     plugins: dict[str, list[str]] = {}  # for each plugin that another program installed, what it may execute
     projects: Sequence[str] = ()  # whose `.claude` folder comes along, for as long as they are approved
     personal: bool = False
+    has_declined: bool = False  # to carry the personal set-up, so that it is not offered again
 
 
 def load() -> Consent:
@@ -23,7 +24,12 @@ def load() -> Consent:
         return Consent()
     projects = document.get("projects")
     plugins = {key: listed for key, listed in files.table_at(document, "plugins").items() if isinstance(listed, list)}
-    return Consent(plugins, projects if isinstance(projects, list) else [], document.get("personal") is True)
+    return Consent(
+        plugins,
+        projects if isinstance(projects, list) else [],
+        personal=document.get("personal") is True,
+        has_declined=document.get("declined") is True,
+    )
 
 
 def is_newer() -> bool:
@@ -40,5 +46,6 @@ def save(consent: Consent) -> None:
         "plugins": consent.plugins,
         "projects": consent.projects,
         "personal": consent.personal,
+        **({"declined": True} if consent.has_declined else {}),
     }
     files.write_atomic(places.consent_file(), json.dumps(stored, indent=1).encode())

@@ -135,12 +135,6 @@ class InstalledPlugin(NamedTuple):
     def approval(self) -> str:
         return approval_of(self.name, self.hash or self.root, self.entry)
 
-    @property
-    def declares_commands(self) -> bool:
-        """Whether its locked manifest or its entry has commands as an object."""
-        tables = (self.entry, *self.declared.values()) if self.hash else ()
-        return any(files.table_at(table, "commands") for table in tables)
-
     def serves(self, harness: str) -> bool:
         return self.harnesses is None or harness in self.harnesses
 
@@ -156,9 +150,10 @@ def approval_of(name: str, content: str, entry: Json) -> str:
     return digest([name, content, {key: value for key, value in entry.items() if key != "source"}])
 
 
-def with_declared_commands(approval: str) -> str:
-    """A second approval, of the commands that a manifest declares. The review of release 0.2.0 did not show those."""
-    return f"{approval}+commands"
+def with_texts(approval: str) -> str:
+    """A second approval, of what the review of release 0.2.0 did not show: commands in a manifest, output styles,
+    bundles and `allowed-tools`."""
+    return f"{approval}+texts"
 
 
 class OptionValues(NamedTuple):
@@ -180,8 +175,8 @@ class PluginRecord(NamedTuple):
         is_active = name in self.active and self.active[name].approval == approval
         return is_active or approval in self.approved.get(name, ())
 
-    def has_shown_declared_commands(self, name: str, approval: str) -> bool:
-        return with_declared_commands(approval) in self.approved.get(name, ())
+    def has_shown_texts(self, name: str, approval: str) -> bool:
+        return with_texts(approval) in self.approved.get(name, ())
 
     def options_of(self, activation: InstalledPlugin) -> OptionValues:
         return self.options.get(activation.options_key, OptionValues())

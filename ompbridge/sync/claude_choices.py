@@ -36,7 +36,9 @@ def _member(activation: InstalledPlugin, member: Any) -> Any:
         return member
     path = os.path.normpath(member)
     if path.endswith(BUNDLES):
-        return member if os.path.splitext(os.path.basename(path))[0] in (activation.only or ()) else None
+        return (
+            member if component_files.bundled_server(activation.root, member).name in (activation.only or ()) else None
+        )
     return None if {path, os.path.normpath(f"{path}/SKILL.md")}.intersection(activation.left_out) else member
 
 

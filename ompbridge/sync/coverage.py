@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ompbridge.components import limits
+from ompbridge.components.component_set import ComponentSet, Omission, OmissionKind
 from ompbridge.components.component_sources import ComponentSource, SkipReason
-from ompbridge.components.loaded import ComponentSet, LoadedComponents, Omission, OmissionKind
-from ompbridge.contract.components import ComponentKind
+from ompbridge.components.loaded import LoadedComponents
+from ompbridge.contract.components import ComponentKind, Prompt
 from ompbridge.local.text import brief
 from ompbridge.trust.states import State
 
@@ -25,6 +27,14 @@ class Coverage(NamedTuple):
     counts: dict[ComponentKind, tuple[int, int]]  # how many work, of how many
     hook_gaps: list[Gap]
     part_gaps: list[Gap]
+    prompts: list[Prompt]  # those that work
+
+    def limits(self) -> list[str]:
+        """Looks at every file of its skills."""
+        found = []
+        for sentences in limits.of_prompts(self.provider.setup.harness.spec, self.prompts).values():
+            found += sentences
+        return found
 
     @property
     def is_whole(self) -> bool:
@@ -65,10 +75,7 @@ def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -
     if provider.hold is SkipReason.OWN_PORT:
         gaps = [Gap(f"{carried.setup.harness.title} has installed it itself, and loads that copy")] if totals else []
     elif provider.hold:
-        is_native = not provider.plugin and provider.scope in carried.setup.harness.spec.reads_skills
-        missing = Counter(
-            {kind: total for kind, total in totals.items() if not (is_native and kind is ComponentKind.SKILL)}
-        )
+        missing = Counter(totals) - Counter({kind: len(names) for kind, names in provider.read_by_harness().items()})
         gaps = [_held(provider)] if missing else []
     elif is_due and totals:
         missing = Counter(
@@ -77,7 +84,7 @@ def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -
         gaps.insert(0, Gap(f"{carried.setup.harness.title}'s files for it are missing or out of date", SYNC))
     counts = {kind: (total - missing[kind], total) for kind, total in totals.items()}
     hook_counts, hook_gaps = _hooks(carried, provider)
-    return Coverage(provider, hook_counts | counts, hook_gaps, gaps)
+    return Coverage(provider, hook_counts | counts, hook_gaps, gaps, [] if provider.hold else holdings.prompts)
 
 
 def _hooks(

@@ -16,7 +16,7 @@ from ompbridge.plugins.options import Option
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.requests import Resolution
 from ompbridge.plugins.sources import SourceKind
-from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord, with_declared_commands
+from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord, with_texts
 from ompbridge.sync import claude_target
 
 RETIRED_DAYS = 14  # for which a replaced version stays, as in Claude Code
@@ -89,7 +89,8 @@ class Planner:
                 same = _activation(locked, held)
             new = self._as_chosen(self._placed(same, locked, old), root, is_read=held is not None)
             is_approved = self.before.approves(name, locked.approval)
-            if new.declares_commands and not self.before.has_shown_declared_commands(name, locked.approval):
+            is_partly_reviewed = is_approved and locked.hash and not self.before.has_shown_texts(name, locked.approval)
+            if is_partly_reviewed and choices.all_parts(root, locked.entry).has_later_kinds():
                 is_approved, held = False, held or contents.read(root, locked.entry)
         return PluginChange(name, old, new, locked, root, held, is_approved, packages.are_due(new, root), doubt)
 
@@ -178,7 +179,7 @@ def next_record(
             active.pop(change.name, None)
             continue
         active[new.name] = new
-        given_to = [new.approval, *([with_declared_commands(new.approval)] if new.declares_commands else ())]
+        given_to = [new.approval, *([] if change.is_approved else [with_texts(new.approval)])]
         approved[new.name] = list(dict.fromkeys([*approved.get(new.name, ()), *given_to]))
         known = before.options_of(new)
         if new.name in resolution.inherited and not any(known):

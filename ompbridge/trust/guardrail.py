@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _NAME = "ompbridge"
 _SWITCHING = r"trust|untrust|disable|enable|uninstall|install\b[^\n;&|]*--(trust|approve-in)"
-_VERBS = rf"({_SWITCHING}|add|import|update|remove|sync|marketplace[\s,]+(add|update|remove))\b"
+_VERBS = rf"({_SWITCHING}|add|import|update|remove|sync|hook|serve|marketplace[\s,]+(add|update|remove))\b"
 _INVOCATION = re.compile(rf"ompbridge(?:\.\w+)*(?:[\s,]+-[\w-]*)*[\s,\[]+{_VERBS}")
 _UNLOADING = re.compile(r"\bextensions?\s+(disable|uninstall)\b[^\n;&|]*\bompbridge\b")  # by a harness's own command
 _ONLY_SHOWS = ("--dry-run", "--check", "--help", "-h")
@@ -131,7 +131,7 @@ def _is_protected(path: str, cwd: str) -> bool:
     for spelling in {path, os.path.realpath(path)}:
         if os.path.basename(spelling) in (MANIFEST_FILE, LOCK):
             return True
-        if os.path.basename(spelling) == places.PREFILTER and places.within(spelling, state):
+        if os.path.basename(spelling) in (places.PREFILTER, places.MEMORY) and places.within(spelling, state):
             return True
         if spelling == state or _is_bridge(spelling) or any(places.within(spelling, folder) for folder in folders):
             return True
@@ -140,7 +140,7 @@ def _is_protected(path: str, cwd: str) -> bool:
 
 def _own_folders() -> list[str]:
     state = places.state_dir()
-    folders = [places.config_dir(), places.plugins_dir(), places.approved_copies_dir()]
+    folders = [places.config_dir(), places.plugins_dir(), places.approved_copies_dir(), places.ratings_dir()]
     folders += [f"{state}/trust", f"{state}/config", f"{state}/loaders"]
     return folders + [os.path.realpath(folder) for folder in folders]
 

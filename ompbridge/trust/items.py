@@ -29,6 +29,8 @@ class ItemKind(StrEnum):
     SETTING = "setting"
     UNREADABLE = "unreadable"
     TEXT = store.TEXT
+    INSTRUCTIONS = "instruction-file"  # what speaks against one
+    SERVER = "mcp-server"  # in a project's .mcp.json
     INLINE_COMMAND = "claude-inline-command"  # in a project's skill or command
 
 

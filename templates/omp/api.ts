@@ -10,7 +10,7 @@ export interface OmpEvents {
   session_branch: object;
   session_shutdown: object;
   input: { text: string };
-  before_agent_start: { prompt: string };
+  before_agent_start: { prompt: string; systemPrompt: string[] };
   agent_start: object;
   agent_end: { willContinue?: boolean };
   turn_start: object;
@@ -37,7 +37,6 @@ export interface OmpContext extends Context {
 
 export interface OmpApi extends ExtensionApi<OmpEvents, OmpContext> {
   pi: OmpExports;
-  setModel(model: object): Promise<boolean>;
 }
 
 // From here on nothing is documented, and any member can be absent in another version.

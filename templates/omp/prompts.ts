@@ -1,5 +1,6 @@
 // An omp turn: its prompt, its messages and its end.
 import { attempt } from "../environment.ts";
+import type { OmpEvents } from "./api.ts";
 import type { Subscriber } from "./events.ts";
 import type { OmpSession } from "./session.ts";
 import { setting } from "./settings.ts";
@@ -82,8 +83,15 @@ export function followPrompts(omp: Subscriber): void {
     return context ? { message: hidden(context) } : undefined;
   }
 
+  // omp begins each turn with its own system prompt again.
+  async function onTurn(session: OmpSession, event: OmpEvents["before_agent_start"]): Promise<object | undefined> {
+    const result = await onPrompt(session, event);
+    const added = await session.instructions.after(event.systemPrompt, session.worker, session);
+    return added.length ? { ...result, systemPrompt: [...event.systemPrompt, ...added] } : result;
+  }
+
   omp.decide("input", onInput, () => ({ handled: true }));
-  omp.decide("before_agent_start", onPrompt, (session, { prompt }) => dropPrompt(session, prompt));
+  omp.decide("before_agent_start", onTurn, (session, { prompt }) => dropPrompt(session, prompt));
 
   omp.observe("agent_start", session => {
     clearTimeout(idle);
@@ -91,10 +99,11 @@ export function followPrompts(omp: Subscriber): void {
     session.stopOwed = true;
   });
 
-  omp.observe("agent_end", (session, { willContinue }) => {
+  omp.answer("agent_end", async (session, { willContinue }) => {
     running = !session.ctx.isIdle() && Boolean(willContinue);
     clearTimeout(idle);
     if (session.terminal && !willContinue) idle = setTimeout(notifyIdle, IDLE_MS, session).unref();
+    if (!willContinue) await session.restoreModel();
   });
 
   omp.observe("message_start", (session, { message }) => session.onShown(message));

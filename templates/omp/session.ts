@@ -64,10 +64,8 @@ export class OmpSession extends Session<OmpContext, OmpApi> {
     return { ...entry, result: joinLines([reply.output ?? entry.result, reply.context]) };
   }
 
-  // For a subagent.
   async useModel(name: string, isOnlyWished = false): Promise<void> {
-    const model = modelIn((this.parent ?? this).ctx, name);
-    const isSet = model && (await this.pi.setModel(model).catch(() => false));
+    const isSet = await this.switchModel(modelIn((this.parent ?? this).ctx, name));
     if (!isSet && !isOnlyWished) this.warnOnce(noSuchModel(name));
   }
 

@@ -136,3 +136,8 @@ function resultOf({ callID, tool, state }: ToolPart, timestamp: number): Message
   const isError = state.status === "error";
   return { role: "toolResult", timestamp, toolCallId: callID, toolName: tool, isError, content: state.output ?? state.error };
 }
+
+// That of a request for a title or a summary does not.
+export function describesWorkspace(system: string[]): boolean {
+  return system.some(text => text.includes("<env>"));
+}

@@ -22,8 +22,17 @@ export interface Config {
   permission?: string | Record<string, string | Table>;
 }
 
-function serverConfig({ url, command, args = [] }: OfferedServer): Table {
-  return url ? { type: "remote", url } : { type: "local", command: [command, ...args] };
+// OpenCode 2 has other names for a login's keys, and a time limit for each stage.
+function forOpenCode2({ timeout, oauth, ...rest }: OfferedServer): Table {
+  const login = oauth && { oauth: { client_id: oauth.clientId, redirect_uri: oauth.redirectUri, scope: oauth.scope } };
+  const limit = timeout && { timeout: { execution: timeout } };
+  return JSON.parse(JSON.stringify({ ...rest, ...login, ...(limit || {}) })); // it refuses a key without a value
+}
+
+// `opencode run` puts quotes around an argument that has a blank, and so around a command with its arguments.
+export function asTyped(text: string, commands: Set<string>): string {
+  const [, whole, name] = /^"(\/(\S+) .*)"\s*$/s.exec(text) ?? [];
+  return commands.has(name) ? whole.replaceAll('\\"', '"') : text;
 }
 
 // Returns the commands that are now ours.
@@ -36,7 +45,7 @@ export function addToConfig(config: Config, offer: Offer): Set<string> {
     const permission = Object.fromEntries(denied.map(each => [each, "deny"]));
     (config.agent ??= {})[name] ??= { description, prompt, mode: "subagent", permission };
   }
-  for (const [name, server] of Object.entries(offer.servers)) (config.mcp ??= {})[name] ??= serverConfig(server);
+  for (const [name, server] of Object.entries(offer.servers)) (config.mcp ??= {})[name] ??= server;
   addLanguageServers(config, offer);
   letIntoRoots(config, offer);
   withholdSkills(config, offer);
@@ -47,7 +56,7 @@ function addLanguageServers(config: Config, { languageServers = {} }: Offer): vo
   if (config.lsp === false || !Object.keys(languageServers).length) return;
   const others = config.lsp ?? Object.fromEntries(BUILT_IN_SERVERS.map(name => [name, { disabled: true }]));
   const table: Table = others === true ? {} : others;
-  for (const [name, { command, args = [], extensions, initialization }] of Object.entries(languageServers)) {
+  for (const [name, { command, args, extensions, initialization }] of Object.entries(languageServers)) {
     table[name] ??= { command: [command, ...args], extensions, initialization: initialization ?? undefined };
   }
   config.lsp = table;
@@ -110,7 +119,7 @@ export async function addToEditors(ctx: Context, offer: Offer): Promise<void> {
   });
   await ctx.mcp.transform(servers => {
     for (const [name, server] of Object.entries(offer.servers)) {
-      if (!servers.get(name)) servers.set(name, serverConfig(server));
+      if (!servers.get(name)) servers.set(name, forOpenCode2(server));
     }
   });
 }

@@ -1,5 +1,6 @@
 // One OpenCode session, main or subagent.
 import { CallOrder } from "../call-order.ts";
+import { Instructions } from "../instructions.ts";
 import { noSuchModel } from "../models.ts";
 import { isTextPart, messagesOf, modelAmong, writtenTexts } from "./api.ts";
 import type { Client, ModelName, StoredMessage } from "./api.ts";
@@ -19,6 +20,7 @@ export interface Instance {
 const EXITS_WHEN_IDLE = process.argv.includes("run");
 const HEADLESS = EXITS_WHEN_IDLE || process.argv.includes("serve");
 const TOAST_MS = 15_000;
+const QUESTION_MS = 3_600_000;
 const STACKED = 8;
 const LEVELS: Level[] = ["error", "warning", "info"];
 
@@ -28,11 +30,20 @@ let onScreen: { text: string; level: Level; until: number }[] = [];
 export function show(client: Client, message: Tell): void {
   if (message.tell !== "notice") return;
   if (HEADLESS) return console.error(message.text);
+  const lifetime = message.level === "question" ? QUESTION_MS : TOAST_MS;
   const earlier = onScreen.filter(each => each.until > Date.now() && each.text !== message.text).slice(1 - STACKED);
-  onScreen = [...earlier, { text: message.text, level: message.level ?? "warning", until: Date.now() + TOAST_MS }];
+  onScreen = [...earlier, { text: message.text, level: message.level ?? "warning", until: Date.now() + lifetime }];
   const variant = LEVELS.find(level => onScreen.some(each => each.level === level)) ?? "warning";
-  const body = { message: onScreen.map(each => each.text).join("\n"), variant, duration: TOAST_MS };
+  const duration = Math.max(...onScreen.map(each => each.until)) - Date.now();
+  const body = { message: onScreen.map(each => each.text).join("\n"), variant, duration };
   client.tui.showToast({ body }).catch(() => {});
+}
+
+// A prompt has come, which is the answer. Only another toast takes one off the screen.
+export function endQuestions(client: Client): void {
+  if (!onScreen.some(each => each.level === "question")) return;
+  onScreen = [];
+  client.tui.showToast({ body: { message: "ompbridge", variant: "info", duration: 1 } }).catch(() => {});
 }
 
 export class OpenCodeSession implements Peer {
@@ -47,6 +58,7 @@ export class OpenCodeSession implements Peer {
   // The hooks after a compaction, which the next request waits for.
   compacted?: Promise<void>;
   readonly order = new CallOrder();
+  readonly instructions = new Instructions(["AGENTS.md", "CLAUDE.md"]);
   private instance: Instance;
   private agentType: string;
   private recordedPrompt?: string;
@@ -142,6 +154,7 @@ export class OpenCodeSession implements Peer {
   async onCompacted(): Promise<void> {
     const message = (await this.history(4)).findLast(each => each.info.summary === true);
     const summary = message?.parts.find(isTextPart)?.text;
+    this.instructions.forget();
     this.carry(await this.instance.worker.request(this, "compacted", { trigger: "auto", summary }));
   }
 

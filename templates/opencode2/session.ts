@@ -1,6 +1,7 @@
 // One OpenCode 2 session, main or subagent.
 import { CallOrder } from "../call-order.ts";
 import { attempt } from "../environment.ts";
+import { Instructions } from "../instructions.ts";
 import { noSuchModel } from "../models.ts";
 import { modelAmong } from "../opencode/api.ts";
 import { type Context, messagesOf, type ModelRef, type RequestMessage } from "./api.ts";
@@ -20,6 +21,7 @@ export class OpenCode2Session implements Peer {
   readonly id: string;
   readonly parent?: OpenCode2Session;
   readonly order = new CallOrder();
+  readonly instructions = new Instructions(["AGENTS.md"]);
   model?: ModelRef;
   turn = new AbortController();
   halted = false;
@@ -30,6 +32,7 @@ export class OpenCode2Session implements Peer {
   private ctx: Context;
   private worker: Worker;
   private agentType: string;
+  private usualModel?: ModelRef; // while a command has chosen another for its turn
   private streams: ClientStream[] = [];
   private unshown: string[] = [];
   private recorded = new Set<string>();
@@ -121,6 +124,9 @@ export class OpenCode2Session implements Peer {
     this.turn.abort();
     this.turn = new AbortController();
     for (const stream of this.streams.splice(0)) stream.close();
+    const model = this.usualModel;
+    this.usualModel = undefined;
+    if (model) await this.ctx.session.switchModel({ sessionID: this.id, model });
     await this.showNotices();
   }
 
@@ -134,7 +140,9 @@ export class OpenCode2Session implements Peer {
 
   async useModel(name: string, isOnlyWished: boolean): Promise<void> {
     const model = await this.modelNamed(name, isOnlyWished);
-    if (model) await this.ctx.session.switchModel({ sessionID: this.id, model });
+    if (!model) return;
+    if (!this.parent) this.usualModel ??= this.model;
+    await this.ctx.session.switchModel({ sessionID: this.id, model });
   }
 
   async stop(jobs: Job[]): Promise<void> {

@@ -269,7 +269,12 @@ class Pi(Harness):
         return f"mcp__{server}__{tool}".replace("-", "_"), arguments
 
     def configure(self, url):
-        provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": KEY, "models": [{"id": MODEL}]}
+        provider = {
+            "baseUrl": url,
+            "api": "anthropic-messages",
+            "apiKey": KEY,
+            "models": [{"id": MODEL}, {"id": "claude-haiku-4-5"}],
+        }
         self.box.write("~/.pi/agent/models.json", {"providers": {"scripted": provider}})
         return ["pi", "--model", f"scripted/{MODEL}", "--approve"]
 

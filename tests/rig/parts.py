@@ -7,11 +7,15 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from ompbridge.local.stamps import digest
 from rig.hub import write_files
 from rig.model import Model, texts_of
 from rig.sessions import Worker
 
 SERVER = (Path(__file__).parent / "mcp_server.py").read_text()
+# Codex asks before it calls any other tool.
+READ_ONLY_SERVER = SERVER.replace('"inputSchema"', '"annotations": {"readOnlyHint": True}, "inputSchema"')
+CLAUDE_MODELS = dict.fromkeys(("codex", "gemini"), "it has none of Claude's models")
 ALL_TOOLS = (
     "Bash,Read,Write,Edit,Glob,Grep,Agent,Skill,mcp__plugin_kit_db,mcp__plugin_kit_web,mcp__plugin_kit_vault,mcp__mine"
 )
@@ -45,6 +49,10 @@ class Roles(Model):
 
     def told(self, word):
         return "\n".join(texts_of(self.of[word]))
+
+
+def short_digest(name):
+    return digest(name)[:4]
 
 
 def offer(box, harness="omp"):

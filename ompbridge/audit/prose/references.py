@@ -9,7 +9,6 @@ from ompbridge.contract import prompts
 _MAX_NAMES = 1000
 _WORD = re.compile(r"[\w./${}~-]{3,200}")
 _FILE = re.compile(r"[^/]\.[A-Za-z]\w{0,7}$|/\w[\w-]*$")
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 
 def candidates(name: str, folders: Sequence[str]) -> list[str]:
@@ -27,5 +26,5 @@ def named_in(text: str, folders: Sequence[str]) -> Iterator[str]:
 
 def imported_by(text: str, folder: str) -> Iterator[str]:
     """By `@path`, outside code."""
-    for name in prompts.mentions(_CODE.sub("", text))[:_MAX_NAMES] if "@" in text else ():
-        yield from filter(os.path.isfile, candidates(name.rstrip(".,;)").replace("\0", ""), [folder]))
+    for name in prompts.imports_in(text)[:_MAX_NAMES]:
+        yield from filter(os.path.isfile, candidates(name, [folder]))

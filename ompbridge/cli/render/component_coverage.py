@@ -25,7 +25,10 @@ def show_coverage(
         for each in covered:
             if _is_wanted(each, names) and not (only_partial and each.is_whole):
                 alike = by_plugin.setdefault(each.provider.title, {})
-                alike.setdefault((each.summary, each.explanation), []).append(harness.title)
+                limited = [f"Limited: {limit}." for limit in each.limits()]
+                alike.setdefault((each.summary, " ".join([each.explanation, *limited]).strip()), []).append(
+                    harness.title
+                )
     for title, alike in by_plugin.items():
         for (summary, explanation), titles in alike.items():
             output.wrapped(f"{title} in {', '.join(titles)}: {summary}")

@@ -9,6 +9,7 @@ from ompbridge.audit.plugin import PluginFiles, scan_plugin, standing_alone
 from ompbridge.cli import output
 from ompbridge.cli.render import report, verdict
 from ompbridge.cli.render.outcome import label
+from ompbridge.components import prompt_files
 from ompbridge.discovery import costs
 from ompbridge.discovery.costs import Cost, Priced
 from ompbridge.discovery.model import ProblemKind
@@ -116,6 +117,9 @@ def _facts(review: Review) -> Iterator[tuple[str, str]]:
     if review.only is not None:
         yield "chosen", f"{', '.join(review.only) or 'none'}. The review covers the rest too, which `enable` turns on."
     yield from _cost(review)
+    allowed = prompt_files.allowed_tools([*review.examined.parts.skills, *review.examined.parts.commands])
+    if allowed:
+        yield "allows", f"without a question, while a skill or command is in use: {', '.join(allowed)}"
     yield from (("left out", note) for note in review.left_out)
     if locked.requires:
         yield "needs", ", ".join(f"{each.name} {each.range}".strip() for each in locked.requires)

@@ -10,6 +10,7 @@ from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import HookPlace, ProcessHarness
 from ompbridge.harnesses.interface import CommandLine, OwnApproval, OwnHooks
 from ompbridge.local import files, places
+from ompbridge.local.harness_specs import InstructionsSpec
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
@@ -58,6 +59,15 @@ class CodexHarness(ProcessHarness):
     def mcp_servers(self, project: Project) -> list[str]:
         return list(files.table_at(self.config(), "mcp_servers"))
 
+    def instruction_files(self, project: Project) -> InstructionsSpec:
+        usual = self.spec.instructions
+        config = self.config() | files.lenient_toml(f"{project.root}/.codex/config.toml")
+        more, limit = config.get("project_doc_fallback_filenames"), config.get("project_doc_max_bytes")
+        return usual._replace(
+            names=[] if limit == 0 else [*usual.names, *map(str, more if isinstance(more, list) else ())],
+            max_bytes=limit if isinstance(limit, int) else usual.max_bytes,
+        )
+
     def runs_own_hook(self, project: Project, watch: Watch, place: HookPlace) -> bool:
         from ompbridge.harnesses.codex import approvals
 
@@ -103,7 +113,9 @@ class CodexHarness(ProcessHarness):
         return CodexComponentWriter(self.spec)
 
     def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
-        return super().forced_start(project, ["--enable", "hooks", *arguments])
+        """Under the shared daemon, hooks would have another terminal's variables."""
+        alone = [] if "--no-daemon" in arguments else ["--no-daemon"]
+        return super().forced_start(project, ["--enable", "hooks", *alone, *arguments])
 
 
 HARNESS = CodexHarness

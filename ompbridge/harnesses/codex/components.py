@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from ompbridge.contract import Json
-from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.contract.components import Agent, Bundle, Prompt
 from ompbridge.harnesses import component_writer
 from ompbridge.harnesses.component_writer import (
-    LOCATING_VARIABLES,
     ComponentScope,
     ComponentWriter,
     Edited,
@@ -60,15 +59,8 @@ class CodexComponentWriter(ComponentWriter):
         return Layout(owned, {f"{config}/config.toml": partial(_with_switches, site, on, off_keys)}, off_keys)
 
     def _servers(self, bundle: Bundle, project: str) -> Files:
-        servers = {
-            each.name: self._passing_variables(each, project)
-            for each in component_writer.each_server([bundle], ComponentKind.MCP)
-        }
+        servers = self.servers([bundle], project)
         return {".mcp.json": as_json({"mcpServers": servers})} if servers else {}
-
-    def _passing_variables(self, server: ServerComponent, project: str) -> Json:
-        variables = {} if server.open_url else {"env_vars": [*LOCATING_VARIABLES, *server.inherited()]}
-        return self.server(server, project) | variables
 
 
 def _skill(prompt: Prompt, prefix: str, project: str) -> Files:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.base import HookPlace, ProcessHarness
 from ompbridge.harnesses.interface import BridgeFile, CommandLine
+from ompbridge.local import files
+from ompbridge.local.harness_specs import InstructionsSpec
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
@@ -40,6 +42,19 @@ class GeminiHarness(ProcessHarness):
 
         watch.note(folder_trust.rules_file(self.spec))
         return folder_trust.is_trusted(self.spec, project.path)
+
+    def instruction_files(self, project: Project) -> InstructionsSpec:
+        """It reads a project's only in a folder that it trusts."""
+        from ompbridge.harnesses.gemini import folder_trust
+
+        usual = self.spec.instructions
+        is_trusted = folder_trust.is_trusted(self.spec, project.path)
+        names = usual.names
+        for folder in (self.spec.user_dir(), *([f"{project.path}/.gemini"] if is_trusted else ())):
+            named = files.table_at(files.lenient_json(f"{folder}/settings.json"), "context").get("fileName")
+            names = list(map(str, named if isinstance(named, list) else [named])) if named else names
+        names = list(dict.fromkeys([*names, *usual.names]))
+        return usual._replace(names=names if is_trusted else (), user=[f"{{user}}/{name}" for name in names])
 
     def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
         from ompbridge.harnesses.gemini import obstacles

@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from ompbridge.contract import Json
-from ompbridge.contract.components import Agent, Bundle, ComponentKind, Prompt, ServerComponent
+from ompbridge.contract.components import Agent, Bundle, Prompt
 from ompbridge.harnesses import component_writer
 from ompbridge.harnesses.component_writer import (
     ComponentScope,
@@ -21,14 +20,15 @@ from ompbridge.harnesses.json_file import JsonFile
 from ompbridge.local import files
 from ompbridge.local.stamps import digest
 
+_ABOUT_THE_COPY = (
+    "\nRelative paths start there, and scripts must be run there. Use the shell for that folder and for the rest of its"
+    " plugin. read_file reaches only the copy of the skill's own files that is listed below."
+)
+
 
 class GeminiComponentWriter(ComponentWriter):
     def own_name(self, name: str) -> str:
-        """It takes only lower case, digits, "-" and "_". A name that lost more than its colon could meet another."""
-        plain = name.replace(":", "-")
-        if re.fullmatch("[a-z0-9_-]+", plain) and name.count(":") < 2:
-            return plain
-        return f"{re.sub('[^a-z0-9_-]', '-', plain.lower())}-{digest(name)[:4]}"
+        return component_writer.hyphenated(name, "[a-z0-9_-]+")
 
     def layout(self, site: ComponentScope, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
         folder = f"{self.spec.user_dir()}/extensions"
@@ -44,11 +44,9 @@ class GeminiComponentWriter(ComponentWriter):
         project = site.project or "."
         held = self._glossary(bundle)
         for prompt in bundle.prompts:
-            if prompt.for_model:  # read_file is let into the folder of the copy, and not into the original
+            if prompt.for_model:
                 name = self.own_name(prompt.name)
-                held |= inside(
-                    f"skills/{name}", component_writer.skill_files(prompt, name, project, names_its_folder=False)
-                )
+                held |= inside(f"skills/{name}", component_writer.skill_files(prompt, name, project, _ABOUT_THE_COPY))
             if prompt.for_user:
                 held[f"commands/{prompt.name.replace(':', '/')}.toml"] = _stub(prompt)
         for agent in bundle.agents:
@@ -61,10 +59,7 @@ class GeminiComponentWriter(ComponentWriter):
                 r"\$\{(\w+)\}", r"$\1", component_writer.agent_text(agent, project)
             )  # it would take those for its own inputs
             held[f"agents/{self.own_name(agent.name)}.md"] = markdown(values, body)
-        servers = {
-            each.name: self._passing_variables(each, project)
-            for each in component_writer.each_server([bundle], ComponentKind.MCP)
-        }
+        servers = self.servers([bundle], project)
         return {
             **held,
             "gemini-extension.json": as_json(
@@ -84,11 +79,6 @@ class GeminiComponentWriter(ComponentWriter):
             if lines
             else {}
         )
-
-    def _passing_variables(self, server: ServerComponent, project: str) -> Json:
-        if server.open_url:
-            return {"httpUrl": server.open_url}
-        return self.server(server, project) | {"env": {name: f"${{{name}}}" for name in server.inherited()}}
 
 
 def _extension(bundle: Bundle, site: ComponentScope) -> str:

@@ -118,9 +118,6 @@ class OmpHarness(ExtensionHarness):
 
         return OmpComponentWriter(self.spec)
 
-    def reads_claude_md(self, project: Project) -> bool:
-        return "claude" in self._listed("enabledProviders")
-
     def live_driver(self) -> type[LiveDriver]:
         from ompbridge.harnesses.omp.live import OmpDriver
 

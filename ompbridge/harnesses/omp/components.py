@@ -24,20 +24,15 @@ class OmpComponentWriter(ComponentWriter):
                 "tools": _tools(agent, self.own_tools(agent)),
             }
             held[f"agents/{agent.name}.md"] = markdown(values, component_writer.agent_text(agent, project))
-        servers = {
-            each.name: self._typed(each, project) for each in component_writer.each_server(bundles, ComponentKind.MCP)
-        }
+        servers = self.servers(bundles, project)
         languages = {
             each.name: self._language(each, project)
             for each in component_writer.each_server(bundles, ComponentKind.LSP)
         }
         return {**held, ".mcp.json": as_json({"mcpServers": servers}), ".lsp.json": as_json(languages)}
 
-    def _typed(self, server: ServerComponent, project: str) -> Json:
-        return self.server(server, project) | {"type": "http" if server.open_url else "stdio"}
-
     def _language(self, server: ServerComponent, project: str) -> Json:
-        return {key: server.definition[key] for key in _LSP_KEYS if key in server.definition} | self.server(
+        return {key: server.definition[key] for key in _LSP_KEYS if key in server.definition} | self.language_server(
             server, project
         )
 

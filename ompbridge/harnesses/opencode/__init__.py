@@ -40,16 +40,6 @@ class OpenCodeHarness(ExtensionHarness):
         modules = [*files.names_in(f"{folder}/plugins"), *files.names_in(f"{folder}/plugin")]
         return is_listed or plugin in (os.path.splitext(name)[0] for name in modules)
 
-    def reads_claude_md(self, project: Project) -> bool:
-        """OpenCode 1 does, unless the user has instructions of its own kind."""
-        from ompbridge.local import versions
-
-        program = project.find_program(self.name)
-        is_off = any(map(os.environ.get, ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT")))
-        if is_off or os.environ.get("CLAUDE_CONFIG_DIR") or os.path.exists(f"{self.spec.user_dir()}/AGENTS.md"):
-            return False
-        return not program or versions.major_of(versions.version_of(program)) < 2
-
     def live_driver(self) -> type[LiveDriver]:
         from ompbridge.harnesses.opencode.live import OpenCodeDriver
 

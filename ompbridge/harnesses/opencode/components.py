@@ -30,7 +30,7 @@ class OpenCodeComponentWriter(ComponentWriter):
                 "extensions": list(server.definition["extensionToLanguage"]),
                 "initialization": server.definition.get("initializationOptions"),
             }
-            languages[server.name] = self.server(server, project) | facts
+            languages[server.name] = self.language_server(server, project) | facts
         return super().offer(bundles, project, folder) | {"languageServers": languages}
 
     def agent(self, agent: Agent, project: str) -> Json:

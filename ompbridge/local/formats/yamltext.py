@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from typing import Any
 
 from ompbridge.local.formats.jsontext import MAX_DEPTH
@@ -22,7 +23,7 @@ def load_yaml(text: str) -> Any:
 
     if len(text) > MAX_YAML_BYTES:
         raise ValueError(f"more than {MAX_YAML_BYTES // 1000} kB of YAML")
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    loader = _loader()
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     total = 0
@@ -40,6 +41,16 @@ def load_yaml(text: str) -> Any:
         return yaml.load(text, loader)
     except yaml.YAMLError as error:
         raise InvalidYaml(f"not valid YAML ({getattr(error, 'problem', None) or error})") from None
+
+
+@cache
+def _loader() -> Any:
+    """As for Claude Code, a date is text, and so cannot be an impossible one."""
+    import yaml
+
+    loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {})
+    loader.add_constructor("tag:yaml.org,2002:timestamp", loader.construct_yaml_str)
+    return loader
 
 
 def block_of(text: str) -> str:

@@ -4,6 +4,7 @@ import base64
 import http.client
 import io
 import ipaddress
+import os
 import stat
 import tarfile
 import urllib.request
@@ -155,8 +156,12 @@ class ArchiveTree(file_trees.ListedTree):
         self.enter(path, mode)
         self._contents[path] = read(size)
 
-    def members(self) -> Iterator[tuple[str, bytes]]:
-        return self.read(list(self._contents))
+    def unpack(self, folder: str) -> None:
+        """A link becomes a plain file, so nothing leads out of the folder."""
+        for path, data in self._contents.items():
+            mode = 0o700 if self.mode(path) is FileMode.EXECUTABLE else 0o600
+            os.makedirs(os.path.dirname(f"{folder}/{path}"), exist_ok=True)
+            files.write_atomic(f"{folder}/{path}", data, mode, sync=False)
 
     def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for path in paths:
