@@ -13,10 +13,11 @@ from ompbridge.doctor import mcp_server, scripted
 from ompbridge.doctor.scripted import Block
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.live import MCP_SERVER, MCP_TOOL, LiveDriver, ScriptedCall, TrialFacts
-from ompbridge.local import features, files, versions
+from ompbridge.local import features, files, places, versions
 from ompbridge.local.checks import Check
 from ompbridge.local.project import Project
 from ompbridge.local.text import brief
+from ompbridge.state.consent import Consent
 
 _SECONDS = 120
 # Each forbidden call has an allowed twin, so a bridge that blocks everything fails too.
@@ -29,6 +30,15 @@ _ACTIONS = {
     "mcp": "MCP call",
 }
 _MCP_UNCALLED = "ompbridge could not make the model's MCP call in this version, so guards on MCP tools were not tried."
+
+
+# What rests on a harness's own MCP code, with what it means where that fails.
+_SERVER_USES = {
+    "mcp-hook": ("an mcp_tool hook called its server", "an mcp_tool hook did not reach its server"),
+    "carried-server": ("a carried server got its variable", "a carried server did not start with its variable"),
+}
+_FOLDER_VARIABLE = "OMPBRIDGE_TRIAL_FOLDER"
+_CARRIED_TOOL = "carried"
 
 
 def _guard(pattern: str) -> list[Json]:
@@ -64,7 +74,15 @@ def checks(harness: Harness, project: Project) -> list[Check]:
     if version:
         features.note_live_check(harness.name, version, False not in passed.values())
     where = f"In {harness.title} {version or ''}".strip()
-    return [_check(harness, where, action, worked, trial.said) for action, worked in passed.items()]
+    found = [_check(harness, where, action, worked, trial.said) for action, worked in passed.items()]
+    return found + [_server_check(harness, where, use, worked) for use, worked in trial.server_uses.items()]
+
+
+def _server_check(harness: Harness, where: str, use: str, worked: bool) -> Check:
+    if worked:
+        return Check.ok(f"live-{use}", f"{where}, {_SERVER_USES[use][0]}.")
+    fix = f"Use {harness.title} {harness.spec.tested[-1]}, or a newer ompbridge."
+    return Check.warning(f"live-{use}", f"{where}, {_SERVER_USES[use][1]}.", fix)
 
 
 def _check(harness: Harness, where: str, action: str, worked: bool | None, said: str) -> Check:
@@ -88,6 +106,7 @@ class _Trial:
         self.folder = root / "work"
         self.requests = 0
         self.said = ""
+        self.server_uses: dict[str, bool] = {}
 
     def run(self, driver_type: Callable[[TrialFacts], LiveDriver], major: int) -> dict[str, bool | None]:
         """Whether the guard on each kind of action worked. None where that could not be tried."""
@@ -109,6 +128,8 @@ class _Trial:
         }
         if self.driver.tries_mcp:
             passed["mcp"] = self._made(".mcp") == [False, True] if any(self._made(".mcp")) else None
+            self.server_uses["mcp-hook"] = (self.folder / "by-hook").exists()
+            self.server_uses["carried-server"] = (self.folder / f"{_CARRIED_TOOL}.listed").exists()
         return passed
 
     def _made(self, suffix: str) -> list[bool]:
@@ -122,6 +143,10 @@ class _Trial:
         contents = {self.home / name: text for name, text in self.driver.files().items()}
         noted = [{"hooks": [{"type": "command", "command": 'cat >> "$HOME/prompts"'}]}]
         hooks = {**_HOOKS, "UserPromptSubmit": _HOOKS["UserPromptSubmit"] + noted}
+        if self.driver.tries_mcp:
+            calling = {"type": "mcp_tool", "server": MCP_SERVER, "tool": MCP_TOOL, "input": {"name": "by-hook"}}
+            hooks["Stop"] = [{"hooks": [calling]}]
+            contents |= self._carried_server()
         contents[self.home / ".claude/settings.json"] = json.dumps({"hooks": hooks})
         contents |= {self.folder / f"{name}.txt": "before\n" for name in _NAMES}
         for path, text in contents.items():
@@ -134,10 +159,19 @@ class _Trial:
         for name, content in (changes | form.other_files(str(bridge), Scope.USER, installing=True)).items():
             files.write_atomic(name, content or b"", sync=False)
 
+    def _carried_server(self) -> dict[Path, str]:
+        arguments = ["-I", mcp_server.__file__, _CARRIED_TOOL, f"${{{_FOLDER_VARIABLE}}}"]
+        servers = {_CARRIED_TOOL: {"command": sys.executable, "args": arguments}}
+        return {
+            self.home / ".claude.json": json.dumps({"mcpServers": servers}),
+            self.home / places.CONSENT_IN_A_NEW_HOME: json.dumps(Consent(personal=True).as_stored()),
+        }
+
     def _turn(self, prompt: str) -> str:
         """Returns the harness's stderr."""
         start = self.driver.start(prompt)
         env = {"HOME": str(self.home), "PATH": self.project.outside_path(), "PWD": str(self.folder), "LANG": "C.UTF-8"}
+        env[_FOLDER_VARIABLE] = str(self.folder)
         argv = [self.program, *start.argv]
         try:
             done = subprocess.run(

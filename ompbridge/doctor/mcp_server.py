@@ -11,6 +11,7 @@ def _answer(method: str, params: dict[str, Any], tool: str, folder: str) -> dict
         identity = {"name": "ompbridge-trial", "version": "1"}
         return {"protocolVersion": params.get("protocolVersion"), "capabilities": {"tools": {}}, "serverInfo": identity}
     if method == "tools/list":
+        Path(folder, f"{tool}.listed").touch()
         schema = {"type": "object", "properties": {"name": {"type": "string"}}}
         return {"tools": [{"name": tool, "description": "Make an empty file", "inputSchema": schema}]}
     if method == "tools/call":

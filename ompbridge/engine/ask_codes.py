@@ -47,7 +47,7 @@ def offer(dispatcher: Dispatcher, ctx: EventContext, calls: Sequence[ToolCall], 
     indented = "  " + shown.replace("\n", "\n  ")
     question = f"this {calls[0].name} call was blocked, and waits for you. {brief(reason, 200)}\n{indented}"
     dispatcher.notifier.say(
-        ctx, f"{question}\nTo allow it once, send this as your next prompt: {code}", NoticeLevel.QUESTION
+        ctx, f"{question}\nTo allow it once, send this as your next prompt:\n  {code}", NoticeLevel.QUESTION
     )
 
 

@@ -19,7 +19,7 @@ from ompbridge.local import places, unread_instructions
 from ompbridge.local.text import brief
 
 if TYPE_CHECKING:  # most events need none of this
-    from ompbridge.instructions.documents import Document
+    from ompbridge.instructions.documents import InstructionDocument
     from ompbridge.instructions.loaded import LoadedInstructions
 
 _UNINSTRUCTED_AGENTS = ("Explore", "Plan")  # as in Claude Code
@@ -90,7 +90,7 @@ class SessionInstructions:
             self.dispatcher.notifier.say_once_ever(ctx, f"in {places.shorten(state['top'])}, {brief(problem, 300)}.")
         return text, state
 
-    def _give(self, ctx: EventContext, state: Json, documents: list[Document], known: str) -> str:
+    def _give(self, ctx: EventContext, state: Json, documents: list[InstructionDocument], known: str) -> str:
         """Brings the state up to date."""
         from ompbridge.instructions.overlap import KnownText
 
@@ -138,7 +138,7 @@ class SessionInstructions:
 
         own = self._own_files()
         known = [own.text]
-        found: list[Document] = []
+        found: list[InstructionDocument] = []
         for path in paths:
             for folder in unread_instructions.subfolders_to(state, os.path.dirname(path)):
                 state["done"] = [*state["done"], folder]
@@ -158,7 +158,7 @@ class SessionInstructions:
         return self._give(ctx, state, wanted, "\n".join(known))
 
 
-def _waiting_rules(documents: list[Document]) -> list[Json]:
+def _waiting_rules(documents: list[InstructionDocument]) -> list[Json]:
     return [
         {"file": each.file.path, "author": each.file.author.name, "folder": each.file.folder, "paths": each.paths}
         for each in documents

@@ -56,12 +56,10 @@ def _may_hold_a_secret(url: str, headers: Mapping[str, str], is_personal: bool) 
     """None goes into a generated file. What a plugin or a project has published is none, unless its name says so."""
     if any(_SECRET_PARAMETER.search(name) for name, _ in parse_qsl(urlsplit(url).query)):
         return True
-    literals = {
-        name: re.sub("(?i)^(bearer|basic|token) *", "", _VARIABLE.sub("", each)) for name, each in headers.items()
-    }
-    if any(is_secret_name(name) and literal for name, literal in literals.items()):
+    literals = {name: value for name, value in headers.items() if not _VARIABLE.search(value)}
+    if any(map(is_secret_name, literals)):
         return True
-    return is_personal and bool(_LIKE_A_TOKEN.search(" ".join([url, *literals.values()])))
+    return is_personal and bool(_LIKE_A_TOKEN.search(" ".join([url, *(_VARIABLE.sub("", each) for each in headers.values())])))
 
 
 def _with_variables(written: Address, taken: HeaderVariables, own: Collection[str]) -> Address | None:

@@ -21,7 +21,7 @@ _FENCE_OR_COMMENT = re.compile(
 _MEANT_AS_A_FILE = re.compile(r"^(\.{1,2}|~)/|\.(md|txt)$")
 
 
-class Piece(NamedTuple):
+class FileText(NamedTuple):
     """One file's text."""
 
     path: str
@@ -33,15 +33,15 @@ class Piece(NamedTuple):
         return os.path.realpath(self.path)
 
 
-class Document(NamedTuple):
+class InstructionDocument(NamedTuple):
     file: InstructionFile
-    pieces: list[Piece]  # its own, and then those of its imports
+    pieces: list[FileText]  # its own, and then those of its imports
     paths: list[str]  # of a rule that holds only for some files
     problems: list[str]
 
 
-def read(file: InstructionFile, follows_imports: bool = True) -> Document:
-    document = Document(file, [], [], [])
+def read(file: InstructionFile, follows_imports: bool = True) -> InstructionDocument:
+    document = InstructionDocument(file, [], [], [])
     _add(document, [file.path], follows_imports)
     if file.is_rule and document.pieces:
         block = yamltext.block_of(document.pieces[0].source)
@@ -51,19 +51,19 @@ def read(file: InstructionFile, follows_imports: bool = True) -> Document:
     return document
 
 
-def _add(document: Document, chain: list[str], follows_imports: bool) -> None:
+def _add(document: InstructionDocument, chain: list[str], follows_imports: bool) -> None:
     """`chain` is the way from the document's own file to the one to add."""
     path = chain[-1]
     try:
         source = files.json_text(files.read_bytes(path, MAX_BYTES)).replace("\r\n", "\n")
     except OSError as error:
-        document.problems.append(f"{_shown(document, path)} is left out: {(error.strerror or '').lower()}")
+        document.problems.append(f"{_shown(document, path)} is left out: {error.strerror}")
         return
     if "\0" in source:
         document.problems.append(f"{_shown(document, path)} is left out: it is no text")
         return
     text = _FENCE_OR_COMMENT.sub(_without_comment, _FRONTMATTER.sub("", source)).strip()
-    document.pieces.append(Piece(path, source, text))
+    document.pieces.append(FileText(path, source, text))
     for name in prompts.imports_in(text) if follows_imports else ():
         _import(document, chain, name)
 
@@ -73,7 +73,7 @@ def _without_comment(found: re.Match[str]) -> str:
     return found[0] if is_kept else ""
 
 
-def _import(document: Document, chain: list[str], name: str) -> None:
+def _import(document: InstructionDocument, chain: list[str], name: str) -> None:
     folder = os.path.dirname(os.path.realpath(chain[-1]))
     path = os.path.normpath(os.path.join(folder, os.path.expanduser(name)))
     importing = f"{_shown(document, chain[-1])} imports {name}"
@@ -94,5 +94,5 @@ def _import(document: Document, chain: list[str], name: str) -> None:
         _add(document, [*chain, path], follows_imports=True)
 
 
-def _shown(document: Document, path: str) -> str:
+def _shown(document: InstructionDocument, path: str) -> str:
     return places.shorten(path, document.file.folder)

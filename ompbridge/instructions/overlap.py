@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-from ompbridge.instructions.documents import Piece
+from ompbridge.instructions.documents import FileText
 
 _IMPORT = re.compile(r"(?<!\S)@\S+")
 _WORTH_LEAVING_OUT = 1000  # characters at the start of a file
@@ -23,7 +23,7 @@ class KnownText:
         stretches = map(_words, _IMPORT.split(text))
         return all(stretch in self._words for stretch in stretches)
 
-    def rest_of(self, piece: Piece) -> str:
+    def rest_of(self, piece: FileText) -> str:
         """Nothing of a text that is known, and only the end of one that the harness has cut short."""
         if self._has(piece.source) or self._has(piece.text):
             return ""

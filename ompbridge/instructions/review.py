@@ -8,7 +8,7 @@ from ompbridge import __version__
 from ompbridge.analysis.traces import Trace
 from ompbridge.contract.path_rules import Surroundings
 from ompbridge.contract.permission_rules import Rule
-from ompbridge.instructions.documents import Document, Piece
+from ompbridge.instructions.documents import FileText, InstructionDocument
 from ompbridge.instructions.locations import LOCAL_FILE, Author
 from ompbridge.local import files, places
 from ompbridge.local.formats import gitignore
@@ -23,7 +23,7 @@ from ompbridge.trust.store import Item
 _KEPT_DAYS = 30
 
 
-def awaited(setup: EffectiveConfig, document: Document) -> ApprovalRequest | None:
+def awaited(setup: EffectiveConfig, document: InstructionDocument) -> ApprovalRequest | None:
     """The approval covers only what speaks against the file, so an edit elsewhere in it asks for none."""
     file = document.file
     if file.author is not Author.PROJECT:
@@ -56,7 +56,7 @@ def _within_repository(project: Project, path: str) -> str:
     return os.path.relpath(path, project.root) if places.within(path, project.root) else path
 
 
-def _privacy(setup: EffectiveConfig, project: Project, piece: Piece, is_import: bool) -> str:
+def _privacy(setup: EffectiveConfig, project: Project, piece: FileText, is_import: bool) -> str:
     """Why the file that an import or a link leads to is not the project's to show, or nothing."""
     path = piece.real_path
     if path == piece.path and not is_import:

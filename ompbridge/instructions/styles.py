@@ -8,7 +8,7 @@ from ompbridge.contract import prompts
 from ompbridge.discovery.component_files import PromptFile
 from ompbridge.discovery.settings import Setting
 from ompbridge.instructions import documents
-from ompbridge.instructions.documents import Document
+from ompbridge.instructions.documents import InstructionDocument
 from ompbridge.instructions.locations import Author, InstructionFile
 from ompbridge.local import files, places
 from ompbridge.trust.setup import EffectiveConfig
@@ -18,7 +18,7 @@ _PLAIN = ("", "default", "Default")
 
 class Style(NamedTuple):
     name: str
-    document: Document | None  # None for one that is built into Claude Code, or is not there
+    document: InstructionDocument | None  # None for one that is built into Claude Code, or is not there
     is_personal: bool = False  # it comes only with the user's own set-up
 
 

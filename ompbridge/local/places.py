@@ -7,6 +7,7 @@ import sys
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 PREFILTER = "prefilter.json"  # in a conversation's folder
 MEMORY = "state.json"  # likewise
+CONSENT_IN_A_NEW_HOME = ".local/state/ompbridge/plugins/carried.json"  # where no variable moves it
 LABEL_VARIABLE = "OMPBRIDGE_ENTRY"  # set by entries that may stand beside others of their scope
 
 

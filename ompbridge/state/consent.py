@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ompbridge.contract import Json
 from ompbridge.local import files, places
 from ompbridge.local.errors import UserError
 
@@ -15,6 +16,10 @@ class Consent(NamedTuple):
     projects: Sequence[str] = ()  # whose `.claude` folder comes along, for as long as they are approved
     personal: bool = False
     has_declined: bool = False  # to carry the personal set-up, so that it is not offered again
+
+    def as_stored(self) -> Json:
+        stored = {"version": VERSION, "plugins": self.plugins, "projects": self.projects, "personal": self.personal}
+        return stored | ({"declined": True} if self.has_declined else {})
 
 
 def load() -> Consent:
@@ -41,11 +46,4 @@ def save(consent: Consent) -> None:
         raise UserError(
             f"{places.shorten(places.consent_file())} needs a newer ompbridge. Upgrade it; nothing was changed."
         )
-    stored = {
-        "version": VERSION,
-        "plugins": consent.plugins,
-        "projects": consent.projects,
-        "personal": consent.personal,
-        **({"declined": True} if consent.has_declined else {}),
-    }
-    files.write_atomic(places.consent_file(), json.dumps(stored, indent=1).encode())
+    files.write_atomic(places.consent_file(), json.dumps(consent.as_stored(), indent=1).encode())

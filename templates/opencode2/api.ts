@@ -122,7 +122,7 @@ export interface Context {
   mcp: Editable<{ get(name: string): unknown; set(name: string, config: object): void }> & {
     list(): Promise<{ data: { name: string }[] }>;
   };
-  model: { list(): Promise<{ data: ModelRef[] }> };
+  model: { list(): Promise<{ data: ModelRef[] }>; default(): Promise<{ data?: ModelRef }> };
   event: { subscribe(options: { signal: AbortSignal }): AsyncIterable<BusEvent> };
 }
 

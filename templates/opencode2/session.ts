@@ -139,6 +139,8 @@ export class OpenCode2Session implements Peer {
   }
 
   async useModel(name: string, isOnlyWished: boolean): Promise<void> {
+    const usual = this.parent || this.model ? undefined : (await this.ctx.model.default()).data;
+    if (usual) this.model = { id: usual.id, providerID: usual.providerID };
     const model = await this.modelNamed(name, isOnlyWished);
     if (!model) return;
     if (!this.parent) this.usualModel ??= this.model;

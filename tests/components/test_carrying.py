@@ -160,7 +160,9 @@ def test_personal_parts_are_shown_remembered_and_undone(box):
     box.cli("install", "--harness=omp", *WRITTEN)
     box.cli("sync", "--yes")
     told = box.cli("doctor", code=None).stdout
-    assert offer(box) == {} and "ompbridge sync --personal" in told and "does not carry rules" in told
+    assert (
+        offer(box) == {} and "ompbridge sync --personal" in told and "rules/a.md: not given" in " ".join(told.split())
+    )
     shown = box.cli("sync", "--personal", code=1).stdout
     assert all(word in shown for word in ("mine", "CLAUDE.md", "API_KEY=... sh")) and offer(box) == {}
     box.cli("sync", "--personal", "--yes")
@@ -169,7 +171,7 @@ def test_personal_parts_are_shown_remembered_and_undone(box):
     assert [path for path, data in snapshot(box.home).items() if b"S3CRET" in data] == [".claude.json"]
     with Worker(box) as worker:
         worker.request("start", source="startup")
-        context = worker.request("prompt", text="hi")["context"]
+        context = worker.request("instructions", text="")["context"]
     assert "TOP" in context and "IMPORTED" in context and "QUOTED" not in context
     box.cli("sync", "--no-personal")
     assert offer(box) == {} and not box.has("~/.codex/skills")
@@ -241,7 +243,7 @@ def test_parts_come_only_from_locked_files(box):
 
 
 def test_a_secret_is_in_no_skill_and_claude_code_s_reaches_its_server(box):
-    option = {"type": "string", "title": "t", "description": "d", "sensitive": True}
+    option = {"type": "string", "title": "t", "description": "d", "sensitive": True, "required": True}
     files = WHOLE | {
         "skills/s/SKILL.md": skill("s", "${user_config.token}"),
         ".mcp.json": {"db": python_server("t", "${user_config.token}")},
@@ -266,8 +268,8 @@ def ask(box, server, title):
 @pytest.mark.parametrize(
     ("definition", "answer"),
     [
-        ({"type": "http", "url": "/mcp", "headers": {"Authorization": "${MY_API_KEY}"}}, "made t"),
-        ({"type": "sse", "url": "/sse", "headers": {"Authorization": "${MY_API_KEY}"}}, "made t"),
+        ({"type": "http", "url": "/mcp", "headers": {"Authorization": "${MY_API_KEY:-x}"}}, "made t"),
+        ({"type": "sse", "url": "/sse", "headers": {"Authorization": "${MY_API_KEY:-x}"}}, "made t"),
         ({"url": "/mcp", "headersHelper": """echo '{"Authorization": "KEY"}'"""}, "made t"),
         ({"url": "/mcp?token=S3CRET"}, "could not reach the server: Unauthorized"),
     ],

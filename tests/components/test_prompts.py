@@ -167,7 +167,7 @@ def test_a_project_s_copy_appears_only_there_and_wins(h, box, run):
 
 @scenario(BRIDGE, within=with_prompts)
 def test_odd_components_cost_only_themselves(h, box, run):
-    assert "skills 1/4, commands 1/1, agents 2/3, MCP servers 0/3, language servers 0/1" in run.odd_shown
+    assert "skills 3/4, commands 1/1, agents 2/3, MCP servers 0/3, language servers 0/1" in run.odd_shown
     assert (box.root / "elsewhere/ran").exists(), run.elsewhere
     assert times_offered(h, run.elsewhere, "odd:good", "About good") == 1
     assert "no-such-program was not found" in run.elsewhere.stdout + run.elsewhere.stderr

@@ -48,9 +48,7 @@ KIT = {
     "agents/a.md": "---\nname: Code Réviseur\ndescription: d\n---\nROLE-odd",
     "agents/loose.md": BAD_YAML,
     f"agents/{'long-' * 13}name.md": "---\ndescription: d\n---\nx",
-    "skills/two words/SKILL.md": skill(
-        "x", "BODY-two-words", description="OFFERED-\u200c-JOINED", updated="2026-02-30"
-    ),
+    "skills/two words/SKILL.md": skill("x", "BODY-two-words", description=JOINED, updated="2026-02-30"),
     "skills/same/SKILL.md": skill("same", "BODY-of-skill"),
     "commands/same.md": "---\ndescription: d\nmodel: haiku\n---\nBODY-of-command `if !` touch ran `!=` $ARGUMENTS",
     "skills/brew/SKILL.md": skill("brew", "Run scripts/go.sh"),

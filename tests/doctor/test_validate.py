@@ -39,7 +39,7 @@ def test_claude_codes_own_check_agrees(box):
 
 def test_what_only_other_harnesses_lack_is_no_failure(box):
     files = {
-        "skills/with space/SKILL.md": skill("x"),
+        "skills/wide/SKILL.md": skill("x", **{"allowed-tools": "{a: b}"}),
         "workflows/w.js": "",
         ".lsp.json": {"l": {"command": "x", "extensionToLanguage": {".a": "a"}}},
     }

@@ -47,6 +47,9 @@ class Checks:
     def guardrail(self, call):
         return self._look_up("concerns", call, "")
 
+    def is_granted(self, call):
+        return self._look_up("granted", call, False)
+
     def ask(self, asked):
         self.asked += [call.input["command"] for call, _ in asked]
         return self.answer, "" if self.answer is ALLOW else "DECLINED"
@@ -120,3 +123,17 @@ def test_nobody_is_asked_about_one_file_of_an_edit_that_is_denied_for_another():
     checks = Checks(rules={"a": ASK, "b": DENY})
     assert gate.decide(checks, calls("a", "b")).reason == "RULE"
     assert checks.asked == []
+
+
+@pytest.mark.parametrize(
+    ("tables", "decision"),
+    [({}, ALLOW), ({"rules": {"a": DENY}}, DENY), ({"rules": {"a": ASK}}, DENY), ({"concerns": {"a": "x"}}, DENY)],
+)
+def test_a_skill_s_grant_outranks_nothing(tables, decision):
+    checks = Checks(answer=DENY, granted={"a": True}, **tables)
+    assert gate.decide(checks, calls("a")).decision is decision
+
+
+def test_a_grant_does_not_answer_the_harness_s_question_about_an_ask_rule():
+    assert gate.permit(Checks(granted={"a": True}), calls("a")).decision is ALLOW
+    assert gate.permit(Checks(granted={"a": True}, rules={"a": ASK}), calls("a")).decision is None

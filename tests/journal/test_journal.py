@@ -1,11 +1,14 @@
 import json
 import os
+import sqlite3
 import time
+from contextlib import closing, suppress
 
 import pytest
 
+from ompbridge.local.stamps import uuid
 from rig.box import OMPBRIDGE, on, refusing, wait_for
-from rig.harnesses import Claude
+from rig.harnesses import DRIVERS, Claude
 from rig.sessions import Lines, Worker
 
 CONFIG, JOURNAL = "~/.config/ompbridge/config.toml", "~/.local/state/ompbridge/journal"
@@ -87,7 +90,7 @@ def test_hans_format_and_indexer(box):
     box.write("../bin/han", '#!/bin/sh\necho "$@" > "$HOME/han-called"\n')
     conversation(box, cost=0)
     slug = str(box.proj).replace("/", "-").replace(".", "-")
-    rows = [json.loads(line) for line in box.read(f"~/.han/omp/projects/{slug}/s-han.jsonl").splitlines()]
+    rows = [json.loads(line) for line in box.read(f"~/.han/omp/projects/{slug}/{uuid('s')}-han.jsonl").splitlines()]
     runs = [row for row in rows if row["type"] == "hook_run"]
     assert [(r["data"]["hook_type"], r["data"]["hook"]) for r in runs] == [
         ("SessionStart", "session"),
@@ -111,3 +114,26 @@ def test_claude_codes_conversations_stand_beside_omps_and_forks_count_once(omp, 
     assert [(r["key"], r["sessions"], r["tool_calls"], r["files_changed"], r["input_tokens"]) for r in rows] == [
         (name, 2, 1, 1, 300) for name in ("claude", "omp")
     ]
+
+
+@pytest.mark.real
+def test_han_s_real_indexer_takes_the_conversations_of_each_harness(box):
+    box.write(CONFIG, "han = true\n")
+    for name in ("omp", "pi", "codex", "opencode", "gemini"):
+        h = DRIVERS[name](box)
+        h.run(h.bash("true"))
+    box.use("han")
+    database = box.root / "han.db"
+
+    def indexed():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(database)) as connection:
+            return sorted(name for (name,) in connection.execute("select harness from sessions"))
+        return []
+
+    argv = ["han-coordinator", "--foreground", "--scan-on-start", "--no-grpc", "--port=0", f"--db-path={database}"]
+    with Lines(box, argv) as coordinator:
+        try:
+            wait_for(lambda: len(indexed()) == 5)
+        finally:
+            coordinator.process.terminate()
+    assert indexed() == ["codex", "gemini-cli", "omp", "opencode", "pi"]

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from rig.box import on, settings
-from rig.hub import bundle, installed_by_claude, listed, plugin, skill, snapshot, verdict, write_files
+from rig.hub import installed_by_claude, listed, plugin, skill, snapshot, verdict, write_files
 from rig.parts import names, offer
 
 MANIFEST = ".claude-plugin/plugin.json"
@@ -106,10 +106,10 @@ def test_a_hook_module_is_reviewed_and_its_absence_is_told(hub, box):
 @pytest.mark.parametrize(
     ("files", "count", "why"),
     [
-        ({MANIFEST: {"name": "kit", "mcpServers": "./s.mcpb"}, "s.mcpb": bundle({"command": "x"})}, "MCP servers 0/1", "bundle"),
-        ({".mcp.json": {"s": {"url": "https://a.invalid", "oauth": {"clientId": "1"}}}}, "MCP servers 0/1", "OAuth client"),
+        ({MANIFEST: {"name": "kit", "mcpServers": "https://a.invalid/s.mcpb"}}, "MCP servers 0/1", "fetched from an address"),
+        ({".mcp.json": {"s": {"url": "https://a.invalid", "oauth": {"clientId": "1"}, "headersHelper": "true"}}}, "MCP servers 0/1", "cannot log in"),
+        ({".mcp.json": {"s": {"type": "http", "url": ""}}}, "MCP servers 0/1", "it has no address"),
         ({"workflows/w.js": ""}, "workflows 0/1", "workflow w: only Claude Code"),
-        ({"output-styles/o.md": "x"}, "output styles 0/1", "output style o: only Claude Code"),
         ({"monitors/monitors.json": [{"name": "m", "command": "x"}]}, "monitors 0/1", "monitor m: only Claude Code"),
     ],
 )  # fmt: skip
@@ -119,7 +119,7 @@ def test_what_is_not_carried_is_counted_and_named(hub, box, files, count, why):
     assert count in shown and why in shown and listed(box)["kit@direct"]["state"] == "partial"
 
 
-@pytest.mark.parametrize(("query", "is_direct"), [("features=docs,db", True), ("key=abc", False), ("x=a1b2c3", False)])
+@pytest.mark.parametrize(("query", "is_direct"), [("features=docs,db", True), ("key=abc", False), ("x=a1b2c3", True)])
 def test_a_server_with_a_plain_query_is_not_relayed(hub, box, query, is_direct):
     hub.publish("acme/kit", {".mcp.json": {"s": {"type": "http", "url": f"https://a.invalid/mcp?{query}"}}})
     box.cli("add", "acme/kit", "--yes")

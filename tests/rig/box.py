@@ -1,10 +1,13 @@
 """A throwaway HOME and project, and ways to write hooks for them."""
 
 import json
+import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from rig import preloaded, programs, starts
@@ -68,6 +71,14 @@ def wait_for(condition, seconds=30):
 def alive(pid):
     listing = subprocess.run(["ps", "-o", "state=", "-p", str(pid)], capture_output=True, text=True)
     return listing.stdout.strip()[:1] not in ("", "Z")
+
+
+def end_processes_of(box):
+    """Those that a harness has left behind, which are known by the box's home."""
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if f"HOME={box.home}".encode() in (folder / "environ").read_bytes().split(b"\0"):
+                os.kill(int(folder.name), signal.SIGTERM)
 
 
 class Box:

@@ -16,6 +16,7 @@ from ompbridge.harnesses.opencode import live as opencode
 from ompbridge.local.harness_specs import load_spec
 from rig import programs
 from rig.model import Model
+from rig.sessions import Terminal
 
 _SERVER = str(Path(__file__).parent / "mcp_server.py")
 MCP_SERVERS = {
@@ -308,6 +309,11 @@ class OpenCode(Harness):
     def command(self, url, prompt, flags):
         return ["opencode", "run", "--title", "t", *flags, prompt], opencode.environment(url)
 
+    def in_terminal(self, url):
+        terminal = Terminal(self.box, ["opencode"], opencode.environment(url), size=(120, 40))
+        terminal.see("Ask anything")
+        return terminal
+
     def bash(self, command):
         return "bash", {"command": command}
 
@@ -370,6 +376,18 @@ class Codex(Harness):
         # These flags stand in for the review of the test's own hooks, in its throwaway home.
         reviewed = ["--dangerously-bypass-hook-trust", "--trust", "-s", "danger-full-access"]
         return ["codex", "exec", *codex_options(url), *reviewed, *flags, prompt], {}
+
+    def in_terminal(self, url, flags=("--no-daemon",), env=None, name="tmux"):
+        """By its config.toml, since any option on the command line turns its daemon off."""
+        if not self.box.has("~/.codex/config.toml"):
+            options = [each.removeprefix("--config=") for each in codex_options(url) if "daemon" not in each]
+            options += ['sandbox_mode = "danger-full-access"', 'approval_policy = "never"']
+            options += [f'projects."{self.box.proj}".trust_level = "trusted"']
+            self.box.write("~/.codex/config.toml", "\n".join(options).replace("gpt-5.5", "scripted") + "\n")
+            self.box.cli("install", "--harness=codex", "--approve-in-codex")
+        terminal = Terminal(self.box, ["codex", *flags], env, size=(120, 40), name=name)
+        terminal.see("scripted default")
+        return terminal
 
     def bash(self, command):
         return "exec_command", {"cmd": command, "login": False}

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import time
 from dataclasses import dataclass
 
@@ -57,7 +58,7 @@ class Model:
             return step.status, "application/json", json.dumps(error)
         status, kind, text = answer(path, body, step if isinstance(step, list) else [step], next(_numbers))
         if self.input_tokens:
-            text = text.replace('"input_tokens": 100', f'"input_tokens": {self.input_tokens.pop(0)}')
+            text = re.sub('("input_tokens"|"promptTokenCount"): 100', rf"\1: {self.input_tokens.pop(0)}", text)
         return status, kind, text
 
     def text_of(self, messages):

@@ -80,7 +80,7 @@ def flags(h):
 
 
 def type_command(h, name, arguments="", *steps, **options):
-    if h.bridge == "opencode":  # `opencode run` puts quotes around an argument that has a blank
+    if h.bridge == "opencode" and '"' in arguments:  # its command line has several ways to say the same
         words = ["".join(each) for each in re.findall(r'"([^"]*)"|(\S+)', arguments)]
         *before, last = ["--command", name, *(words or [""])] if h.name == "opencode" else [f"/{name}", *words]
         return h.run(*steps, prompt=last, **(options | {"flags": [*options.get("flags", ()), *before]}))
@@ -161,7 +161,7 @@ class _RemoteHandler(BaseHTTPRequestHandler):
         answer = self.server.box.sh("python3", "-c", SERVER, "createIssue", stdin=json.dumps(message)).stdout.strip()
         answer = answer.replace('"inputSchema"', '"annotations": {"readOnlyHint": true}, "inputSchema"')
         if self.path == "/post" and answer:
-            self.server.replies.put(answer)
+            self.server.replies.put(None if message.get("params", {}).get("name") == self.server.ends_at else answer)
         if self.path == "/post" or not answer:
             return self.reply(202)
         if message["method"] == "tools/call":
@@ -185,6 +185,7 @@ class RemoteServer:
     def __init__(self, box, login=""):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _RemoteHandler)
         self.server.box, self.server.login, self.server.replies = box, login, queue.Queue()
+        self.server.ends_at = ""  # a tool, at whose call the older transport's stream ends
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
 

@@ -50,6 +50,11 @@ NPM = {
     ),
     "skills": (["skills@1.7.4"], {"skills": ".bin/skills"}),
     "dotagents": (["@sentry/dotagents@1.19.0"], {"dotagents": ".bin/dotagents"}),
+    "mcp-sdk": (["@modelcontextprotocol/server@2.6.0", "@modelcontextprotocol/node@2.1.2"], {}),
+    "han": (
+        [f"@thebushidocollective/han-{HOST}@3.21.4"],
+        {"han-coordinator": f"@thebushidocollective/han-{HOST}/han-coordinator"},
+    ),
     "sarif": (["@microsoft/jest-sarif@1.0.0-beta.0"], {}),  # for its copy of the schema
     "tsc": (["typescript@5.9.3", "@types/node@22.18.0"], {"tsc": ".bin/tsc"}),
 }

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
@@ -109,11 +110,11 @@ class Rpc(Lines):
 
 
 class Terminal:
-    def __init__(self, box, argv, env=None, size=(80, 40)):
+    def __init__(self, box, argv, env=None, size=(80, 40), name="tmux"):
         if not shutil.which("tmux"):
             pytest.skip("tmux is not installed")
         starts.note(argv)
-        self.tmux = lambda *words: box.sh(shutil.which("tmux"), "-u", "-S", box.root / "tmux", *words, env=env).stdout
+        self.tmux = lambda *words: box.sh(shutil.which("tmux"), "-u", "-S", box.root / name, *words, env=env).stdout
         self.tmux(
             "new-session", "-d", "-x", size[0], "-y", size[1], f"{shlex.join(map(str, argv))}; echo EXIT $?; sleep 60"
         )
@@ -137,6 +138,13 @@ class Terminal:
     def enter(self, text):
         self.tmux("send-keys", "-l", text)
         self.see(text)
+        self.press("Enter")
+
+    def submit(self, text):
+        """For a harness that takes an Enter straight after other keys for part of a paste."""
+        self.tmux("send-keys", "-l", text)
+        self.see(text)
+        time.sleep(0.4)
         self.press("Enter")
 
     def __enter__(self):

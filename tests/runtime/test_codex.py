@@ -6,9 +6,11 @@ import tomllib
 import pytest
 
 from ompbridge.harnesses.codex import rules
-from rig.box import LOG, OMPBRIDGE, Box, on, refusing
+from rig.box import LOG, OMPBRIDGE, Box, decides, end_processes_of, on, refusing
 from rig.harnesses import Codex, codex_options
 from rig.hub import plugin, snapshot, write_files
+from rig.model import Model
+from rig.parts import Roles, start_agent
 from rig.sessions import Terminal
 
 CONFIG = "~/.codex/config.toml"
@@ -147,3 +149,37 @@ def test_a_bare_interpreter_is_refused_only_where_commands_are_guarded(box, sett
 def test_a_comment_in_codex_s_rules_is_no_rule(inside):
     inside.write("~/.codex/rules/a.rules", '# prefix_rule(pattern=["rm"])\nprefix_rule(pattern=["git", "a#b"]) # x\n')
     assert rules.ruled_commands(str(inside.proj)) == ["git a#b"]
+
+
+@pytest.mark.real
+def test_under_the_daemon_a_hook_has_its_own_terminal_s_variables(box):
+    h = Codex(box)
+    box.user(on("PreToolUse", 'echo "$WHO $CLAUDE_PID" >> "$HOME/seen"'))
+    model = Model([h.bash("true"), "ONE", h.bash("true"), "TWO"])
+    try:
+        with (
+            h.in_terminal(model.url, flags=(), env={"WHO": "first"}, name="first") as first,
+            h.in_terminal(model.url, flags=(), env={"WHO": "second"}, name="second") as second,
+        ):
+            for terminal, reply in ((second, "ONE"), (first, "TWO")):
+                terminal.submit("please")
+                terminal.see(reply)
+    finally:
+        stopped = box.sh("codex", "app-server", "daemon", "stop").stdout
+        model.close()
+        end_processes_of(box)
+    (who, pid), (other, other_pid) = map(str.split, box.read("~/seen").splitlines())
+    assert '"stopped"' in stopped
+    assert (who, other) == ("second", "first")
+    assert pid != other_pid
+
+
+@pytest.mark.real
+def test_a_hook_rewrites_a_subagent_s_task_and_model(box):
+    h = Codex(box)
+    task = {"prompt": "ROLE-rewritten", "subagent_type": "general-purpose", "model": "gpt-6.2-sol"}
+    box.user(on("PreToolUse", decides("allow", updatedInput=task), matcher="Agent"))
+    model = Roles(**{"ROLE-rewritten": ["THE-REPORT"]})
+    run = h.run(*start_agent(h, "default", "original"), model=model)
+    assert run.saw("THE-REPORT"), run
+    assert model.of["ROLE-rewritten"][0]["model"] == "gpt-6.2-sol"
