@@ -59,7 +59,9 @@ def _may_hold_a_secret(url: str, headers: Mapping[str, str], is_personal: bool) 
     literals = {name: value for name, value in headers.items() if not _VARIABLE.search(value)}
     if any(map(is_secret_name, literals)):
         return True
-    return is_personal and bool(_LIKE_A_TOKEN.search(" ".join([url, *(_VARIABLE.sub("", each) for each in headers.values())])))
+    return is_personal and bool(
+        _LIKE_A_TOKEN.search(" ".join([url, *(_VARIABLE.sub("", each) for each in headers.values())]))
+    )
 
 
 def _with_variables(written: Address, taken: HeaderVariables, own: Collection[str]) -> Address | None:

@@ -11,6 +11,7 @@ PARTS = {
         harnesses.calls_pi,
         harnesses.calls_opencode,
         harnesses.start,
+        harnesses.setup_start,
         worker.worker,
         worker.rules,
         worker.hook,

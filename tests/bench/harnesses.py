@@ -6,7 +6,7 @@ import time
 from bench.configured import configure
 from bench.timing import interleaved, judge
 from rig.box import on
-from rig.harnesses import Claude, Omp, OpenCode, Pi
+from rig.harnesses import Claude, Codex, Gemini, Omp, OpenCode, Pi
 from rig.model import Model
 
 TRIVIAL = [f"true {n}" for n in range(10)]
@@ -70,3 +70,42 @@ def start(new_box):
         {"omp alone, to its first request": setup(False), "with the bridge": setup(True)}, 31
     ).values()
     judge("start to first request, over omp alone", bridged / alone, 1.05)
+
+
+# Where each harness has the user's instructions and skills.
+OWN_FILES = {
+    Omp: ("~/.omp/agent/AGENTS.md", "~/.omp/agent/skills"),
+    Pi: ("~/.pi/agent/AGENTS.md", "~/.pi/agent/skills"),
+    OpenCode: ("~/.config/opencode/AGENTS.md", "~/.config/opencode/skills"),
+    Codex: ("~/.codex/AGENTS.md", "~/.codex/skills"),
+    Gemini: ("~/.gemini/GEMINI.md", "~/.gemini/skills"),
+}
+PROSE = "Keep each function short, and name it for what it does.\n" * 40
+
+
+def _typical_start(new_box, driver, is_carried):
+    """The user's and the project's instructions, five rules and twenty skills."""
+    h = driver(new_box(), install=is_carried)
+    instructions, skills = ("~/.claude/CLAUDE.md", "~/.claude/skills") if is_carried else OWN_FILES[driver]
+    rules = [f"Rule {number}\n{PROSE}" for number in range(5)]
+    h.box.write(instructions, f"Mine\n{PROSE}")
+    for number in range(20):
+        h.box.write(f"{skills}/s{number}/SKILL.md", f"---\nname: s{number}\ndescription: Skill {number}\n---\n{PROSE}")
+    if is_carried:
+        h.box.write("CLAUDE.md", PROSE)
+        for number, rule in enumerate(rules):
+            h.box.write(f".claude/rules/{number}.md", rule)
+        h.box.cli("sync", "--personal", "--yes")
+    else:
+        h.box.write("GEMINI.md" if driver is Gemini else "AGENTS.md", "".join([PROSE, *rules]))
+    return lambda: -time.perf_counter() + h.run().model.times[0]
+
+
+def setup_start(new_box):
+    for driver in OWN_FILES:
+        measures = {
+            f"{driver.name}, in its own files": _typical_start(new_box, driver, is_carried=False),
+            f"{driver.name}, carried": _typical_start(new_box, driver, is_carried=True),
+        }
+        own, carried = interleaved(measures, ROUNDS).values()
+        judge(f"start of {driver.name} with a typical set-up, over the same in its own files", carried / own, 1.1)

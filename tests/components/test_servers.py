@@ -1,6 +1,5 @@
 """A project's servers, and the way by which a harness reaches a remote one."""
 
-from rig.hub import plugin, write_files
 import json
 
 import pytest
@@ -11,7 +10,7 @@ from ompbridge.local.harness_specs import load_spec
 from rig import parts
 from rig.box import Box
 from rig.harnesses import DRIVERS, Codex, Gemini
-from rig.hub import listed, skill
+from rig.hub import listed, plugin, skill, write_files
 from rig.parts import add, offer, python_server
 from rig.sessions import Worker
 

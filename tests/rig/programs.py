@@ -44,6 +44,12 @@ NPM = {
     "opencode": ([f"opencode-{HOST}@1.19.5"], {"opencode": f"opencode-{HOST}/bin/opencode"}),
     "opencode2": ([f"@opencode/cli-{HOST}@2.2.5"], {"opencode": f"@opencode/cli-{HOST}/bin/opencode"}),
     "gemini": (["@google/gemini-cli@0.72.0"], {"gemini": ".bin/gemini"}),
+    "copilot": ([f"@github/copilot-{HOST}@1.0.102"], {"copilot": f"@github/copilot-{HOST}/copilot"}),
+    "kilo": ([f"@kilocode/cli-{HOST}@7.7.9"], {"kilo": f"@kilocode/cli-{HOST}/bin/kilo"}),
+    "qwen": (["@qwen-code/qwen-code@0.24.4"], {"qwen": ".bin/qwen"}),
+    "cline": ([f"@cline/cli-{HOST}@3.0.76"], {"cline": f"@cline/cli-{HOST}/bin/cline"}),
+    "droid": ([f"@factory/cli-{HOST}@0.225.2"], {"droid": f"@factory/cli-{HOST}/bin/droid"}),
+    "kimi": (["@moonshot-ai/kimi-code@2.1.0"], {"kimi": ".bin/kimi"}),
     "guards": (
         ["cc-safety-net@2.4.5", "block-no-verify@1.3.0", "tdd-guard@1.7.0", f"@ast-grep/napi-{HOST}{LIBC}@0.42.3"],
         {name: f".bin/{name}" for name in ("cc-safety-net", "block-no-verify", "tdd-guard")},
@@ -59,6 +65,8 @@ NPM = {
     "tsc": (["typescript@5.9.3", "@types/node@22.18.0"], {"tsc": ".bin/tsc"}),
 }
 PYPI = {"nah": "nah==0.11.0", "pre-commit": "pre-commit==4.7.0"}
+PYPI_FOR_3_12 = {"vibe": "mistral-vibe==3.0.2", "openhands": "openhands==1.16.0"}
+PYPI |= PYPI_FOR_3_12
 
 
 def complete_omp_18_3(prefix):
@@ -73,6 +81,21 @@ def complete_omp_18_3(prefix):
     added += ["appleFmAvailability", "appleFmCancel", "appleFmGenerate"]
     with (natives / "native/index.js").open("a") as index:
         index.writelines(f"\nexport const {name} = {{}};" for name in added)
+
+
+def unpack_copilot(prefix):
+    """It unpacks 235 MB into each new home. The tests link every one to this copy."""
+    env = {"HOME": str(prefix), "PATH": "/usr/bin:/bin", "COPILOT_AUTO_UPDATE": "false", "COPILOT_OFFLINE": "true"}
+    subprocess.run([prefix / "commands/copilot", "--help"], env=env, check=True, capture_output=True)
+
+
+def python_3_12():
+    """Its path, or None. The variable lets pyenv's stand-in find it."""
+    asking = ["python3.12", "-c", "import sys; print(sys.executable)"]
+    if not shutil.which(asking[0]):
+        return None
+    done = subprocess.run(asking, env=os.environ | {"PYENV_VERSION": "3.12"}, capture_output=True, text=True)
+    return done.stdout.strip() or None
 
 
 def pins(name):
@@ -100,12 +123,30 @@ def install(name):
             complete_omp_18_3(prefix)
         links = {command: prefix / "node_modules" / file for command, file in commands.items()}
     else:
-        subprocess.run([sys.executable, "-m", "venv", prefix / "venv"], check=True)
-        subprocess.run([prefix / "venv/bin/pip", "install", "--quiet", PYPI[name]], check=True)
+        python = python_3_12() if name in PYPI_FOR_3_12 else sys.executable
+        if python is None:
+            print(f"python3.12 was not found: the tests that need {name} will be skipped.", file=sys.stderr)
+            return
+        subprocess.run([python, "-m", "venv", prefix / "venv"], check=True)
+        installing = [prefix / "venv/bin/pip", "install", "--quiet", "--disable-pip-version-check"]
+        if name in PYPI_FOR_3_12:  # these have hundreds of dependencies, which take pip many minutes
+            subprocess.run([*installing, "uv"], check=True)
+            installing = [
+                prefix / "venv/bin/uv",
+                "pip",
+                "install",
+                "--quiet",
+                "--compile-bytecode",
+                "-p",
+                prefix / "venv",
+            ]
+        subprocess.run([*installing, PYPI[name]], check=True)
         links = {name: prefix / "venv/bin" / name}
     for command, file in links.items():
         file.chmod(0o755)
         (bin_dir(name) / command).symlink_to(file)
+    if name == "copilot":
+        unpack_copilot(prefix)
     (prefix / "pins").write_text(pins(name))
 
 
