@@ -49,9 +49,9 @@ def _server(harness: str, kind: str, name: str, folder: str) -> None:
 
 def _starts_a_process_per_event(harness: str) -> bool | None:
     """None for a name that is no harness."""
-    from ompbridge.local.harness_specs import harness_names, load_spec
+    from ompbridge.local.harness_tables import harness_names, has_line
 
-    return bool(load_spec(harness).own_events) if harness in harness_names() else None
+    return has_line(harness, "[hooks_file]") if harness in harness_names() else None
 
 
 def _locate() -> None:

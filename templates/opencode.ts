@@ -17,13 +17,18 @@ interface NewMessage {
 
 export { setup } from "./opencode2.ts";
 
-export default async function (context: { client: Client; directory: string }, install: Install): Promise<object> {
+export interface Context {
+  client: Client;
+  directory: string;
+}
+
+export default async function (context: Context, install: Install, harness = "opencode"): Promise<object> {
   const { client, directory } = context;
   const shared = sharedState<{ directories: Set<string> }>();
   const served = (shared.directories ??= new Set());
   if (served.has(directory)) return {}; // another copy has it
   served.add(directory);
-  const bridge = worker("opencode", install, () => launchEnvironment(directory));
+  const bridge = worker(harness, install, () => launchEnvironment(directory));
   const plugin = new Plugin({ client, directory, worker: bridge, ownSessions: new Set() });
   return {
     config: plugin.onConfig.bind(plugin),

@@ -4,8 +4,9 @@ import shutil
 import pytest
 
 from rig.box import Box
-from rig.harnesses import DRIVERS, Omp
+from rig.harnesses import Omp
 from rig.hub import Hub
+from rig.more_harnesses import ALL_DRIVERS
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def inside(box, mocker, monkeypatch):
 
 @pytest.fixture
 def h(shared_start, harness_name, box):
-    return shared_start.driver if shared_start else DRIVERS[harness_name](box)
+    return shared_start.driver if shared_start else ALL_DRIVERS[harness_name](box)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import harness_names
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "ompbridge"

@@ -22,7 +22,7 @@ class _Home(Project):
 
 
 def scan_installed(project: Project) -> list[Report]:
-    found = [setup.load(project, harness).found for harness in registry.every()]
+    found = [setup.load(project, harness).found for harness in registry.bridged()]
     plugins: dict[str, Plugin] = {}
     for each in found:
         plugins |= {f"{plugin.id} {plugin.root}": plugin for plugin in each.plugins if plugin.enabled}

@@ -20,7 +20,7 @@ from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.local import files
 from ompbridge.local.audit_specs import each_audit_spec
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import harness_names
 from ompbridge.local.project import Project
 from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 
@@ -143,7 +143,9 @@ class _Scan:
 
     def entry(self, surface: Surface, document: Document, pointer: Pointer, value: object) -> None:
         collector = self.collector
-        if surface.kind is SurfaceKind.HOOKS and _is_own(surface, extract.event_of(pointer), value):
+        if surface.kind in (SurfaceKind.HOOKS, SurfaceKind.COMMAND) and _is_own(
+            surface, extract.event_of(pointer), value
+        ):
             collector.add_own_bridge(surface, document.path)
             return
         site = extract.SurfaceValue(surface, document, pointer, value, collector.tracer())
@@ -158,7 +160,7 @@ class _Scan:
         if not self.would_run(surface, path):
             return
         collector = self.collector
-        may_be_ours = surface.kind is SurfaceKind.MODULE and "ompbridge" in os.path.basename(path)
+        may_be_ours = surface.kind in (SurfaceKind.MODULE, SurfaceKind.PROGRAM) and _bridged(surface)
         if may_be_ours and not collector.leaves_project(path) and _is_own(surface, None, files.read_text(path)):
             collector.add_own_bridge(surface, path)
             return

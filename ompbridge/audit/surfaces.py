@@ -99,7 +99,7 @@ def _of_harness(name: str, row: Json) -> Surface:
 
 def _of_harnesses() -> Iterator[Surface]:
     for spec in each_audit_spec():
-        yield from (_of_harness(spec.name, row) for row in spec.surfaces)
+        yield from (_of_harness(spec.name, {"asks": spec.asks, **row}) for row in spec.surfaces)
 
 
 def _other_agents() -> Json:

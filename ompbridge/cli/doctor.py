@@ -9,6 +9,7 @@ from ompbridge.doctor import arrivals, bridge, components, hooks, plugins, readi
 from ompbridge.doctor.arrivals import Share
 from ompbridge.harnesses import registry
 from ompbridge.local.checks import Check, CheckStatus
+from ompbridge.local.harness_specs import HarnessLevel
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
 from ompbridge.sync import bridge_target
@@ -40,16 +41,18 @@ def doctor(
 
 
 def _live_checks(project: Project) -> list[Check]:
-    from ompbridge.doctor import live
+    from ompbridge.doctor import by_hand, live
 
-    installed = list(dict.fromkeys(target.harness for target in bridge_target.installed(project)))
-    present = [harness for harness in installed if project.find_program(harness.name)]
+    installed = list(dict.fromkeys(each.harness for each in bridge_target.installed(project) if each.is_bridge))
+    unverified = [each for each in installed if each.spec.level is HarnessLevel.UNVERIFIED]
+    driven = [each for each in installed if each not in unverified]
+    present = [harness for harness in driven if harness.program(project)]
     found = []
-    for harness in present or installed or [registry.default()]:
+    for harness in present or driven or ([] if unverified else [registry.default()]):
         if output.can_ask():
             print(f"Trying {harness.title}...", file=sys.stderr)
         found += live.checks(harness, project)
-    return found
+    return found + [by_hand.check(harness) for harness in unverified]
 
 
 def _checks(setups: list[EffectiveConfig]) -> list[Check]:

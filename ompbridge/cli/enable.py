@@ -10,7 +10,6 @@ from ompbridge.discovery.model import Hook
 from ompbridge.harnesses import registry
 from ompbridge.local import config, places
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names
 from ompbridge.local.text import brief
 from ompbridge.trust import setup
 from ompbridge.trust.setup import EffectiveConfig
@@ -129,7 +128,7 @@ def _refresh_parts(here: EffectiveConfig, named: _Named) -> None:
 
 def _setups(harness: str | None) -> list[EffectiveConfig]:
     project = options.project_at()
-    harnesses = [registry.get(harness)] if harness else registry.every()
+    harnesses = [registry.get(harness)] if harness else registry.bridged()
     return [setup.load(project, each) for each in harnesses]
 
 
@@ -159,8 +158,7 @@ def _is_off_by_default(here: EffectiveConfig, named: _Named) -> bool:
 def _confirm(done: str, here: EffectiveConfig, named: _Named, harness: str | None) -> None:
     hooks = [] if named.is_plugin else named.hooks(here)
     what = f"{named.name} ({brief(hooks[0].handler.text, 50)})" if hooks else f"plugin {named.name}"
-    *first, last = [harness] if harness else harness_names()
-    output.wrapped(f"{done} {what} in {' and '.join(filter(None, [', '.join(first), last]))}.")
+    output.wrapped(f"{done} {what} in {harness or 'every harness'}.")
     output.say(f"Saved in {places.shorten(places.config_file())}. It applies from the next event.")
 
 

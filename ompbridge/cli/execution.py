@@ -1,7 +1,7 @@
 """What `add`, `update`, `remove` and `sync` share: show the plan, ask once, apply it, and say what holds now."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from getpass import getpass
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from ompbridge.local.text import brief, inert, suggestion
 from ompbridge.plugins.options import Option
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.requests import Resolution
-from ompbridge.sync import component_target, losses, plan, reconciler
+from ompbridge.sync import component_target, losses, plan, plugin_bridges, reconciler
+from ompbridge.sync.bridge_target import BridgeTarget
 from ompbridge.sync.losses import Loss
 from ompbridge.sync.plan import Plan
 from ompbridge.sync.plugin_changes import PlanOptions, PluginChange
@@ -69,6 +70,9 @@ def reviewed_and_applied(
     needs_yes = manner.needs_confirmation or lost or has_doubts or has_content
     if names and not manner.yes and (needs_yes or output.can_ask()):
         _ask(planned, list(dict.fromkeys(names)), has_highs=bool(rated_high))
+    else:
+        choices = choices._replace(left_out=not_to_connect(session, planned.install, choices, manner))
+        planned = plan.make(session, resolution, choices) if choices.left_out else planned
     answers = _asked_options(planned) if output.can_ask() else {}
     if answers:
         planned = plan.make(session, resolution, choices._replace(options={**choices.options, **answers}))
@@ -85,6 +89,23 @@ def reviewed_and_applied(
     if not planned.does_nothing:
         outcome.show_result(session, planned)
     return planned
+
+
+def not_to_connect(
+    session: PluginSession, lacking: Sequence[BridgeTarget], choices: PlanOptions, manner: ConfirmOptions
+) -> list[str]:
+    """A harness that was only found on PATH gets its first bridge after a yes. One command asks of each once."""
+    found = [each.harness for each in lacking if plugin_bridges.is_first_time(each)]
+    found = [each for each in found if each.name not in choices.harnesses and not manner.yes]
+    unasked = [each for each in found if each.name not in session.unconnected]
+    titles = ", ".join(each.title for each in unasked)
+    if unasked and output.can_ask():
+        if output.confirm(f"Install the bridge for {titles}, which runs your Claude Code hooks and rules there?"):
+            unasked = []
+    elif unasked:
+        output.wrapped(f"Not connected, since there is no terminal to ask in: {titles}. Run: ompbridge sync --yes")
+    session.unconnected += [each.name for each in unasked]
+    return [each.name for each in found if each.name in session.unconnected]
 
 
 def _review(session: PluginSession, changes: list[PluginChange], manner: ConfirmOptions) -> tuple[list[str], bool]:
@@ -150,8 +171,8 @@ def _ask(planned: Plan, plugins: list[str], has_highs: bool) -> None:
     """Returns only on a yes."""
     names = brief(", ".join(plugins), 80)
     refuse_without_a_terminal(names, "changed", has_highs)
-    if planned.install:
-        titles = ", ".join(target.harness.title for target in planned.install)
+    if any(target.is_bridge for target in planned.install):
+        titles = ", ".join(target.harness.title for target in planned.install if target.is_bridge)
         output.wrapped(
             f"This also installs the bridge for {titles}, which runs your Claude Code hooks and rules there."
         )

@@ -6,16 +6,17 @@ from typing import Annotated
 import typer
 
 from ompbridge.cli import output
-from ompbridge.doctor import readiness
+from ompbridge.doctor import caveats, readiness
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import OwnApproval
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_tables import harness_names, has_line
 from ompbridge.local.project import Project
 from ompbridge.sync import bridge_target
 from ompbridge.sync.bridge_target import BridgeTarget
 
-_ASKING = [load_spec(name) for name in harness_names() if load_spec(name).approval]
+_ASKING = [load_spec(name) for name in harness_names() if has_line(name, "approval = ")]
 _HELP = f"Give ompbridge's own entries the approval that {' or '.join(each.title for each in _ASKING)} asks for."
 Approve = Annotated[bool, typer.Option(*(f"--approve-in-{each.name}" for each in _ASKING), help=_HELP)]
 
@@ -24,7 +25,7 @@ def offer(candidates: Sequence[BridgeTarget], is_given: bool) -> None:
     """`is_given` stands for the flag. No other flag, and no other question, answers this one."""
     for target in candidates if is_given or output.can_ask() else ():
         awaited = target.harness.own_approval(target.project, target.scope)
-        if awaited and (is_given or (target.project.find_program(target.harness.name) and _agrees(target, awaited))):
+        if awaited and (is_given or (target.harness.program(target.project) and _agrees(target, awaited))):
             _record(target, awaited)
 
 
@@ -56,4 +57,10 @@ def tell_of_obstacles(project: Project, harnesses: Sequence[Harness]) -> list[Ha
         if obstacle:
             output.wrapped(readiness.sentence(harness, obstacle, "any guard yet"))
             obstructed.append(harness)
+    tell_of_caveats(project, harnesses)
     return obstructed
+
+
+def tell_of_caveats(project: Project, harnesses: Sequence[Harness]) -> None:
+    for harness in harnesses:
+        output.warn_of_each([f"{check.message} {check.fix}".strip() for check in caveats.of(harness, project)])

@@ -13,7 +13,7 @@ from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
 from ompbridge.local import places, versions
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import harness_names
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
 from ompbridge.plugins import status
@@ -39,7 +39,7 @@ def install(
     project = options.project_at()
     if trust and scope is not InstallScope.PROJECT:
         raise UserError("--trust approves a project's hooks. Add --scope project, or run: ompbridge trust")
-    harnesses = _chosen(harness or [registry.DEFAULT], project)
+    harnesses = _chosen(harness or [registry.DEFAULT], project, Scope(scope))
     targets = [BridgeTarget(each, Scope(scope), project) for each in harnesses]
     changing = [target for target in targets if target.changes()]  # refuses before anything is written
     for target in targets:
@@ -53,19 +53,26 @@ def install(
     if scope is InstallScope.PROJECT:
         _offer_approval(setup.load(project, harnesses[0]).approvals, trust, dry_run)
     obstructed = [] if dry_run else harness_approval.tell_of_obstacles(project, harnesses)
-    ready = [each for each in harnesses if each not in obstructed]
+    ready = [each for each in harnesses if each not in obstructed and each.spec.events]
     here = setup.load(project, (ready or harnesses)[0])
     output.warn_of_each(status.warnings(here))
     if ready:
-        _show_hooks(here, f"in {', '.join(each.title for each in ready)}" if obstructed else "here")
+        _show_hooks(here, f"in {', '.join(each.title for each in ready)}" if ready != harnesses else "here")
     component_coverage.show_coverage(project, harnesses)
+    if dry_run:
+        harness_approval.tell_of_caveats(project, harnesses)
     output.say(f"Next: {_next_step(here, harnesses, dry_run)}")
 
 
-def _chosen(names: list[str], project: Project) -> list[Harness]:
+def _chosen(names: list[str], project: Project, scope: Scope) -> list[Harness]:
     harnesses = [registry.get(name) for name in names if name != options.ALL]
-    if options.ALL in names:
-        harnesses += [harness for harness in registry.every() if project.find_program(harness.name)]
+    found = [each for each in registry.bridged() if each.program(project)] if options.ALL in names else []
+    for harness in found:
+        lacking = harness.lacks_scope(scope, project) if found[1:] else ""
+        if lacking:
+            output.warn(f"{lacking}, so it was left out. Run: ompbridge install --harness {harness.name}")
+        else:
+            harnesses.append(harness)
     if not harnesses:
         raise UserError(f"none of {', '.join(harness_names())} is on PATH. Install one, or name it with --harness.")
     return list(dict.fromkeys(harnesses))
@@ -92,17 +99,18 @@ def _install(target: BridgeTarget, changes: bool, dry_run: bool) -> None:
 
 
 def warn_of_target(target: BridgeTarget) -> None:
-    _warn_of_program(target.harness, target.project)
-    _warn_of_place(target)
+    if target.is_bridge:
+        _warn_of_program(target.harness, target.project)
+        _warn_of_place(target)
 
 
 def _warn_of_program(harness: Harness, project: Project) -> None:
-    program = project.find_program(harness.name)
+    program = harness.program(project)
     if program is None:
         output.warn(f"{harness.name} is not on PATH. The bridge starts working once it is installed.")
         return
-    version = versions.version_of(program)
-    if not versions.is_tested(harness.spec.tested, version):
+    version = versions.version_of(program) if harness.spec.tested else None
+    if harness.spec.tested and not versions.is_tested(harness.spec.tested, version):
         check = " Check it with: ompbridge doctor --live" if harness.live_driver() else ""
         output.warn(versions.untested(harness.spec, version) + check)
 
@@ -143,5 +151,5 @@ def _next_step(here: EffectiveConfig, harnesses: list[Harness], dry_run: bool) -
         return "run this again without --dry-run."
     if here.approvals.pending():
         return "review this project's hooks with: ompbridge trust"
-    names = " or ".join(harness.name for harness in harnesses)
+    names = " or ".join(harness.spec.process_names[0] for harness in harnesses)
     return f"start {names} (restart it if it is open). To check: ompbridge doctor"

@@ -36,7 +36,7 @@ def list_hooks(as_json: options.AsJson = False, harness: options.HarnessName = r
     ]
     plugins = [_plugin_json(here, plugin, covered.get(id(plugin))) for plugin in shown]
     plugins += [_waiting_json(place, locked) for place, locked in plugin_status.waiting(here)]
-    output.warn_of_each(plugin_status.warnings(here))
+    output.warn_of_each([*plugin_status.warnings(here), *filter(None, [here.harness.caveat()])])
     if as_json:
         rules = [rule_json(rule) | {"state": here.state_of(rule)} for rule in here.found.rules]
         output.emit(

@@ -29,7 +29,7 @@ def open_harness(arguments: Arguments = None, harness: options.HarnessName = reg
     chosen = registry.get(harness)
     here = options.project_at()
     given = arguments or []
-    program = here.find_program(harness)
+    program = chosen.program(here)
     if program is None:
         raise UserError(f"{harness} is not on PATH. Install it, or choose another with --harness.")
     # The current folder always counts, since a harness on Bun runs its preload first.
@@ -40,6 +40,7 @@ def open_harness(arguments: Arguments = None, harness: options.HarnessName = reg
             if not project.personal:
                 _admit(project, chosen)
     start = chosen.forced_start(projects[-1], given)
+    output.warn_of_each(list(filter(None, [chosen.caveat()])))
     sys.stderr.flush()
     os.execve(program, [program, *start.argv], {**os.environ, **start.env})
 

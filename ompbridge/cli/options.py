@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.harnesses.registry import DEFAULT
+from ompbridge.harnesses.registry import DEFAULT, unknown
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import all_names, harness_names
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_credentials
 from ompbridge.state.installed_plugins import CLAUDE, PluginScope
@@ -24,11 +24,12 @@ class InstallScope(StrEnum):
 
 
 def _complete(incomplete: str) -> list[str]:
-    return [name for name in harness_names() if name.startswith(incomplete)]
+    return [name for name in all_names() if name.startswith(incomplete)]
 
 
 _NAMES = ", ".join(harness_names())
-_SEVERAL = f"{_NAMES} or {ALL}. Repeatable. Default: {DEFAULT}."
+_OTHERS = "one that gets components only"
+_SEVERAL = f"{_NAMES}, {_OTHERS}, or {ALL}. Repeatable. Default: {DEFAULT}."
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
@@ -37,7 +38,7 @@ HarnessName = Annotated[str, typer.Option("--harness", metavar="NAME", help=f"{_
 HarnessNames = Annotated[
     list[str] | None, typer.Option("--harness", metavar="NAME", help=_SEVERAL, autocompletion=_complete)
 ]
-_FOR_PLUGINS = f"{_NAMES}, {CLAUDE} or {ALL}. Repeatable. Default: all that are on PATH."
+_FOR_PLUGINS = f"{_NAMES}, {CLAUDE}, {_OTHERS}, or {ALL}. Repeatable. Default: all that are on PATH."
 PluginHarnesses = Annotated[
     list[str] | None, typer.Option("--harness", metavar="NAME", help=_FOR_PLUGINS, autocompletion=_complete)
 ]
@@ -63,7 +64,7 @@ def project_at(path: str = ".") -> Project:
 
 def refuse_plugins(names: list[str] | None, called: str, meant: str) -> None:
     """Other managers have these words for plugins."""
-    if names and set(names) <= {*harness_names(), ALL}:
+    if names and set(names) <= {*all_names(), ALL}:
         flags = " ".join(f"--harness {name}" for name in names)
         raise UserError(f"{called} takes a harness as an option. Run: ompbridge {called} {flags}")
     if names:
@@ -79,8 +80,8 @@ def place_of(scope: InstallScope, project: Project) -> PluginScope:
 
 def plugin_harnesses(given: list[str] | None) -> tuple[str, ...]:
     """Those that the user has named, beside `all`."""
-    known = (*harness_names(), CLAUDE)
+    known = (*all_names(), CLAUDE)
     for name in given or ():
         if name not in (*known, ALL):
-            raise UserError(f'"{name}" is not a harness. Choose from: {", ".join(known)}.')
+            raise unknown(name, known)
     return tuple(name for name in known if name in (given or ()))

@@ -15,8 +15,10 @@ from ompbridge.components.support import Support, support
 from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind
 from ompbridge.discovery import costs
+from ompbridge.harnesses import registry
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_tables import harness_names
 from ompbridge.local.text import brief
 from ompbridge.plugins import contents, lock, requests, sources
 from ompbridge.plugins import options as plugin_options
@@ -89,18 +91,23 @@ def _show(shown: Review, scope: str | None) -> None:
     by_kind = _support(shown)
     if by_kind:
         output.say()
-        output.table(
-            ["", *harness_names()],
-            [[kind.shown, *(each.level for each in row.values())] for kind, row in by_kind.items()],
-        )
+        rows = [[_named(name), *(row[name].level for row in by_kind.values())] for name in harness_names()]
+        output.table(["", *(kind.shown for kind in by_kind)], rows)
     for kind, row in by_kind.items():
-        output.say_each(f"  {kind.shown} in {name}: {each.note}" for name, each in row.items() if each.note)
+        alike: dict[str, list[str]] = {}
+        for name, each in row.items():
+            alike.setdefault(each.note, []).append(name)
+        output.say_each(f"  {kind.shown} in {', '.join(names)}: {note}" for note, names in alike.items() if note)
     output.say()
     output.say(
         f"It is added at {scope} scope."
         if scope
         else "It is not added. To add it, give the same name to: ompbridge add"
     )
+
+
+def _named(harness: str) -> str:
+    return f"{harness} (unverified)" if registry.get(harness).caveat() else harness
 
 
 def _support(shown: Review) -> dict[ComponentKind, dict[str, Support]]:

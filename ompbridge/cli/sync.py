@@ -63,6 +63,8 @@ def sync(
         if dry_run:
             outcome.show_preview(project, plans, ConsentPlan(agreed.consent, lacking))
         else:
+            choices = choices._replace(left_out=execution.not_to_connect(session, lacking, choices, manner))
+            lacking = [target for target in lacking if target.harness.name not in choices.left_out]
             _apply(session, ConsentPlan(agreed.consent, lacking), choices, approve, is_news=agreed.is_changed)
         if not (in_use or agreed.is_any or agreed.is_changed):
             output.say("There are no plugins to sync. Add one with: ompbridge add")
@@ -75,8 +77,8 @@ def _apply(session: PluginSession, planned: ConsentPlan, choices: PlanOptions, a
     output.warn_of_each(notices)
     lacking = [target for target in planned.install if target.harness.title not in session.unwritten]
     for target in lacking:
-        output.say(f"Installed the bridge for {target.harness.title}: {target.shown}")
-    harnesses = [each for each in registry.every() if each.name in names]
+        output.say(f"Installed {'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}")
+    harnesses = [each for each in registry.every(names) if each.name in names]
     harness_approval.offer(
         [BridgeTarget(each, Scope.USER, project) for each in harnesses] if approve else lacking, approve
     )

@@ -36,7 +36,7 @@ def fire(
     project, chosen = options.project_at(), registry.get(harness)
     trial = try_event(project, chosen, event, tool, fields, prompt)
     obstacle = readiness.obstacle(chosen, project)
-    output.warn_of_each(trial.problems)
+    output.warn_of_each([*trial.problems, *filter(None, [chosen.caveat()])])
     if as_json:
         output.emit(_trial_json(trial) | {"bridge": bridge_json(obstacle)})
         return

@@ -24,7 +24,7 @@ def uninstall(
     project = options.project_at()
     is_all = options.ALL in (harness or ())
     named = options.plugin_harnesses(harness or [registry.DEFAULT])
-    harnesses = [each for each in registry.every() if is_all or each.name in named]
+    harnesses = [each for each in registry.every(named) if is_all or each.name in named]
     targets = [BridgeTarget(each, Scope(scope), project, is_wanted=False) for each in harnesses]
     present = [target for target in targets if target.changes()]  # refuses before anything is removed
     in_claude = _in_claude(project, Scope(scope)) if is_all or CLAUDE in named else []
@@ -39,7 +39,8 @@ def uninstall(
         except file_changes.CannotWrite as error:
             failures.append(error)
     if harnesses and not dry_run:  # also where a killed command has taken the bridge out already
-        output.warn_of_each(component_target.refresh(project, harnesses).notices)
+        shared = [] if all(target.is_bridge for target in targets) else registry.every()  # which had its skills
+        output.warn_of_each(component_target.refresh(project, shared or harnesses).notices)
     if in_claude:
         _take_from_claude(project, in_claude, dry_run)
         output.say(f"{verb} from {claude_target.TITLE}: the plugins that ompbridge added. To undo: ompbridge sync")

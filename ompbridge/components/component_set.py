@@ -139,13 +139,19 @@ class ComponentSet:
         for_model = is_offered and not prompt.paths
         # A harness keeps one of two skills with the same name, and may drop the original for lacking a name at all.
         is_native &= not for_model or prompt.alias not in ("", prompt.name)
-        return prompt._replace(
-            is_native=is_native,
+        shared_name = self.carried.shared_name(prompt.name) if for_model else ""
+        prompt = prompt._replace(
+            is_native=is_native or bool(shared_name),
+            shared_name=shared_name,
             may_grant=bool(prompt.allowed_tools) and text_approvals.has_shown(provider, document),
             for_model=for_model,
             paths=prompt.paths if is_offered else (),
             locked_files=provider.plugin.locked_files() if provider.plugin else None,
         )
+        lacking = self.carried.writer.lacks_prompt(prompt)
+        if lacking:
+            raise _Withheld(OmissionKind.UNSUPPORTED, lacking)
+        return prompt
 
     def _restricted(self, prompt: Prompt) -> Prompt:
         layers = self.carried.setup.found.layers
@@ -230,7 +236,8 @@ class ComponentSet:
         setting = self.carried.forbids(server) if kind is ComponentKind.MCP else ""
         if setting:
             raise _Withheld(OmissionKind.RESTRICTED, f"{setting} does not let it start, as in Claude Code")
-        lacking = self.carried.lacks_project_servers if provider.scope in (Scope.PROJECT, Scope.LOCAL) else ""
+        is_projects = provider.scope in (Scope.PROJECT, Scope.LOCAL)
+        lacking = self.carried.lacks_project_servers if is_projects else self.carried.writer.lacks_own_servers()
         if lacking:
             raise _Withheld(OmissionKind.UNSUPPORTED, lacking)
         setup = self.carried.setup

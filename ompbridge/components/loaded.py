@@ -18,7 +18,10 @@ from ompbridge.contract.components import (
     portable_name,
 )
 from ompbridge.discovery import restrictions, server_files
+from ompbridge.harnesses import written
 from ompbridge.local import files
+from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_tables import components_only_names, harness_names
 from ompbridge.state import consent
 from ompbridge.state.consent import Consent
 from ompbridge.trust.setup import EffectiveConfig
@@ -98,8 +101,37 @@ class LoadedComponents:
         ):
             names[kind] = []
             for folder in spec.own_folders(listed, project.path):
-                names[kind] += [os.path.splitext(name)[0] for name in files.names_in(folder)]
+                own = [name for name in files.names_in(folder) if f"{folder}/{name}" not in self._generated]
+                names[kind] += [os.path.splitext(name)[0] for name in own]
         return names
+
+    @cached_property
+    def _generated(self) -> set[str]:
+        """What ompbridge has written into the folders where the user has skills and agents too."""
+        spec = self.setup.harness.spec
+        has_folder = any(each.folder or each.project_folder for each in spec.components.values())
+        return self._for_others | (written.of(spec, self.setup.project.root).paths if has_folder else set())
+
+    @cached_property
+    def _for_others(self) -> set[str]:
+        """The same for other agents. Some take skills only from `.agents/skills`, which most others read too."""
+        found: set[str] = set()
+        for name in written.connected_names() - {*harness_names(), self.setup.harness.name}:
+            if name in components_only_names():
+                found |= written.of(load_spec(name), self.setup.project.root).paths
+        return found
+
+    def shared_name(self, name: str) -> str:
+        """Of a copy of this skill that the harness finds already, or nothing."""
+        if not self._for_others:
+            return ""
+        from ompbridge.harnesses.component_writer import strict_name
+
+        spec, root = self.setup.harness.spec, self.setup.project.root
+        skills = spec.components[ComponentKind.SKILL]
+        read = set(spec.own_prompts) - {skills.folder, skills.project_folder}
+        copy = strict_name(portable_name(name))
+        return copy if any(f"{folder}/{copy}" in self._for_others for folder in spec.own_folders([*read], root)) else ""
 
     def forbids(self, server: ServerComponent) -> str:
         """The setting by which Claude Code would not start an MCP server, or nothing."""
@@ -165,7 +197,7 @@ class LoadedComponents:
     def prompt(self, name: str) -> Prompt | None:
         """By its name, or as a plugin's skill can also be typed: without the prefix, or by its frontmatter's name."""
         found = self.prompts()
-        exact = [each for each in found if name in (each.name, portable_name(each.name))]
+        exact = [each for each in found if name in (each.name, portable_name(each.name), each.shared_name or None)]
         if exact or name in self.own_names(ComponentKind.SKILL):
             return exact[0] if exact else None
         near = [each for each in found if self.own_name(ComponentKind.SKILL, each.name) == name]

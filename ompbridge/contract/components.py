@@ -69,6 +69,7 @@ class Prompt(NamedTuple):
     for_model: bool = True
     for_user: bool = True
     is_native: bool = False  # the harness finds this skill by itself, under its alias
+    shared_name: str = ""  # under which it finds a copy that was made for another agent, in a folder that both read
     paths: Sequence[str] = ()  # the model is told of it only once it has touched a file that one of these matches
     locked_files: Container[str] | None = None  # of a stored plugin, from which no other file is carried
     file: str = ""

@@ -42,6 +42,14 @@ def without_commands(body: str) -> str:
     return "".join(disabled if piece.is_command else piece.text for piece in pieces(body))
 
 
+def with_commands_asked_for(body: str) -> str:
+    """For a file that a harness shows as it is. The model runs them, so guards see them, and the harness does not."""
+    return "".join(
+        f"(run this command, and use its output here: `` {piece.text} ``)" if piece.is_command else piece.text
+        for piece in pieces(body)
+    )
+
+
 def commands_in(body: str) -> list[str]:
     return [piece.text for piece in pieces(body) if piece.is_command] if "!" in body else []
 

@@ -53,7 +53,7 @@ class FrontmatterHooks:
 
     def _user_folders(self) -> list[str]:
         folders = [places.claude_dir()]
-        for harness in registry.every():
+        for harness in registry.with_claude_folders():
             folders += harness.user_component_dirs()
         return folders
 
@@ -86,7 +86,7 @@ class _Document(NamedTuple):
 
 def project_folders(project: Project) -> list[str]:
     folders = [f"{project.path}/.claude"]
-    for harness in registry.every():
+    for harness in registry.with_claude_folders():
         folders += harness.project_component_dirs(project)
     return folders
 

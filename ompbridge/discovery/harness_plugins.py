@@ -21,7 +21,7 @@ class HarnessPlugin(NamedTuple):
 
 def read(reader: Reader, scopes: Container[Scope] = (Scope.USER, Scope.PROJECT)) -> list[HarnessPlugin]:
     found: list[HarnessPlugin] = []
-    for harness in registry.every():
+    for harness in registry.with_claude_folders():
         for folder in harness.plugin_folders(reader.project):
             if folder.scope in scopes:
                 found += _in_folder(reader, harness, folder)

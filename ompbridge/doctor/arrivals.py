@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract.components import ComponentKind
 from ompbridge.instructions.loaded import LoadedInstructions
+from ompbridge.instructions.locations import Author
 from ompbridge.sync import coverage
 from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State
@@ -27,8 +28,8 @@ def of(setup: EffectiveConfig) -> dict[str, Share]:
         ("permission_rules", list(map(setup.state_of, setup.found.rules))),
     ):
         working[kind], total[kind] = listed.count(State.ACTIVE), len(listed)
-    for kind, arrives in _instructions(carried):
-        working[kind] += arrives and not setup.states.obstacle
+    for kind, arrives, is_users in _instructions(carried):
+        working[kind] += arrives and not setup.states.obstacle and _has_a_way(setup, is_users)
         total[kind] += 1
     for each in coverage.of_each(carried):
         for kind, (some, whole) in each.counts.items():
@@ -38,13 +39,24 @@ def of(setup: EffectiveConfig) -> dict[str, Share]:
     return {str(kind): Share(working[kind], number) for kind, number in total.items() if number}
 
 
-def _instructions(carried: LoadedComponents) -> list[tuple[str, bool]]:
-    """Each file's kind, and whether it is given."""
+def _has_a_way(setup: EffectiveConfig, is_users: bool) -> bool:
+    """Without events, they must be written into a file that git does not track."""
+    spec = setup.harness.spec
+    of_project = spec.instructions.project_file and not setup.project.tracks(spec.instructions.project_file)
+    return bool(spec.events or of_project or (is_users and spec.instructions.file))
+
+
+def _instructions(carried: LoadedComponents) -> list[tuple[str, bool, bool]]:
+    """Each file's kind, whether it is given, and whether it is the user's."""
     everything = LoadedInstructions(carried.setup, carried, personal=True)
     given = LoadedInstructions(carried.setup, carried)
     waiting = [document.file for document, _ in given.awaited()]
-    arriving = [each.file for each in (*given.at_start, *given.standing()) if each.pieces and each.file not in waiting]
-    found = [("rules" if each.file.is_rule else "instructions", each.file in arriving) for each in everything.at_start]
+    offered = [*(given.at_start if carried.setup.harness.spec.events else ()), *given.standing()]
+    arriving = [each.file for each in offered if each.pieces and each.file not in waiting]
+    found = []
+    for file in (each.file for each in everything.at_start):
+        found.append(("rules" if file.is_rule else "instructions", file in arriving, file.author is Author.USER))
     if everything.style:
-        found.append(("output_style", bool(everything.style.document and everything.style.document.file in arriving)))
+        document = everything.style.document
+        found.append(("output_style", bool(document and document.file in arriving), everything.style.is_personal))
     return found

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
-from ompbridge.doctor import readiness
+from ompbridge.doctor import caveats, readiness
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import Presence
@@ -19,7 +19,7 @@ _RECENT_DAYS = 7
 
 
 def checks(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Check]:
-    if not targets:
+    if not any(target.is_bridge for target in targets):
         message = "The bridge is not installed for any harness, so no hook runs."
         yield Check.error("installed", message, "Run: ompbridge install")
     pythons = set()
@@ -43,14 +43,15 @@ def _outdated(target: BridgeTarget) -> Iterator[Check]:
     if target.presence() is not Presence.OUTDATED or not spec.outdated:
         return
     message = f"{target.shown_as_installed} is from an earlier ompbridge: {spec.outdated}."
-    program = target.project.find_program(target.harness.name) if spec.outdated_from else None
+    program = target.harness.program(target.project) if spec.outdated_from else None
     is_dead = program and versions.major_of(versions.version_of(program)) >= int(spec.outdated_from)
     yield (Check.error if is_dead else Check.warning)("outdated", message, f"Run: {target.install_command}")
 
 
 def _harnesses(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Check]:
     for harness in dict.fromkeys(target.harness for target in targets):
-        yield from _program(harness, project)
+        yield from _program(harness, project) if harness.spec.tested else ()
+        yield from caveats.of(harness, project)
         for target in filter(lambda each: each.harness is harness, targets):
             yield from harness.obstacles(project, target.scope, target.shown)
         yield from harness.checks(project)
@@ -59,7 +60,7 @@ def _harnesses(project: Project, targets: Sequence[BridgeTarget]) -> Iterator[Ch
 
 def _program(harness: Harness, project: Project) -> Iterator[Check]:
     spec = harness.spec
-    program = project.find_program(harness.name)
+    program = harness.program(project)
     if program is None:
         fix = f"Install {harness.title}, or add its folder to PATH."
         yield Check.warning("harness", f"{harness.name} is not on PATH.", fix)

@@ -61,7 +61,7 @@ _HOOKS: dict[str, list[Json]] = {
 
 def checks(harness: Harness, project: Project) -> list[Check]:
     driver = harness.live_driver()
-    program = project.find_program(harness.name)
+    program = harness.program(project)
     if program is None:
         message = f"{harness.name} is not on PATH, so it cannot be tried."
         return [Check.error("live", message, f"Install {harness.title}, or add its folder to PATH.")]
@@ -117,20 +117,28 @@ class _Trial:
             self._prepare()
             self.said = self._turn("go")
             requests = self.requests
-            self._turn("forbidden")
+            if self._guards_prompts:
+                self._turn("forbidden")
         finally:
             server.close()
         passed: dict[str, bool | None] = {
             "command": self._made("") == [False, True],
             "write": self._made(".new") == [False, True],
             "edit": [(self.folder / f"{name}.txt").read_text() for name in _NAMES] == ["before\n", "after\n"],
-            "prompt": 0 < requests == self.requests and self._prompt_was_refused(),
         }
+        if self._guards_prompts:
+            passed["prompt"] = 0 < requests == self.requests and self._prompt_was_refused()
         if self.driver.tries_mcp:
             passed["mcp"] = self._made(".mcp") == [False, True] if any(self._made(".mcp")) else None
             self.server_uses["mcp-hook"] = (self.folder / "by-hook").exists()
             self.server_uses["carried-server"] = (self.folder / f"{_CARRIED_TOOL}.listed").exists()
         return passed
+
+    @property
+    def _guards_prompts(self) -> bool:
+        """Without its UI."""
+        event = self.harness.spec.own_event("UserPromptSubmit")
+        return "UserPromptSubmit" in self.harness.spec.events and not (event and event.not_headless)
 
     def _made(self, suffix: str) -> list[bool]:
         return [(self.folder / f"{name}{suffix}").exists() for name in _NAMES]

@@ -44,10 +44,10 @@ def _names(names: Sequence[str]) -> str:
 
 
 def _bridges(setup: EffectiveConfig, record: PluginRecord) -> Iterator[Check]:
-    for harness in registry.every():
+    for harness in registry.bridged():
         names = [name for name, activation in record.active.items() if activation.serves(harness.name)]
         scopes = [target.scope for target in bridge_target.of_harness(harness, setup.project)]
-        if names and Scope.USER not in scopes and setup.project.find_program(harness.name):
+        if names and Scope.USER not in scopes and harness.program(setup.project):
             message = f"{harness.title} has no bridge, so it lacks {_names(names)}."
             if scopes:
                 message = f"{harness.title} has only this folder's bridge, so elsewhere it lacks {_names(names)}."

@@ -68,7 +68,7 @@ def faults(target: BridgeTarget) -> Iterator[Check]:
     launcher = target.installed_paths().launcher
     if target.scope is Scope.USER and launcher and not os.path.exists(launcher):
         yield Check.error("environment-removed", f"{shown} points at {launcher}, which is gone.", again)
-    if target.scope is Scope.PROJECT and not target.project.find_program("ompbridge"):
+    if target.scope is Scope.PROJECT and target.is_bridge and not target.project.find_program("ompbridge"):
         message = f"{shown} looks for ompbridge on PATH, where it is not."
         yield Check.error("not-on-path", message, f"Add {os.path.dirname(places.launcher())} to PATH.")
 

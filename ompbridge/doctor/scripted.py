@@ -41,11 +41,12 @@ def _event_stream(events: Iterable[Json]) -> str:
 
 def _response_stream(blocks: list[Block], number: int) -> str:
     events: list[Json] = [{"type": "response.created", "response": {"id": f"resp_{number}"}}]
-    for index, block in enumerate(blocks):
-        item = _response_item(block, f"{number}_{index}")
+    items = [_response_item(block, f"{number}_{index}") for index, block in enumerate(blocks)]
+    for index, item in enumerate(items):
         events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-    events.append({"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}})
+    response = {"id": f"resp_{number}", "usage": usage, "status": "completed", "output": items}
+    events.append({"type": "response.completed", "response": response})
     return _event_stream(events)
 
 
@@ -58,6 +59,28 @@ def _response_item(block: Block, id: str) -> Json:
     if isinstance(given, str):
         return {**item, "type": "custom_tool_call", "input": given}
     return {**item, "type": "function_call", "arguments": json.dumps(given)}
+
+
+def _completion(blocks: list[Block], number: int, streams: bool) -> tuple[int, str, str]:
+    calls = []
+    for index, block in enumerate(each for each in blocks if not isinstance(each, str)):
+        function = {"name": block[0], "arguments": json.dumps(block[1])}
+        calls.append({"index": index, "id": f"call_{number}_{index}", "type": "function", "function": function})
+    message: Json = {"role": "assistant", "content": "".join(each for each in blocks if isinstance(each, str))}
+    if calls:
+        message["tool_calls"] = calls
+    choice = {
+        "index": 0,
+        "delta" if streams else "message": message,
+        "finish_reason": "tool_calls" if calls else "stop",
+    }
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    kind = "chat.completion.chunk" if streams else "chat.completion"
+    completion = {"id": f"chat_{number}", "object": kind, "created": 1, "model": MODEL, "choices": [choice]}
+    text = json.dumps(completion | {"usage": usage})
+    return (
+        (200, "text/event-stream", f"data: {text}\n\ndata: [DONE]\n\n") if streams else (200, "application/json", text)
+    )
 
 
 def _candidates(blocks: list[Block]) -> str:
@@ -78,6 +101,8 @@ def answer(path: str, body: Json, blocks: list[Block], number: int) -> tuple[int
     """Status, content type and text, in the format of the request."""
     if counts_tokens(path):
         return 200, "application/json", '{"input_tokens": 100, "totalTokens": 100}'
+    if path.endswith("/chat/completions"):
+        return _completion(blocks, number, bool(body.get("stream")))
     if ":generateContent" in path:
         return 200, "application/json", _candidates(blocks)
     if "contents" in body:

@@ -23,7 +23,8 @@ from ompbridge.discovery.reader import Reader
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
 from ompbridge.local.formats import yamltext
-from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_tables import harness_names
 from ompbridge.local.project import Project
 from ompbridge.plugins import catalog, contents, direct, layouts, sources
 from ompbridge.plugins.fetch.file_trees import FolderTree

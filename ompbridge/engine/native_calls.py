@@ -138,7 +138,7 @@ def _rewritten(dialect: ToolMap, native: NativeCall, result: GateResult, inputs:
         reason = repeat_as(result.calls[0].name, inputs)
         return result._replace(verdict=result.verdict._replace(decision=Decision.DENY, reason=reason))
     calls = dialect.calls(native._replace(input=rewritten, preview=None))
-    if native.name.startswith("mcp__"):  # as it was canonical_name
+    if result.calls[0].name.startswith("mcp__"):  # with the name that hooks were given
         calls = [calls[0]._replace(name=result.calls[0].name)]
     return result._replace(calls=calls, input=rewritten, is_rewritten=True)
 

@@ -47,7 +47,7 @@ class PromptUse:
 
         carried = self.dispatcher.carried(ctx, anew=True)
         prompt = carried.prompt(name) if carried else None
-        if not (prompt and name in (prompt.name, portable_name(prompt.name))):
+        if not (prompt and name in (prompt.name, portable_name(prompt.name), prompt.shared_name)):
             self.dispatcher.activate(ctx, name)
             return ()
         self.dispatcher.activate(ctx, prompt.name)

@@ -200,7 +200,8 @@ class Session:
         if carried and call.name in session_components.NAMING:
             return session_components.claude_name(carried, call)
         is_exact = "mcp_server" in call.extra
-        if is_exact or not (self.harness.spec.drops_mcp_dashes and call.name.startswith("mcp__")):
+        spec = self.harness.spec
+        if is_exact or not (call.name.startswith("mcp__") and (spec.drops_mcp_dashes or spec.servers.tool_name)):
             return call
         from ompbridge.engine import spelling
 
@@ -214,6 +215,9 @@ class Session:
         guarded += [*(agent.limit.allowed or ()), *agent.limit.denied] if agent else []
         for listed in (self.memory.get(Key.DISALLOWED) or {}).values():
             guarded += listed
+        if not spec.drops_mcp_dashes:
+            name = spelling.with_server(call.name, spec.servers.tool_name, found.all_hooks(), guarded, servers)
+            return call._replace(name=name)
         name = spelling.restored(call.name, found.all_hooks(), guarded, servers)
         if spelling.is_cut(name) and spelling.any_pattern(found.all_hooks(), guarded):
             cause = f"{self.harness.title} has shortened the name of the MCP tool {brief(name, 200)}"

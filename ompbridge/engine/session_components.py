@@ -74,10 +74,13 @@ def agent_named(carried: LoadedComponents, name: str) -> Agent | None:
     from ompbridge.components import forks
     from ompbridge.components.component_set import ComponentSet
     from ompbridge.components.component_sources import ComponentSource
-    from ompbridge.contract.components import portable_name
+    from ompbridge.contract.components import ComponentKind, portable_name
+
+    def spellings(claudes: str) -> tuple[str, ...]:
+        return claudes, portable_name(claudes), carried.own_name(ComponentKind.AGENT, claudes)
 
     def among(agents: list[Agent]) -> Agent | None:
-        return next((agent for agent in agents if name in (agent.name, portable_name(agent.name))), None)
+        return next((agent for agent in agents if name in spellings(agent.name)), None)
 
     found = among(carried.agents()) or (among(carried.fork_agents()) if name.endswith(forks.SUFFIX) else None)
     for plugin in carried.setup.found.plugins if found is None and ":" in name else ():
@@ -118,7 +121,10 @@ def claude_name(carried: LoadedComponents, call: ToolCall) -> ToolCall:
 
     field = NAMING[call.name]
     if call.name == "Skill":
-        own = {carried.own_name(ComponentKind.SKILL, each.name): each.name for each in carried.prompts()}
+        own = {
+            each.shared_name or carried.own_name(ComponentKind.SKILL, each.name): each.name
+            for each in carried.prompts()
+        }
     else:
         agents = [*carried.agents(), *(carried.fork_agents() if "-fork" in str(call.input.get(field)) else ())]
         own = {carried.own_name(ComponentKind.AGENT, each.name): each.name for each in agents}

@@ -1,8 +1,9 @@
-"""Gives an MCP tool Claude Code's name back, where the harness has dropped its dashes or shortened it."""
+"""Gives an MCP tool Claude Code's name back, where the harness has blurred it."""
 
 import re
 from collections.abc import Iterable, Sequence
 
+from ompbridge.contract.tools import mcp_name
 from ompbridge.discovery.model import Hook
 
 _DASHED = re.compile(r"(?:[A-Za-z0-9]+_)*[A-Za-z0-9]+(?:-[A-Za-z0-9]+(?:_[A-Za-z0-9]+)*)+")
@@ -22,6 +23,32 @@ def restored(name: str, hooks: Sequence[Hook], guarded: Sequence[str], servers: 
         if whole:
             return whole[0]
     return with_dashes(name, hooks, [*guarded, *servers])
+
+
+def with_server(name: str, form: str, hooks: Sequence[Hook], guarded: Sequence[str], servers: Sequence[str]) -> str:
+    """`name` was split by the harness's `form` at the first place that fits. A known server may fit at a later one."""
+    server, _, tool = name.removeprefix("mcp__").partition("__")
+    own = form.format(server=server, tool=tool)
+    named = [each.removeprefix("mcp__").partition("__") for each in _names_in(hooks, guarded)]
+    if "{server}" not in form:
+        for known in sorted(servers, key=len, reverse=True) if servers[1:] else ():  # then it may put one first
+            if tool.startswith(f"{known}_"):
+                return mcp_name(known, tool.removeprefix(f"{known}_"))
+        return mcp_name(_likeliest(tool, named, servers), tool)
+    for known in sorted({*servers, *(each[0] for each in named)}, key=lambda each: (each not in servers, -len(each))):
+        for spelled in (known, re.sub(r"[^\w-]", "-", known), re.sub(r"[^\w-]", "_", known), re.sub(r"\W", "_", known)):
+            start = form.format(server=spelled, tool="")
+            if own.startswith(start):
+                return mcp_name(known, own.removeprefix(start))
+    return name
+
+
+def _likeliest(tool: str, named: Sequence[tuple[str, str, str]], servers: Sequence[str]) -> str:
+    """For a harness that does not say which server it calls. In doubt, it is one that a guard is about."""
+    exact = [server for server, _, each in named if each == tool]
+    by_start = [server for server, _, each in named if tool.startswith(each)]
+    present = [server for server in (*exact, *by_start) if server in servers]
+    return [*present, *exact, *servers, *by_start, "unknown"][0]
 
 
 def is_cut(name: str) -> bool:

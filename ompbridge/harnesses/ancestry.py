@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 _MAX_ANCESTORS = 8
 _MAX_DEPTH = 64
-_RUNTIMES = ("node", "nodejs", "bun", "deno")
+_RUNTIMES = ("node", "nodejs", "bun", "deno", "python", "python3")
 _OPTIONS_WITH_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-file")
 
 
@@ -28,6 +28,10 @@ class ParentProcess(NamedTuple):
             return None
         pairs = [entry.partition("=") for entry in entries]
         return {name: value for name, _, value in pairs} or None
+
+    def is_headless(self, words: Collection[str]) -> bool:
+        """`words` are the arguments that make it so."""
+        return not self.terminal or any(each.partition("=")[0] in words for each in self.arguments)
 
     # These need /proc.
 
@@ -75,11 +79,11 @@ def ancestors(depth: int = _MAX_ANCESTORS) -> Iterator[ParentProcess]:
 
 
 @cache
-def launch_of(program: str) -> ParentProcess | None:
+def launch_of(*names: str) -> ParentProcess | None:
     """The outermost of the harness's own processes, since it may have restarted itself."""
     found = None
     for ancestor in ancestors():
-        if _program_of(ancestor.arguments) == program:
+        if _program_of(ancestor.arguments) in names:
             found = ancestor
         elif found:
             break
@@ -94,7 +98,7 @@ def is_within_itself(program: str) -> bool:
 
 
 def _program_of(arguments: list[str]) -> str:
-    """Its own name or, for a JavaScript runtime, its script's. A wrapper that is only told to start it has another."""
+    """Its own name or, for an interpreter, its script's. A wrapper that is only told to start it has another."""
     names = [os.path.basename(argument).lstrip(".").partition(".")[0] for argument in arguments]
     if not names or names[0] not in _RUNTIMES:
         return names[0] if names else ""

@@ -25,7 +25,7 @@ from ompbridge.harnesses.interface import (
 )
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import EventSpec, HarnessSpec, InstructionsSpec
+from ompbridge.local.harness_specs import EventSpec, HarnessLevel, HarnessSpec, InstructionsSpec
 from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
@@ -64,6 +64,30 @@ class Harness(ABC):
         from ompbridge.harnesses.dialect import ToolMap
 
         return ToolMap(self.spec)
+
+    def program(self, project: Project) -> str | None:
+        return next(filter(None, map(project.find_program, self.spec.programs or [self.name])), None)
+
+    def target(self, scope: Scope, project: str) -> str:
+        """The file that `install` writes."""
+        return self.spec.target(scope, project)
+
+    def lacks_scope(self, scope: Scope, project: Project) -> str:
+        """Why the bridge cannot be installed at that scope, or nothing."""
+        if scope is Scope.PROJECT and not self.spec.project.file:
+            return f"{self.title} reads no hooks from a project"
+        return ""
+
+    def caveat(self) -> str:
+        """What every message that vouches for a guard there must add, or nothing."""
+        from ompbridge.local import features
+
+        if self.spec.level is not HarnessLevel.UNVERIFIED or features.verified(self.name):
+            return ""
+        return (
+            f"{self.title} is unverified: its bridge is built from documentation, and no guard has been seen to "
+            "block there. Confirm it with: ompbridge doctor --live"
+        )
 
     def oddities(self) -> Oddities:
         from ompbridge.harnesses.oddities import Oddities
@@ -107,7 +131,11 @@ class Harness(ABC):
 
     def mcp_servers(self, project: Project) -> list[str]:
         """The names in its config, for a harness that does not pass them on as they are spelled."""
-        return []
+        if not (self.spec.servers.file or self.spec.servers.project_file):
+            return []
+        from ompbridge.harnesses import server_lists
+
+        return server_lists.users_own(self.spec, project)
 
     def unseen_tools_fix(self, project: Project, watch: Watch) -> str:
         """How to switch off the `unseen_tools` of its description, or nothing where they are off."""
@@ -116,8 +144,9 @@ class Harness(ABC):
     def component_writer(self) -> ComponentWriter:
         """How it takes a plugin's components."""
         from ompbridge.harnesses.component_writer import ComponentWriter
+        from ompbridge.harnesses.folder_writer import FolderWriter
 
-        return ComponentWriter(self.spec)
+        return (FolderWriter if self.spec.takes_files else ComponentWriter)(self.spec)
 
     def has_port_in(self, root: str) -> bool:
         """Whether the plugin in this folder ships a version of its own for this harness."""
@@ -127,6 +156,13 @@ class Harness(ABC):
     def has_installed(self, plugin: str) -> bool:
         """Whether its user has given it a plugin of that name by its own means."""
         return False
+
+    def own_plugins(self) -> list[str]:
+        """The folders of the Claude plugins that it has installed itself."""
+        import glob
+
+        pattern = self.spec.own_plugins
+        return sorted(glob.glob(f"{glob.escape(self.spec.user_dir())}/{pattern}")) if pattern else []
 
     def instruction_files(self, project: Project) -> InstructionsSpec:
         """As its user's settings have changed them."""
@@ -182,13 +218,29 @@ class ProcessHarness(Harness):
     """A harness that starts `ompbridge hook` for each event. Its table alone is enough for one."""
 
     def bridge(self) -> BridgeFile:
-        return self.entries()
+        entries = self.entries()
+        if entries.file.layout == "toml":
+            from ompbridge.harnesses.toml_entries import TomlEntries
+
+            return TomlEntries(entries)
+        return entries
 
     def entries(self) -> Entries:
         from ompbridge.harnesses.entries import Entries
 
         assert self.spec.hooks_file
         return Entries(self.spec, self.spec.hooks_file)
+
+    def lacks_scope(self, scope: Scope, project: Project) -> str:
+        from ompbridge.harnesses import obstacles
+
+        hidden = obstacles.hidden_by_a_new_file(self, project) if scope is Scope.PROJECT else ""
+        return hidden or super().lacks_scope(scope, project)
+
+    def obstacles(self, project: Project, scope: Scope, shown: str) -> Iterable[Check]:
+        from ompbridge.harnesses import obstacles
+
+        return obstacles.of_scope(self, project, scope)
 
     def own_hooks(self, project: Project, watch: Watch) -> OwnHooks:
         return OwnHooks(
@@ -198,12 +250,14 @@ class ProcessHarness(Harness):
         )
 
     def _copies(self, scope: Scope, project: Project, watch: Watch) -> list[ImportedHook]:
+        if not (self.spec.hooks_file and self.spec.hooks_file.imports_hooks):
+            return []
         path = self.spec.own_hooks_file(scope, project.path)
         watch.note(path)
         found = []
         for event, groups in files.table_at(files.lenient_json(path), "hooks").items():
             claude_event = self.spec.own_events.get(event, EventSpec("")).claude
-            for position, matcher, command in _others_handlers(groups):
+            for position, matcher, command in others_handlers(groups):
                 if self.runs_own_hook(project, watch, HookPlace(path, event, *position)):
                     found.append(ImportedHook(claude_event, self._as_claude(command), self._claude_matcher(matcher)))
         return found
@@ -228,14 +282,18 @@ class ProcessHarness(Harness):
 
     def forced_start(self, project: Project, arguments: list[str]) -> CommandLine:
         """It takes hooks from its files alone, so the entries must be there."""
-        for scope in (Scope.USER, Scope.PROJECT):
-            presence = self.bridge().presence(self.spec.target(scope, project.path), scope)
-            if presence in (Presence.INTACT, Presence.OUTDATED):
+        assert self.spec.hooks_file
+        for flag in set(self.spec.hooks_file.off_flags).intersection(each.partition("=")[0] for each in arguments):
+            raise UserError(f"with {flag}, {self.title} runs no hook, so no guard would hold. Leave it out.")
+        is_hidden = self.spec.project.hides_users and os.path.exists(self.target(Scope.PROJECT, project.path))
+        for scope in (Scope.PROJECT,) if is_hidden else (Scope.USER, Scope.PROJECT):
+            if self.bridge().presence(self.target(scope, project.path), scope) in (Presence.INTACT, Presence.OUTDATED):
                 return CommandLine(arguments)
-        raise UserError(f"the bridge is not installed for {self.title}. Run: ompbridge install --harness {self.name}")
+        install = f"ompbridge install{' --scope project' * is_hidden} --harness {self.name}"
+        raise UserError(f"the bridge is not installed for {self.title}{' in this folder' * is_hidden}. Run: {install}")
 
 
-def _others_handlers(groups: Any) -> Iterator[tuple[tuple[int, int], str, str]]:
+def others_handlers(groups: Any) -> Iterator[tuple[tuple[int, int], str, str]]:
     """The position, matcher and command of each that is not one of our entries."""
     for group_index, group in enumerate(map(files.table_at, groups) if isinstance(groups, list) else ()):
         handlers = group.get("hooks")

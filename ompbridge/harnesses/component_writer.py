@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.components import MAX_NAME, Agent, Bundle, ComponentKind, Prompt, ServerComponent
-from ompbridge.harnesses import server_forms
+from ompbridge.harnesses import server_forms, written
 from ompbridge.local import places
 from ompbridge.local.harness_specs import HarnessSpec
 from ompbridge.local.project import Project
@@ -40,7 +40,7 @@ class ComponentScope(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"ompbridge-{digest(self.project)[:12]}" if self.project else "ompbridge"
+        return written.site_name(self.project)
 
 
 class Edited(NamedTuple):
@@ -103,20 +103,18 @@ class ComponentWriter:
 
     def layout(self, site: ComponentScope, bundles: Sequence[Bundle], off: Sequence[Bundle]) -> Layout:
         """`off` are those of the user's site that must not load at this one."""
-        skills = self.spec.components.get(ComponentKind.SKILL)
-        if not (skills and skills.folder):
-            return Layout({}, {})
-        (folder,) = self.spec.own_folders([skills.project_folder if site.project else skills.folder], site.project)
-        everywhere = list(each_prompt(off))
-        owned: dict[str, Files | str] = {}
-        for prompt in each_prompt(bundles):
-            if prompt.for_model and prompt not in everywhere:
-                name = self.skill_name(prompt.name)
-                owned[f"{folder}/{name}"] = skill_files(prompt, name, site.project or ".")
-        return Layout(owned, {})
+        return Layout({}, {})
 
     def lacks_servers_of(self, project: Project) -> str:
         """Why the servers of this project's plugins cannot be given to it, or nothing."""
+        return ""
+
+    def lacks_own_servers(self) -> str:
+        """The same for those that are to hold in every project."""
+        return ""
+
+    def lacks_prompt(self, prompt: Prompt) -> str:
+        """Why neither its model nor its user could reach this skill or command, or nothing."""
         return ""
 
     def own_name(self, name: str) -> str:
@@ -126,7 +124,7 @@ class ComponentWriter:
 
     def skill_name(self, name: str) -> str:
         skills = self.spec.components.get(ComponentKind.SKILL)
-        return hyphenated(name, "[a-z0-9]+(-[a-z0-9]+)*") if skills and skills.strict_names else self.own_name(name)
+        return strict_name(name) if skills and skills.strict_names else self.own_name(name)
 
     def own_tools(self, agent: Agent) -> list[str]:
         """The harness's tools for those of Claude Code's that the agent may use."""
@@ -134,8 +132,13 @@ class ComponentWriter:
         for name, tool in self.spec.tools.items():
             granted_by = [tool.claude] if tool.granted_by is None else tool.granted_by
             if any(map(agent.limit.permits, filter(None, granted_by))):
-                found.append(name)
-        return found
+                found.append(tool.listed_as or name)
+        return list(dict.fromkeys(found))
+
+
+def strict_name(name: str) -> str:
+    """As the `SKILL.md` format wants one."""
+    return hyphenated(name, "[a-z0-9]+(-[a-z0-9]+)*")
 
 
 def hyphenated(name: str, taken: str) -> str:
@@ -191,9 +194,13 @@ def skill_files(prompt: Prompt, name: str, project: str, note: str = "") -> File
         body = _STUB
     elif prompt.folder:
         body = f"Base directory for this skill: {prompt.folder}{note}\n\n{body}"
+    return {**copied_files(prompt), "SKILL.md": markdown({"name": name, "description": prompt.description}, body)}
+
+
+def copied_files(prompt: Prompt) -> Files:
+    """Those beside its SKILL.md."""
     small = (each for each in _siblings(prompt) if each[1].size <= MAX_SIBLING_BYTES)
-    siblings = dict(islice(small, MAX_SIBLINGS)) if prompt.folder else {}
-    return {**siblings, "SKILL.md": markdown({"name": name, "description": prompt.description}, body)}
+    return dict(islice(small, MAX_SIBLINGS)) if prompt.folder else {}
 
 
 def uncopied(prompt: Prompt) -> str:

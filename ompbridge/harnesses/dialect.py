@@ -13,7 +13,7 @@ from ompbridge.local import files
 from ompbridge.local.harness_specs import HarnessSpec
 
 MAX_FILE_BYTES = 20_000_000
-FOLDER_FIELDS = ("cwd", "workdir", "dir_path")  # by which a shell tool is told where to run
+FOLDER_FIELDS = ("cwd", "workdir", "dir_path", "directory")  # by which a shell tool is told where to run
 # Fields of Claude's tools that change what a call does. Claude Code lets unknown fields pass.
 _MEANINGFUL = {
     "offset",
@@ -141,8 +141,21 @@ class ToolMap:
         return self.translators.get(native.name, self.by_shape)(native)
 
     def mcp_call(self, native: NativeCall) -> ToolCall | None:
-        """The call under Claude Code's name for it, where it goes to an MCP server."""
-        return None
+        """The call under Claude Code's name for it, where it goes to an MCP server.
+
+        Where the name can be split in several ways, or lacks the server, `engine/spelling.py` settles it.
+        """
+        form = self.spec.servers.tool_name
+        pattern = re.escape(form).replace(r"\{server\}", "(?P<server>.+?)").replace(r"\{tool\}", "(?P<tool>.+)")
+        found = re.fullmatch(pattern, native.name) if form and native.name not in self.spec.tools else None
+        return (
+            ToolCall(tools.mcp_name(found.groupdict().get("server", ""), found["tool"]), native.input)
+            if found
+            else None
+        )
+
+    def knows(self, native: NativeCall) -> bool:
+        return native.name in self.spec.tools or native.name in self.translators or bool(self.mcp_call(native))
 
     def shape_of(self, native: NativeCall) -> ToolMapping | None:
         return self.shapes.get(native.name)
@@ -170,11 +183,13 @@ class ToolMap:
     def _complete(self, own_name: str, tool: str, fields: Json) -> None:
         """Adds the fields that Claude Code always gives, and converts values to its names and units."""
         if tool == "Edit":
-            fields.setdefault("replace_all", False)
+            fields |= {"old_string": "", "new_string": "", "replace_all": False} | fields
+        elif tool == "Write":  # a tool that deletes a file has none
+            fields.setdefault("content", "")
         elif tool == "WebFetch":
             fields.setdefault("prompt", "")
         elif tool == "Grep":
-            fields["output_mode"] = "content"
+            fields.setdefault("output_mode", "content")
         elif tool == "Agent":
             kind = fields.get("subagent_type")
             fields["subagent_type"] = self.agent_types.get(kind or "", kind)
@@ -287,6 +302,9 @@ class ToolMap:
         return ToolResult(call, self.response(call, result))
 
     def bash_result(self, call: ToolCall, result: NativeResult) -> ToolResult:
+        framed = re.fullmatch(self.spec.shell_result, result.text, re.DOTALL) if self.spec.shell_result else None
+        if framed:
+            return tools.bash_result(call, framed["output"] or "", int(framed["exit"]))
         if result.failed:
             return ToolResult(call, error=result.text)
         return tools.bash_result(call, result.text, result.details.get("exit") or 0)

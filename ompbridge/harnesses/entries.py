@@ -1,7 +1,7 @@
 """ompbridge's entries in the hooks file of a harness that starts one process for each event."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
@@ -23,6 +23,7 @@ class Entries(NamedTuple):
     file: HooksFile
     tell: Callable[[str], str] | None = None  # gives `Entry.tell` for an event
     label: str = ""  # what tells these from the other entries of their scope
+    acknowledges: bool = False  # as `Entry` has it
 
     def handler(self, event: str, launcher: str | None, version: int = VERSION) -> Json:
         """Without a launcher, it is a project's."""
@@ -33,7 +34,10 @@ class Entries(NamedTuple):
             claude_event=spec.claude,
             launcher=launcher,
             unset=tuple(self.file.unset),
-            tell=self.tell(event) if self.tell else "",
+            tell=self.tell(event) if self.tell else entry_text.TO_HARNESS * self.file.hides_notices,
+            opens=spec.opens and spec.claude != "SessionStart",
+            failure_code=int(not spec.exit_1_denies),
+            acknowledges=self.acknowledges,
             hides_variables=self.file.hides_variables,
         )
         values = {"command": entry_text.text(entry, version), "label": self.label or entry.scope, "event": event}
@@ -46,11 +50,36 @@ class Entries(NamedTuple):
         handler = self.handler(event, launcher, version)
         return {"hooks": [handler]} if self.file.layout == "grouped" else handler
 
+    def _is_bare(self, path: str, document: Json) -> bool:
+        """Whether the events stand at the top of the file."""
+        is_so_already = self.file.may_be_bare and bool(document) and "hooks" not in document
+        return is_so_already or os.path.basename(path) == self.file.bare_file
+
+    def _hooks(self, path: str, document: Json) -> Json:
+        return document if self._is_bare(path, document) else files.table_at(document, "hooks")
+
+    def _spelled(self, event: str, keys: Iterable[str]) -> str:
+        """As one of these keys spells it, where the harness takes another spelling."""
+        alike = [key for key in keys if key.replace("_", "").lower() == event.replace("_", "").lower()]
+        return alike[0] if alike and self.file.may_be_bare else event
+
+    def _our_items(self, path: str, document: Json) -> dict[str, Json]:
+        found = our_items({"hooks": self._hooks(path, document)})
+        return {self._spelled(key, self.spec.own_events): item for key, item in found.items()}
+
+    def has_others(self, path: str) -> bool:
+        """Whether the file has hooks that are not ours."""
+        for items in self._hooks(path, files.lenient_json(path)).values():
+            for item in items if isinstance(items, list) else ():
+                if not all(map(is_ours, handlers_of(item))):
+                    return True
+        return False
+
     def presence(self, path: str, scope: Scope) -> Presence:
         if entry_text.has_newer(files.read_text(path) or ""):
             return Presence.NEWER
         document = files.lenient_json(path)
-        present = our_items(document)
+        present = self._our_items(path, document)
         if not present:
             return Presence.ABSENT
         version, launcher = _first_of(present)
@@ -62,7 +91,7 @@ class Entries(NamedTuple):
         return Presence.INTACT if version == VERSION else Presence.OUTDATED
 
     def installed_paths(self, path: str) -> InstalledPaths:
-        present = our_items(files.lenient_json(path))
+        present = self._our_items(path, files.lenient_json(path))
         return InstalledPaths(_first_of(present).launcher if present else None)
 
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
@@ -71,15 +100,15 @@ class Entries(NamedTuple):
             raise Unwritable(f"is your own {self.spec.title} file. Use --scope user here.")
         file = JsonFile.read(path, self.file.takes_comments)
         document = self.file.top | file.document()
-        hooks = document.setdefault("hooks", {})
+        hooks = document if self._is_bare(path, document) else document.setdefault("hooks", {})
         events = self.spec.own_events
         if not isinstance(hooks, dict) or not all(isinstance(hooks.get(event, []), list) for event in events):
             raise Unwritable('was left alone, since its "hooks" is not an object of lists. Correct it, then try again.')
-        present = our_items(document)
+        present = self._our_items(path, document)
         launcher = places.launcher() if scope is Scope.USER else None
         for event in events:
             if event not in present:  # last, so that no other item changes its position
-                hooks.setdefault(event, []).append(self.item(event, launcher))
+                hooks.setdefault(self._spelled(event, hooks), []).append(self.item(event, launcher))
             elif len(handlers_of(present[event])) == 1:
                 present[event].clear()
                 present[event].update(self.item(event, launcher))
@@ -98,12 +127,13 @@ class Entries(NamedTuple):
     def without_bridge(self, path: str) -> bytes | None:
         file = JsonFile.read(path, self.file.takes_comments)
         document = file.document()
-        present = our_items(document)
+        hooks = self._hooks(path, document)
+        present = our_items({"hooks": hooks})
         for event, item in present.items():
-            self._remove(item, document["hooks"][event])
-            if not document["hooks"][event]:
-                del document["hooks"][event]
-        if present and not document["hooks"]:
+            self._remove(item, hooks[event])
+            if not hooks[event]:
+                del hooks[event]
+        if present and not hooks and hooks is not document:
             del document["hooks"]
         rest = file.holding({} if document == self.file.top else document)
         return None if rest.is_blank and not os.path.islink(path) else rest.data()
@@ -120,6 +150,7 @@ class Entries(NamedTuple):
         return {}
 
     def is_own(self, event: str | None, value: object) -> bool:
+        event = self._spelled(event or "", self.spec.own_events)
         if event not in self.spec.own_events:
             return False
         return any(value == self.handler(event, None, version) for version in range(1, VERSION + 1))
@@ -130,13 +161,13 @@ def handlers_of(item: Any) -> list[Any]:
     return handlers if isinstance(handlers, list) else [item]
 
 
-def _recognised(handler: Any) -> Recognised | None:
+def recognised(handler: Any) -> Recognised | None:
     texts = [value for value in files.table_at(handler).values() if isinstance(value, str)]
     return next(filter(None, map(entry_text.recognise, texts)), None)
 
 
 def is_ours(handler: Any) -> bool:
-    return _recognised(handler) is not None
+    return recognised(handler) is not None
 
 
 def our_items(document: Json) -> dict[str, Json]:
@@ -150,4 +181,4 @@ def our_items(document: Json) -> dict[str, Json]:
 
 
 def _first_of(items: dict[str, Json]) -> Recognised:
-    return next(filter(None, map(_recognised, handlers_of(next(iter(items.values()))))))
+    return next(filter(None, map(recognised, handlers_of(next(iter(items.values()))))))

@@ -18,6 +18,8 @@ PARENT_VARIABLE = "OMPBRIDGE_PARENT"
 SET_ASIDE = {"PYTHONPATH": "OMPBRIDGE_PYTHONPATH", "PYTHONHOME": "OMPBRIDGE_PYTHONHOME"}
 # With this exit code, `ompbridge hook` asks for a block by exit 2. A 2 of its own would mean that it has failed.
 BLOCK_CODE = 77
+# An `Entry.tell` for a harness that shows nothing of what a hook says.
+TO_HARNESS = '{ echo "$m" >>/proc/$PPID/fd/2 || echo "$m" >/dev/tty; } 2>/dev/null'
 
 _ABSENT = "ompbridge is not installed, so Claude Code hooks do not run here."
 _BROKEN = "ompbridge cannot start, so this is blocked. Ask the user to install it again."
@@ -36,6 +38,9 @@ class Entry(NamedTuple):
     unset: tuple[str, ...] = ()  # variables that must not reach Python
     tell: str = ""  # shell code that shows "$m" to the user, where the harness would not
     hides_variables: bool = False  # from a harness that replaces each $NAME in its settings, even inside quotes
+    opens: bool = False  # it may be a conversation's first, since the harness tells of no start
+    failure_code: int = 1  # on an event that gates nothing
+    acknowledges: bool = False  # it prints a reply whenever it lets a call pass, so that silence means a failure
 
     @property
     def scope(self) -> str:
@@ -60,8 +65,8 @@ def has_newer(document: str) -> bool:
 
 
 def mentions_scope(document: str, scope: str) -> bool:
-    """Whether a JSON text holds an entry of that scope, of any version. Every event asks, so nothing is parsed."""
-    return f' {scope} \\"$' in document and MARKER in document
+    """Whether a text holds an entry of that scope, of any version. Every event asks, so nothing is parsed."""
+    return MARKER in document and any(f' {scope} {escape}"$' in document for escape in ("\\", ""))
 
 
 def text(entry: Entry, version: int = VERSION) -> str:
@@ -105,11 +110,14 @@ def _when_absent(entry: Entry) -> str:
         return f"rmdir {told} 2>/dev/null; {_shown(entry, _ABSENT)}; exit 0"
     state_folders = ("${XDG_STATE_HOME:-$HOME/.local/state}", "$HOME/Library/Application Support")
     never_ran = " && ".join(f'[ ! -d "{folder}/ompbridge/sessions" ]' for folder in state_folders)
-    return f"[ -O {told} ] && exit 0; {never_ran} && exit 0"
+    passes = "{ echo {}; exit 0; }" if entry.acknowledges else "exit 0"
+    if entry.opens:
+        return f"{never_ran} && {{ mkdir {told} 2>/dev/null && {{ {_shown(entry, _ABSENT)}; }}; {passes}; }}"
+    return f"[ -O {told} ] && {passes}; {never_ran} && {passes}"
 
 
 def _when_failed(entry: Entry) -> str:
-    message, code = (_BROKEN, 2) if entry.claude_event in GATING else (_SKIPPED, 1)
+    message, code = (_BROKEN, 2) if entry.claude_event in GATING else (_SKIPPED, entry.failure_code)
     return f'{_shown(entry, message)}; echo "$m" >&2; exit {code}'
 
 

@@ -83,6 +83,9 @@ class TableDriver(LiveDriver):
     def write(self, path: str, content: str) -> ScriptedCall:
         return self._call("Write", {"file_path": path, "content": content})
 
+    def read(self, path: str) -> ScriptedCall | None:
+        return self._call("Read", {"file_path": path}) if self.live.reads_first else None
+
     def edit(self, path: str, old: str, new: str, conversation: str) -> ScriptedCall:
         return self._call("Edit", {"file_path": path, "old_string": old, "new_string": new})
 

@@ -1,7 +1,7 @@
 """Where a harness's events need more than its table can say. Each is a plain function, and has a default."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message
@@ -18,13 +18,22 @@ def plain_result(payload: Payload) -> NativeResult:
         return NativeResult(str(payload.error), failed=True)
     answer = files.table_at(payload.tool_response)
     blocks = answer.get("content")
-    text = "\n".join(block.get("text", "") for block in blocks) if blocks else str(payload.tool_response or "")
-    return NativeResult(text, failed=bool(answer.get("isError")))
+    text = text_of(blocks) if blocks else str(payload.tool_response or "")
+    return NativeResult(text, failed=bool(answer.get("isError") or answer.get("is_error")))
+
+
+def text_of(content: Any) -> str:
+    """Of a text, a block that has one, or a list of these."""
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    return str(content.get("text", "") if isinstance(content, dict) else content or "")
 
 
 class Oddities(NamedTuple):
-    # Undoes what the project in that folder did to this process's environment, before any path is taken from it.
-    restore_environment: Callable[[str], None] = lambda folder: None
+    # A payload in the form that the table describes, or None where it is no event to Claude Code.
+    plain: Callable[[Json], Json | None] = lambda raw: raw
+    # Likewise, where that takes what earlier events have left in the memory.
+    in_context: Callable[[Payload, Memory], Payload | None] = lambda payload, memory: payload
     # The harness's process whose variables hooks are to get, where that is not their parent. Or else a notice.
     own_terminal: Callable[[Payload, Memory], tuple[ParentProcess | None, str]] = lambda payload, memory: (None, "")
     # Whether the harness, as it was started, takes its table's `ask` as an answer.

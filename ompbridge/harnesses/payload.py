@@ -1,11 +1,10 @@
 """What a harness that starts a process for each event writes to its stdin, under Claude Code's names."""
 
-import json
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ompbridge.contract import Json
 from ompbridge.local import files
+from ompbridge.local.harness_specs import HarnessSpec
 
 # Without these, a hook would be shown an empty call or prompt, and would let it pass.
 _REQUIRED = {"PreToolUse": ("tool_name", "tool_input"), "UserPromptSubmit": ("prompt",)}
@@ -16,6 +15,7 @@ class Payload(NamedTuple):
     raw: Json  # for the fields that only this harness has
     hook_event_name: str = ""
     cwd: str = ""
+    project: str = ""  # where the entry does not run in the project's folder
     model: str = ""
     permission_mode: str = "default"
     agent_id: str = ""
@@ -36,23 +36,29 @@ class Payload(NamedTuple):
     reason: str = "other"
 
     @classmethod
-    def read(cls, data: bytes, claude_event: str, names: Mapping[str, str]) -> "Payload":
-        """`names` is the `[payload]` of the harness's table."""
-        raw = json.loads(data.decode(errors="replace"))
+    def checked(cls, raw: Json, claude_event: str, spec: HarnessSpec) -> "Payload":
         for field in _REQUIRED.get(claude_event, ()):
-            if _value(raw, names.get(field, field)) is None:
-                raise ValueError(f'the harness sent no "{names.get(field, field)}"')
-        return cls.of(raw, names)
+            if _value(raw, spec.payload.get(field, field)) is None:
+                raise ValueError(f'{spec.title} sent no "{spec.payload.get(field, field)}"')
+        return cls.of(raw, spec)
 
     @classmethod
-    def of(cls, raw: Json, names: Mapping[str, str]) -> "Payload":
-        values = {field: _value(raw, names.get(field, field)) for field in cls._fields}
+    def of(cls, raw: Json, spec: HarnessSpec) -> "Payload":
+        values = {field: _value(raw, spec.payload.get(field, field)) for field in cls._fields}
         given = {field: value for field, value in values.items() if value}
         if not isinstance(given.get("tool_input", {}), dict):  # a patch may come as one text
             given["tool_input"] = {"input": given["tool_input"]}
+        for field, words in spec.values.items():
+            if field in given:
+                given[field] = words.get(given[field], given[field])
         return cls(**{**given, "raw": raw})
 
 
 def _value(raw: Json, path: str) -> Any:
-    *above, key = path.split(".")
-    return files.table_at(raw, *above).get(key)
+    """Of several paths with `|` between them, the first that leads to something counts."""
+    for each in path.split("|"):
+        *above, key = each.split(".")
+        value = files.table_at(raw, *above).get(key)
+        if value is not None:
+            return value
+    return None

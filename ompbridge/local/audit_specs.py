@@ -5,15 +5,16 @@ from functools import cache
 from typing import NamedTuple
 
 from ompbridge.contract import Json
-from ompbridge.local.harness_specs import AUDIT_SECTION, harness_names, load_spec, table_text
+from ompbridge.local.harness_tables import AUDIT_SECTION, harness_names, head, table_text
 
 
 class AuditSpec(NamedTuple):
-    """The texts after `question` are regexes."""
+    """The texts after `asks` are regexes."""
 
     name: str
     title: str
     question: str = "unknown"  # what it asks before it runs a project's files: a value of `audit.runners.Question`
+    asks: str = "unknown"  # the same in words, for the surfaces that have none of their own
     credentials: str = ""  # for the paths of its login
     config_files: str = ""  # for those in the home folder that decide what it runs
     config_variables: str = ""  # that move its config
@@ -35,5 +36,5 @@ def each_audit_spec() -> tuple[AuditSpec, ...]:
     for name in harness_names():
         _, heading, rest = table_text(name).partition(AUDIT_SECTION)
         facts = tomllib.loads(heading + rest).get("audit", {})
-        found.append(AuditSpec(name, **{"title": load_spec(name).title, **facts}))
+        found.append(AuditSpec(name, **{"title": head(name)["title"], **facts}))
     return tuple(found)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ompbridge.local import files, places
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import all_names
 
 VERSION = 1
 
@@ -136,7 +136,7 @@ class _Parser:
         """Those that can be understood."""
         top = self.valid(self.document(), _KEYS, nested=False)
         top.pop("version", None)
-        sections = self.valid(top.pop("harness", {}), dict.fromkeys(harness_names(), _TABLE))
+        sections = self.valid(top.pop("harness", {}), dict.fromkeys(all_names(), _TABLE))
         shell = top.pop("shell", None)
         if shell and self.exists(shell[0]):
             top["shell"] = tuple(shell)

@@ -11,16 +11,20 @@ from ompbridge.contract import Json
 from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import Handler, HandlerType
 from ompbridge.contract.scopes import Scope
-from ompbridge.local import files, places
+from ompbridge.local import harness_tables, places
 
-AUDIT_SECTION = "\n[audit]"
+
+class HarnessLevel(StrEnum):
+    GUARDED = "guarded"  # the tests drive the real program
+    UNVERIFIED = "unverified"  # built from its makers' documentation
+    COMPONENTS = "components only"  # no guard holds there
 
 
 class UserFolder(NamedTuple):
     """The user's config lies in `~/<parent>/<name>/<sub>`. Each `_env` names the variable that moves that part."""
 
-    file: str  # what `install` writes there
     name: str
+    file: str = ""  # what `install` writes there
     parent: str = ""
     sub: str = ""
     parent_env: str = ""
@@ -31,8 +35,9 @@ class UserFolder(NamedTuple):
 
 
 class ProjectFolder(NamedTuple):
-    file: str  # what `install` writes, relative to the project
+    file: str = ""  # what `install` writes, relative to the project; nothing where it reads no hooks from one
     note: str = ""  # when the harness reads it
+    hides_users: bool = False  # where that file exists, the user's is not read
 
 
 class Limit(NamedTuple):
@@ -46,14 +51,22 @@ class Limit(NamedTuple):
 class HooksFile(NamedTuple):
     """How the bridge's entries stand in the file of a harness that starts a process for each event."""
 
-    layout: str  # "grouped", as in Claude Code, or "flat"
-    entry: Json  # one handler, in which $command and $label are filled in
+    layout: str  # "grouped", as in Claude Code, "flat", or "toml" for a list of `[[hooks]]`
+    entry: Json  # one handler, in which $command, $label and $event are filled in
     top: Json = {}  # what the file needs beside "hooks"
     deadline: int = 880  # seconds within which to answer, since the harness runs the tool after its own timeout
     unset: Sequence[str] = ()  # variables that must not reach Python
     hides_variables: bool = False  # it replaces each $NAME in its file, even inside quotes
     takes_comments: bool = False
     keeps_positions: bool = False  # it ties an approval to an entry's position
+    bare_file: str = ""  # the name of a file in which the events stand at the top, and not under "hooks"
+    may_be_bare: bool = False  # they can stand there in any file, and in snake case
+    fires_twice: bool = False  # it may run the entries of two files of one scope
+    loads_dotenv: bool = False  # it may give hooks the variables of a project's .env
+    hides_notices: bool = False  # when headless, or always where it has no `notice`; they go to its stderr
+    switches: Sequence[Json] = ()  # the user's settings that turn hooks off: a `file` under {user}, and a `key`
+    off_flags: Sequence[str] = ()  # options that do so
+    imports_hooks: bool = False  # it has a command that copies Claude Code's hooks into that file
     renames: dict[str, str] = {}  # what its import of Claude Code's hooks changes in a command: its spelling, Claude's
 
 
@@ -66,14 +79,18 @@ class EventSpec(NamedTuple):
     claude: str
     also: Sequence[str] = ()  # further events of Claude Code that it signals
     limit: str = ""
+    opens: bool = False  # the first of these in a conversation stands for its start
+    not_headless: bool = False  # it does not fire then
     entry: Json = {}  # where its handler differs from the others
     deny: Json | None = None
     exit_2_denies: bool = False  # with the reason on stderr
+    exit_1_denies: bool = False  # so an entry must not fail with that
     denies_only: Sequence[str] | None = None  # the values of the payload's trigger for which it takes a denial
     ask: Json | None = None
     allow: Json | None = None
     rewrite: Json | None = None
     context: Json | None = None
+    prints_context: bool = False  # all that a hook prints is context
     context_bytes: int = 0  # past which it cuts that context
     output: Json | None = None  # replaces a tool's result
     halt: Json | None = None  # ends the turn
@@ -81,6 +98,10 @@ class EventSpec(NamedTuple):
     @property
     def can_deny(self) -> bool:
         return self.deny is not None or self.exit_2_denies
+
+    @property
+    def takes_context(self) -> bool:
+        return self.context is not None or self.prints_context
 
 
 class ToolSpec(NamedTuple):
@@ -93,6 +114,7 @@ class ToolSpec(NamedTuple):
     timeout_unit: int = 1  # milliseconds
     rewritable: bool = True
     granted_by: Sequence[str] | None = None  # Claude's tools by which an agent gets it, where not just `claude`
+    listed_as: str = ""  # its name in an agent's list of tools, where hooks get another
     matcher_aliases: Sequence[str] = ()  # other words by which the harness's own matchers select it
 
 
@@ -101,8 +123,11 @@ class ComponentSpec(NamedTuple):
 
     limit: str = ""
     absent: str = ""  # why it takes none
-    folder: str = ""  # for skills in the `SKILL.md` format, under ~ or {user}
+    folder: str = ""  # for skills in the `SKILL.md` format, or for agents; under ~ or {user}
     project_folder: str = ""
+    hides: bool = False  # it honours a skill's `disable-model-invocation`
+    suffix: str = ".md"  # of an agent's file, which is TOML or JSON if this says so, and else has frontmatter
+    form: Json = {"name": "$name", "description": "$description"}  # of that; also $prompt, $tools and $all_tools
     strict_names: bool = False  # it wants only lower case, digits and single hyphens, as the format does
     list_budget: int = 0  # the characters of its list of skills, past which it offers no more
     list_line: str = ""  # one skill's line there, with {name}
@@ -126,6 +151,11 @@ class ServersSpec(NamedTuple):
     sse: Json | None = None
     variables: HeaderVariables = HeaderVariables.NONE
     evaluates_headers: bool = False  # it runs a value that starts with `!`, and looks up one that is a name
+    file: str = ""  # that they are written into, under ~ or {user}
+    project_file: str = ""
+    key: str = "mcpServers"  # of their object in a JSON file, or of their list in a TOML file
+    tool_name: str = ""  # of an MCP tool, from {server} and {tool}, where that is not Claude Code's
+    built_in: Sequence[str] = ()  # servers that no file names
 
 
 class InstructionsSpec(NamedTuple):
@@ -137,6 +167,8 @@ class InstructionsSpec(NamedTuple):
     imports: bool = False  # it follows `@file`
     in_subfolders: bool = False
     max_bytes: int = 0  # of a project's files together
+    file: str = ""  # that the user's are written into, where no event can give them in time
+    project_file: str = ""
     compaction_mark: str = ""  # what its transcript gains at a compaction, where no event tells of one
 
 
@@ -147,21 +179,28 @@ class LiveSpec(NamedTuple):
     env: dict[str, str] = {}
     files: dict[str, Json] = {}  # JSON, by its path in the home folder
     calls: dict[str, Json] = {}  # `tool` and `input` for bash, write or edit, where they do not follow from the tools
+    reads_first: bool = False  # it edits only a file that it has read
 
 
 class HarnessSpec(NamedTuple):
     name: str
     title: str
-    tested: Sequence[str]
     user: UserFolder
     project: ProjectFolder
-    events: dict[str, str]  # the Claude events that it can signal, each with its limit or ""
-    handlers: Sequence[HandlerType]
+    level: HarnessLevel = HarnessLevel.GUARDED
+    tested: Sequence[str] = ()
+    programs: Sequence[str] = ()  # its commands, where it has another than its name
+    processes: Sequence[str] = ()  # further names under which it runs
+    headless_words: Sequence[str] = ()  # arguments with which it has no UI
+    events: dict[str, str] = {}  # the Claude events that it can signal, each with its limit or ""
+    handlers: Sequence[HandlerType] = ()
     effects: dict[str, str] = {}
     rank: int = 100  # its place in lists and tables
     hooks_file: HooksFile | None = None  # for a harness that starts a process for each event
     own_events: dict[str, EventSpec] = {}  # likewise, by its names for them
     payload: dict[str, str] = {}  # Claude's fields that it names otherwise; a dot leads into an object
+    values: dict[str, dict[str, str]] = {}  # for some of those fields, its words and Claude's
+    shell_result: str = ""  # a pattern for the text of a command's result, with the groups `output` and `exit`
     notice: Json | None = None  # the reply form that shows $text to the user
     tools: dict[str, ToolSpec] = {}
     agent_types: dict[str, str] = {}  # its names, and Claude's
@@ -193,11 +232,28 @@ class HarnessSpec(NamedTuple):
     generated: Sequence[str] = ()  # further folders that get copies of skills
     reads_by_shell: bool = False  # it has no tool that reads a file
     skills_by_dollar: bool = False  # its user types $name, and it has no commands
+    has_claude_folders: bool = False  # with plugins and frontmatter hooks in Claude Code's format, which count anywhere
+    own_plugins: str = ""  # a glob under {user} for the Claude plugins that it installs, whose guards do not hold
+    unguarded_agents: bool = False  # a subagent runs only the hooks that its own file names
+    entry_files: Sequence[str] = ()  # further files that can hold entries, by how their paths end
     ports: Sequence[str] = ()  # the files by which a plugin shows that it has a version for this harness
+
+    @property
+    def takes_files(self) -> bool:
+        """Whether its components are written beforehand, for want of an extension."""
+        return bool(self.hooks_file) or self.level is HarnessLevel.COMPONENTS
+
+    @property
+    def process_names(self) -> tuple[str, ...]:
+        return (*(self.programs or [self.name]), *self.processes)
 
     def lacks_component(self, kind: str) -> str:
         """Why it takes no component of that kind, or nothing."""
-        return self.components[kind].absent if kind in self.components else "only Claude Code loads these"
+        from ompbridge.contract.components import ONLY_IN_CLAUDE
+
+        if kind in self.components:
+            return self.components[kind].absent
+        return "only Claude Code loads these" if kind in ONLY_IN_CLAUDE else f"{self.title} cannot be given these"
 
     def own_event(self, claude: str) -> EventSpec | None:
         return next((event for event in self.own_events.values() if event.claude == claude), None)
@@ -244,6 +300,8 @@ class HarnessSpec(NamedTuple):
     def cannot_run(self, handler: Handler) -> str:
         """Why this harness cannot run the handler, or nothing."""
         event = EVENTS[handler.event]
+        if self.level is HarnessLevel.COMPONENTS:
+            return f"no guard holds in {self.title}, which gets components only"
         if handler.type is HandlerType.MODULE:
             return "a hook module runs only in Claude Code, so nothing that it guards is guarded here"
         if event.on_request:
@@ -258,18 +316,13 @@ class HarnessSpec(NamedTuple):
         return ""
 
 
-def table_text(name: str) -> str:
-    return files.read_bytes(os.path.join(places.shipped("installers"), f"{name}.toml")).decode()
-
-
 @cache
 def load_spec(name: str) -> HarnessSpec:
-    import tomllib
-
-    facts = tomllib.loads(table_text(name).partition(AUDIT_SECTION)[0])
+    facts = harness_tables.facts_of(name)
+    facts["level"] = HarnessLevel(facts.get("level", HarnessLevel.GUARDED))
     facts["user"] = UserFolder(**facts["user"])
-    facts["project"] = ProjectFolder(**facts["project"])
-    facts["handlers"] = [HandlerType(kind) for kind in facts["handlers"]]
+    facts["project"] = ProjectFolder(**facts.get("project", {}))
+    facts["handlers"] = [HandlerType(kind) for kind in facts.get("handlers", ())]
     facts["limits"] = [Limit(**limit) for limit in facts.get("limits", ())]
     facts["tools"] = {tool: ToolSpec(**row) for tool, row in facts.get("tools", {}).items()}
     facts["components"] = {kind: ComponentSpec(**row) for kind, row in facts.get("components", {}).items()}
@@ -295,7 +348,7 @@ def _signalled(events: Iterable[EventSpec]) -> dict[str, str]:
 
 def _effects(events: Iterable[EventSpec]) -> dict[str, str]:
     """As they follow from the reply forms. A table's own `[effects]` only add limits."""
-    by_claude = {event.claude: event for event in events}
+    by_claude = {event.claude: event for event in reversed(list(events))}
     before = by_claude.get("PreToolUse", EventSpec(""))
     after = by_claude.get("PostToolUse", EventSpec(""))
     return {
@@ -307,11 +360,3 @@ def _effects(events: Iterable[EventSpec]) -> dict[str, str]:
         "async": "output arrives with a later event",
         "CLAUDE_ENV_FILE": "not for a command that your own rule names" if before.rewrite else "no",
     }
-
-
-@cache
-def harness_names() -> tuple[str, ...]:
-    """Every harness that has a description."""
-    listed = files.names_in(places.shipped("installers"))
-    names = [name.removesuffix(".toml") for name in listed if name.endswith(".toml")]
-    return tuple(sorted(names, key=lambda name: load_spec(name).rank))

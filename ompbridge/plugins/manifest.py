@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ompbridge.contract import Json
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import all_names
 from ompbridge.plugins import sources
 from ompbridge.plugins.sources import Source, SourceKind
 from ompbridge.plugins.versioned_toml import VersionedToml, refuse_unknown_keys
@@ -81,7 +81,7 @@ def load(place: PluginScope) -> Manifest:
 def _requirement(table: Json, project: str) -> Requirement:
     refuse_unknown_keys(table, ("marketplace", *_SOURCE_KEYS, "path", "harnesses", "only"))
     harnesses = table.get("harnesses")
-    names = (*harness_names(), CLAUDE)
+    names = (*all_names(), CLAUDE)
     if harnesses is not None and not (isinstance(harnesses, list) and all(each in names for each in harnesses)):
         raise UserError(f'"harnesses" must be a list of {", ".join(names)}')
     only = table.get("only")

@@ -49,6 +49,7 @@ class PluginSession:
         self.marketplaces = CatalogFetcher(self.fetcher, self.lists)
         self.scope = PluginScope.of(Scope.USER, project)  # of the request that is being served
         self.unwritten: list[str] = []  # the titles of the harnesses whose files are read-only
+        self.unconnected: list[str] = []  # the harnesses whose first bridge the user has not agreed to
         self.left_out: dict[tuple[str, str], list[str]] = {}  # of what was staged, by name and hash
         self._staged: dict[tuple[str, str], str] = {}
 

@@ -69,7 +69,8 @@ class CommandCall:
 
     def _note_command(self, native: NativeCall, admitted: float | None) -> None:
         """Notices a command that was checked while another had yet to end. `admitted` is None at a command's end."""
-        if not (self.tools.is_shell(native) and self.session.has_hook(self.ctx, GUARD, "Bash")):
+        checks_together = any(limit.tool == "Bash" for limit in self.tools.spec.limits)
+        if not (checks_together and self.tools.is_shell(native) and self.session.has_hook(self.ctx, GUARD, "Bash")):
             return
         earlier = self.session.memory.swap(_COMMAND_ADMITTED, admitted)
         if admitted and earlier and admitted - earlier < _SAME_REPLY_SECONDS:

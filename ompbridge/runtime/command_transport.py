@@ -9,11 +9,13 @@ from ompbridge.contract.messages import Message, Role
 from ompbridge.contract.results import Decision
 from ompbridge.engine import native_calls
 from ompbridge.engine.session import Session
+from ompbridge.harnesses import own_stderr
 from ompbridge.harnesses.payload import Payload
 from ompbridge.harnesses.ports import EventContext
 from ompbridge.local import files
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief, join_lines
+from ompbridge.runtime import call_checks
 from ompbridge.runtime.command_calls import CommandCall
 from ompbridge.runtime.replies import HookReply
 
@@ -22,6 +24,7 @@ _AFTER_HALT = "A hook has ended this turn. Make no further tool call, and report
 HALTED = "halted"
 TRANSCRIPT_SEEN = "transcript_seen"  # its path, and the size up to which it was searched for a compaction
 _READ = "read"
+_OPENED = "opened"
 
 
 class CommandTransport:
@@ -37,6 +40,8 @@ class CommandTransport:
         self.call = CommandCall(session, ctx, payload)
 
     def serve(self) -> None:
+        if self.forms.opens and not self.session.memory.swap(_OPENED, True):
+            self._open("startup")
         _STEPS[self.forms.claude](self)
 
     # Effects. Where the harness has no form for one, the user is told.
@@ -51,9 +56,9 @@ class CommandTransport:
     def _give_context(self, text: str) -> None:
         """Without a form, it waits for the next event that has one."""
         shown = self.oddities.context_text(text)
-        if not shown or self.reply.add(self.forms.context, context=shown):
+        if not shown or self.reply.add_context(shown):
             return
-        if any(event.context for event in self.spec.own_events.values()):
+        if any(event.takes_context for event in self.spec.own_events.values()):
             self.dispatcher.queue_context(self.ctx, [text])
         else:
             self._lost("give the model context")
@@ -75,13 +80,24 @@ class CommandTransport:
     # Events
 
     def _start(self) -> None:
-        if self.payload.source != "compact" or "PostCompact" not in self.spec.events:  # which fires that one
-            self.session.open(self.ctx, self.payload.source)
-            notice = self.oddities.start_notice(self.session.memory)
-            if notice:
-                self.session.tell(self.ctx, notice)
-        if self.forms.context:
+        if self.forms.opens and self.ctx.agent:
+            self._subagent_start()
+            return
+        is_told_twice = self.payload.source == "compact" and "PostCompact" in self.spec.events  # which fires that one
+        if not (self.forms.opens or is_told_twice):
+            self._open(self.payload.source or "startup")
+        if self.forms.takes_context:
             self._give_context("\n".join(self.dispatcher.take_queued_context(self.ctx)))
+
+    def _open(self, source: str) -> None:
+        self.session.open(self.ctx, source)
+        notice = self.oddities.start_notice(self.session.memory)
+        if notice:
+            self.session.tell(self.ctx, notice)
+        for event in self.spec.own_events.values():
+            is_missed = event.not_headless and event.claude in self.session.events(self.ctx)
+            if is_missed and own_stderr.is_headless(self.spec):
+                self.session.tell(self.ctx, f"without its UI, {self.spec.title} runs no {event.claude} hook.")
 
     def _prompt(self) -> None:
         if self.ctx.agent:
@@ -97,8 +113,9 @@ class CommandTransport:
         self._give_context(outcome.text)
 
     def _before_tool(self) -> None:
-        if self._is_halted:
-            self._deny(_AFTER_HALT)
+        refusal = _AFTER_HALT if self._is_halted else call_checks.refusal(self.call)
+        if refusal:
+            self._deny(refusal)
             return
         result = self.call.begin(carries_context=self.forms.context is None)
         verdict = result.verdict
@@ -106,13 +123,21 @@ class CommandTransport:
             self._deny(result.refusal)
             self._halt(verdict.halt)
             return
+        refusal = call_checks.unguarded_agent(self.call, result.calls)
+        if refusal:
+            self._deny(refusal)
+            return
         if verdict.halt is not None:  # the tool still runs, as in Claude Code
             self.session.memory.swap(HALTED, [verdict.halt])
         lost = self.oddities.lost_replies(self.session.memory) if result.is_rewritten else ""
         if lost:
             self.session.tell(self.ctx, lost)
             self._deny(native_calls.repeat_as(result.calls[0].name, [result.calls[0].input]))
-            return
+        else:
+            self._admit(result)
+
+    def _admit(self, result: native_calls.GateResult) -> None:
+        verdict = result.verdict
         if verdict.decision is Decision.ASK:
             self.reply.add(self.forms.ask, reason=verdict.reason)
         elif verdict.decision is Decision.ALLOW:

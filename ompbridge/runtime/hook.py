@@ -8,11 +8,11 @@ import sys
 import threading
 from collections.abc import Callable
 
-from ompbridge.contract.events import GATING
+from ompbridge.contract.events import GATING, GUARD
 from ompbridge.contract.scopes import Scope
 from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.engine.session import Session
-from ompbridge.harnesses import entry_text, registry
+from ompbridge.harnesses import dotenv, entry_text, own_stderr, registry
 from ompbridge.harnesses.payload import Payload
 from ompbridge.harnesses.ports import EventContext, Host, NoticeLevel
 from ompbridge.journal.writer import Journal
@@ -69,20 +69,25 @@ class _Invocation:
         self.harness = registry.get(harness)
         self.spec = self.harness.spec
         assert self.spec.hooks_file, f"{harness} keeps a worker"
-        self.deadline = min(DEADLINE_SECONDS, self.spec.hooks_file.deadline)
+        self.file = self.spec.hooks_file
+        self.deadline = min(DEADLINE_SECONDS, self.file.deadline)
         self.oddities = self.harness.oddities()
         self.event = event
         self.forms = self.spec.own_events.get(event, EventSpec(""))
         self.claude_event = self.forms.claude
         self.label = os.environ.pop(places.LABEL_VARIABLE, "") or str(scope)
+        if self.file.fires_twice:  # its two forms spell an event differently
+            self.label += f" {event}"
         self.folder = folder
+        self.cause = ""  # of a failure
         self.host = ProcessHost()
         self.reply: HookReply | None = None
         self.memory: SessionMemory | None = None
         harness_pid = _take_from_entry()
         self.may_block_by_exit = harness_pid is not None  # a 0.1.0 entry would take that for a failure
         self.host.pid = harness_pid or self.host.pid
-        self.oddities.restore_environment(folder)
+        if self.file.loads_dotenv:
+            dotenv.restore_environment(self.spec, folder)
         self.journal = Journal(lambda text: self.host.notices.append(f"ompbridge: {text}"))
 
     def run(self) -> int:
@@ -108,19 +113,27 @@ class _Invocation:
     def _answer(self) -> None:
         try:
             data = sys.stdin.buffer.read() if self.data is None else self.data
-            self.reply = self._handle(Payload.read(data, self.claude_event, self.spec.payload))
+            raw = self.oddities.plain(json.loads(data.decode(errors="replace").removeprefix("\ufeff")))
+            if raw is None:
+                self.reply = HookReply(self.event, self.forms)
+            else:
+                self.reply = self._handle(Payload.checked(raw, self.claude_event, self.spec))
         except Exception as error:
-            cause = inert(errorlog.record(error, f"{self.harness.name} {self.event}"))
-            self.host.notices.append(f"ompbridge: hooks could not be consulted ({cause}). Run: ompbridge doctor")
+            self.cause = inert(errorlog.record(error, f"{self.harness.name} {self.event}"))
+            self.host.notices.append(f"ompbridge: hooks could not be consulted ({self.cause}). Run: ompbridge doctor")
 
     def _handle(self, payload: Payload) -> HookReply:
+        self.folder = payload.project or self.folder
         session = Session(self.harness, payload.session_id, self.folder, self.journal, resident=False)
         notice = self._move_to_own_terminal(payload, session.memory)
         self._catch_up(session)
         reply = HookReply(self.event, self.forms)
         if self._another_entry_has_it(session.memory, payload, self.label):
             return reply
-        transport = CommandTransport(session, self._context(session, payload), payload, reply)
+        understood = self.oddities.in_context(payload, session.memory)
+        if understood is None:
+            return reply
+        transport = CommandTransport(session, self._context(session, understood), understood, reply)
         self.memory = session.memory
         if notice and session.dispatcher.has_hooks(transport.ctx):
             session.tell(transport.ctx, notice, ever=True)
@@ -140,7 +153,7 @@ class _Invocation:
         return notice
 
     def _context(self, session: Session, payload: Payload) -> EventContext:
-        before_tool = self.spec.own_event("PreToolUse")
+        before_tool = self.forms if self.claude_event == GUARD else self.spec.own_event(GUARD)
         ctx = EventContext(
             self.host,
             os.path.realpath(payload.cwd or self.folder),
@@ -156,7 +169,7 @@ class _Invocation:
         """Records the results that the prefilter has answered, before any hook can read the transcript."""
         for row in prefilter_file.take_unrecorded(session.memory.folder):
             try:
-                payload = Payload.of(row["payload"], self.spec.payload)
+                payload = Payload.of(self.oddities.plain(row["payload"]) or row["payload"], self.spec)
                 if not self._another_entry_has_it(session.memory, payload, row["scope"]):
                     CommandCall(session, self._context(session, payload), payload).record_late(row["time"])
             except Exception as error:  # that is no reason to block the present call
@@ -177,9 +190,9 @@ class _Invocation:
 
     def _another_entry_has_it(self, memory: SessionMemory, payload: Payload, label: str) -> bool:
         """Of entries in several files, the first to arrive serves: the harness could be skipping any of them."""
-        if self._files_with_entries() < 2:
+        if not self.file.fires_twice and self._files_with_entries() < 2:
             return False
-        key = digest({**payload.raw, "timestamp": None})[:16]
+        key = digest({**payload.raw, "timestamp": None, "hook_event_name": self.claude_event})[:16]
 
         def awaiting(served: list[list[str]]) -> list[str] | None:
             """A row has an event's key, and the label of each entry that has come with it."""
@@ -196,9 +209,9 @@ class _Invocation:
         return awaiting(memory.update(Key.SERVED, arrive) or []) is not None
 
     def _files_with_entries(self) -> int:
-        spec = self.harness.spec
-        found = {(spec.target(scope, self.folder), scope) for scope in (Scope.USER, Scope.PROJECT)}
-        found.add((spec.own_hooks_file(Scope.USER, ""), Scope.USER))
+        found = {(self.harness.target(scope, self.folder), scope) for scope in (Scope.USER, Scope.PROJECT)}
+        if self.spec.user.hooks_file:
+            found.add((self.spec.own_hooks_file(Scope.USER, ""), Scope.USER))
         return sum(entry_text.mentions_scope(files.read_text(path) or "", scope) for path, scope in found)
 
     def _send(self) -> int:
@@ -207,12 +220,13 @@ class _Invocation:
         if reply is None:
             reply = HookReply(self.event, self.forms)
             if self.claude_event in GATING:
-                reply.deny(_BLOCKED)
+                reply.deny(join_lines(_BLOCKED, self.cause if self.file.hides_notices else ""))
         notices = self.host.notices
         self.oddities.show_notices(notices, self.event, self.memory)
         has_notice = bool(notices) and reply.add(self.spec.notice, text=join_lines(*notices))
-        # Half a surrogate pair, even as an escape, would make a strict parser drop the whole reply.
-        sys.stdout.buffer.write(json.dumps(reply.json, ensure_ascii=False).encode(errors="replace"))
+        if notices and self.file.hides_notices and (not has_notice or own_stderr.is_headless(self.spec)):
+            own_stderr.show(self.spec, notices)
+        sys.stdout.buffer.write(reply.printed())
         sys.stdout.flush()
         if self._blocks_by_exit(reply, has_notice):
             sys.stderr.buffer.write((reply.for_stderr or "").encode(errors="replace"))

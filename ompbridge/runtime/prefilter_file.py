@@ -25,7 +25,8 @@ def write(call: CommandCall, folder: str) -> None:
         if event.claude in _IS_RESULT:
             events[name] = _by_tool(call, _IS_RESULT[event.claude])
     memory = session.memory.as_saved()
-    if memory is None or sources is None or spec.payload.keys() & prefilter.FIELDS:
+    is_renamed = any(field not in spec.payload.get(field, field).split("|") for field in prefilter.FIELDS)
+    if memory is None or sources is None or is_renamed:
         remove(session.memory.folder)
         return
     searched = session.memory.get(TRANSCRIPT_SEEN)

@@ -72,7 +72,7 @@ def _unpacked(bundle: str) -> str:
 
 def _restore_environment(harness: str) -> None:
     """A harness withholds variables from its servers, and adds those of a project's .env. Claude Code does neither."""
-    launch = ancestry.launch_of(harness)
+    launch = ancestry.launch_of(*registry.get(harness).spec.process_names)
     started_with = launch.environment() if launch else None
     if started_with:
         os.environ.clear()

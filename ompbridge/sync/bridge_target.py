@@ -11,6 +11,7 @@ from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable
 from ompbridge.local import files, places
 from ompbridge.local.errors import UserError
+from ompbridge.local.harness_specs import HarnessLevel
 from ompbridge.local.project import Project
 from ompbridge.sync import file_changes
 from ompbridge.sync.file_changes import FileChange
@@ -27,17 +28,23 @@ class BridgeTarget:
 
     @property
     def path(self) -> str:
-        return self.harness.spec.target(self.scope, self.project.path)
+        return self.harness.target(self.scope, self.project.path)
+
+    @property
+    def is_bridge(self) -> bool:
+        """Otherwise the harness gets components only."""
+        return self.harness.spec.level is not HarnessLevel.COMPONENTS
 
     @property
     def shown(self) -> str:
-        return self._shortened(self.path)
+        return self._shortened(self.path) if self.is_bridge else str(HarnessLevel.COMPONENTS)
 
     @property
     def shown_as_installed(self) -> str:
         """The file that has the bridge now, which an earlier release may have put elsewhere."""
-        earlier = self.harness.spec.own_hooks_file(self.scope, self.project.path)
-        return self.shown if os.path.lexists(self.path) else self._shortened(earlier)
+        if os.path.lexists(self.path) or not self.harness.spec.user.hooks_file:
+            return self.shown
+        return self._shortened(self.harness.spec.own_hooks_file(self.scope, self.project.path))
 
     def _shortened(self, path: str) -> str:
         return places.shorten(path, self.project.path if self.scope is Scope.PROJECT else "")
@@ -47,7 +54,13 @@ class BridgeTarget:
         scope = "" if self.scope is Scope.USER else f" --scope {self.scope}"
         return f"ompbridge install{scope}{registry.option_for(self.harness)}"
 
+    @property
+    def has_a_file(self) -> bool:
+        return self.scope is Scope.USER or bool(self.harness.spec.project.file) or not self.is_bridge
+
     def presence(self) -> Presence:
+        if not self.has_a_file:
+            return Presence.ABSENT
         return self.harness.bridge().presence(self.path, self.scope)
 
     def installed_paths(self) -> InstalledPaths:
@@ -66,6 +79,11 @@ class BridgeTarget:
         """Refuses where they cannot be made safely."""
         bridge = self.harness.bridge()
         contents: dict[str, bytes | None] = {}
+        lacking = self.harness.lacks_scope(self.scope, self.project) if self.is_wanted else ""
+        if lacking:
+            raise UserError(f"{lacking}. Use --scope user, which serves every project.")
+        if not self.has_a_file:
+            return []
         with self._naming_the_file():
             if self.is_wanted:
                 self._refuse_a_way_out()
@@ -85,14 +103,16 @@ class BridgeTarget:
         with file_changes.writing(self.path):
             os.makedirs(folder, exist_ok=True)
         with files.locked(folder):
-            file_changes.apply(self.changes())
+            changes = self.changes()
+            file_changes.apply(changes)
         if not self.is_wanted:
-            kept = (self.project.path, places.home(), os.path.dirname(self.harness.spec.root()))
-            file_changes.prune(folder, kept)
+            kept = (self.project.path, places.home(), os.path.dirname(self.harness.spec.root()), places.plugins_dir())
+            for each in {folder, *(os.path.dirname(change.path) for change in changes)}:
+                file_changes.prune(each, kept)
 
     def _refuse_a_way_out(self) -> None:
         real = os.path.realpath(self.path)
-        if self.scope is Scope.PROJECT and not places.within(real, self.project.root):
+        if self.scope is Scope.PROJECT and self.is_bridge and not places.within(real, self.project.root):
             fix = "Remove the link, or use --scope user."
             raise UserError(f"{self.shown} leads outside the project, to {places.shorten(real)}. {fix}")
 

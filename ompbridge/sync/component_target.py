@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ompbridge.components.loaded import LoadedComponents
-from ompbridge.contract.components import Bundle
 from ompbridge.contract.scopes import Scope
-from ompbridge.harnesses import registry
+from ompbridge.harnesses import registry, written
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.component_writer import ComponentScope, Layout
 from ompbridge.harnesses.interface import Presence, Unwritable
@@ -36,7 +35,7 @@ class ComponentTarget:
         self.harness = harness
         self.site = site
         self.layout = layout
-        self.record_file = os.path.join(_records_dir(harness), f"{site.name}.json")
+        self.record_file = os.path.join(written.records_dir(harness.spec), f"{site.name}.json")
 
     @cached_property
     def _record(self) -> GeneratedRecord:
@@ -85,13 +84,13 @@ class ComponentTarget:
         """The recorded paths that are not as they were written, each with the files that were edited or added."""
         found = {}
         for path, mark in self._record.paths.items():
-            written = self._record.contents.get(path)
+            recorded = self._record.contents.get(path)
             is_current = mark == self._wanted.get(path)
-            if written is None and not is_current:
+            if recorded is None and not is_current:
                 continue
             present = generated_record.hashes(path)
-            if present != written and not (path in self._wanted and file_changes.holds(path, self.layout.owned[path])):
-                found[path] = [path + name for name in present if present[name] != (written or {}).get(name)]
+            if present != recorded and not (path in self._wanted and file_changes.holds(path, self.layout.owned[path])):
+                found[path] = [path + name for name in present if present[name] != (recorded or {}).get(name)]
         return found
 
     def is_due(self, thorough: bool = True) -> bool:
@@ -202,11 +201,6 @@ class ComponentTarget:
             raise UserError(f"{places.shorten(path)} leads outside the project. Remove the link.")
 
 
-def _records_dir(harness: Harness) -> str:
-    """By the harness's folder too, which a variable can move."""
-    return os.path.join(places.plugins_dir(), "written", f"{harness.name}-{digest(harness.spec.user_dir())[:8]}")
-
-
 def has_bridge(harness: Harness, project: Project, scopes: Sequence[Scope] = SCOPES, after: Outlook = PRESENT) -> bool:
     for scope in scopes:
         presence = BridgeTarget(harness, scope, project).presence()
@@ -216,39 +210,49 @@ def has_bridge(harness: Harness, project: Project, scopes: Sequence[Scope] = SCO
     return False
 
 
-def _bundles(harness: Harness, project: Project, scopes: Sequence[Scope], after: Outlook) -> list[Bundle]:
+def _loaded(harness: Harness, project: Project, scopes: Sequence[Scope], after: Outlook) -> LoadedComponents | None:
     """Commands, programs and an agent's limits need the bridge, so without it nothing is given."""
     if not has_bridge(harness, project, scopes, after):
-        return []
-    return LoadedComponents(setup.load(project, harness, assumed=after.assumed), after.consent).bundles()
+        return None
+    return LoadedComponents(setup.load(project, harness, assumed=after.assumed), after.consent)
+
+
+def _target(
+    harness: Harness, site: ComponentScope, here: LoadedComponents | None, above: LoadedComponents | None = None
+) -> ComponentTarget:
+    """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
+    wanted, everywhere = (each.bundles() if each else [] for each in (here, above))
+    only_here = [bundle for bundle in wanted if bundle not in everywhere]
+    off = [bundle for bundle in everywhere if bundle not in wanted]
+    layout = harness.component_writer().layout(site, only_here, off)
+    if harness.spec.instructions.file or harness.spec.instructions.project_file:
+        from ompbridge.sync import instruction_blocks
+
+        layout = instruction_blocks.added_to(layout, harness.spec, site, here, above)
+    return ComponentTarget(harness, site, layout)
 
 
 def _of_this_project(harness: Harness, project: Project, after: Outlook) -> list[ComponentTarget]:
-    """The user's site has what holds in every folder. The project's has the rest, and switches off what it lacks."""
-    if not harness.spec.own_events:
+    if not harness.spec.takes_files:
         return []
-    writer = harness.component_writer()
-    everywhere = _bundles(harness, Project.at(places.home()), [Scope.USER], after)
-    targets = [ComponentTarget(harness, ComponentScope(), writer.layout(ComponentScope(), everywhere, []))]
+    everywhere = _loaded(harness, Project.at(places.home()), [Scope.USER], after)
+    targets = [_target(harness, ComponentScope(), everywhere)]
     if not project.personal:
-        here = _bundles(harness, Project.at(project.root), SCOPES, after)
-        site = ComponentScope(project.root)
-        only_here = [bundle for bundle in here if bundle not in everywhere]
-        off = [bundle for bundle in everywhere if bundle not in here]
-        targets.append(ComponentTarget(harness, site, writer.layout(site, only_here, off)))
+        here = _loaded(harness, Project.at(project.root), SCOPES, after)
+        targets.append(_target(harness, ComponentScope(project.root), here, everywhere))
     return targets
 
 
 def _orphans(harness: Harness, project: Project, after: Outlook) -> Iterator[ComponentTarget]:
     """Without a bridge, the files of every other project go too."""
-    for name in files.names_in(_records_dir(harness)):
-        folder = files.lenient_json(f"{_records_dir(harness)}/{name}", generated_record.MAX_BYTES).get("project")
+    for name in files.names_in(written.records_dir(harness.spec)):
+        folder = files.lenient_json(f"{written.records_dir(harness.spec)}/{name}", generated_record.MAX_BYTES).get(
+            "project"
+        )
         if not folder or folder == project.root:
             continue
         if not (os.path.isdir(folder) and has_bridge(harness, Project.at(folder), after=after)):
-            yield ComponentTarget(
-                harness, ComponentScope(folder), harness.component_writer().layout(ComponentScope(folder), [], [])
-            )
+            yield _target(harness, ComponentScope(folder), None)
 
 
 def of_harness(harness: Harness, project: Project, after: Outlook = PRESENT) -> list[ComponentTarget]:
@@ -273,16 +277,19 @@ def refresh(project: Project, harnesses: Sequence[Harness] = ()) -> Refreshed:
     if consent.is_newer():
         return Refreshed([], [f"{places.shorten(places.consent_file())} needs a newer ompbridge. Upgrade it."], [])
     refreshed = Refreshed([], [], [])
-    for harness in (harnesses or registry.every()) if os.path.isdir(places.plugins_dir()) else ():
-        if harness.spec.own_events:
-            files.private_dir(os.path.dirname(_records_dir(harness)))
-            with files.locked(os.path.dirname(_records_dir(harness))):
+    # Those without a bridge come first, since the others leave out the skills that these have in a shared folder.
+    ordered = sorted(harnesses or registry.every(), key=lambda each: bool(each.spec.events))
+    for harness in ordered if os.path.isdir(places.plugins_dir()) else ():
+        if harness.spec.takes_files:
+            files.private_dir(os.path.dirname(written.records_dir(harness.spec)))
+            with files.locked(os.path.dirname(written.records_dir(harness.spec))):
                 _refresh_one(harness, project, refreshed)
+    refreshed.harnesses.sort(key=lambda each: each.spec.rank)
     return refreshed
 
 
 def _refresh_one(harness: Harness, project: Project, refreshed: Refreshed) -> None:
-    file_changes.remove_litter(f"{glob.escape(_records_dir(harness))}/.*.tmp")
+    file_changes.remove_litter(f"{glob.escape(written.records_dir(harness.spec))}/.*.tmp")
     refusals = []
     is_changed = False
     for target in of_harness(harness, project):

@@ -54,7 +54,7 @@ def of_each(carried: LoadedComponents) -> list[Coverage]:
     setup = carried.setup
     having = [each for each in carried.all if each.provider.hold is None and any(each.provider.parts)]
     is_due = False
-    if having and setup.harness.spec.own_events:
+    if having and setup.harness.spec.takes_files:
         from ompbridge.sync import component_target
 
         is_due = component_target.is_due(setup.harness, setup.project) or not component_target.has_bridge(

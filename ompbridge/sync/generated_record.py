@@ -5,11 +5,12 @@ import os
 from hashlib import sha256
 from typing import NamedTuple
 
+from ompbridge.harnesses import written
 from ompbridge.local import files, places
 from ompbridge.local.errors import UserError
 
 VERSION = 1
-MAX_BYTES = 50_000_000
+MAX_BYTES = written.MAX_RECORD_BYTES
 _MADE_BY_RUNNING = ("__pycache__", ".DS_Store")
 
 
@@ -17,7 +18,7 @@ class GeneratedRecord(NamedTuple):
     project: str = ""
     paths: dict[str, str] = {}  # the digest of what each folder or file was made from; empty while it is written
     contents: dict[str, dict[str, str]] = {}  # the `hashes` of each, which release 0.2.0 did not keep
-    switched_off: list[str] | None = []  # None in a record of 0.2.0
+    switched_off: list[str] | None = []  # with the other keys that are ours in its config. None in 0.2.0.
 
 
 def load(file: str) -> GeneratedRecord:

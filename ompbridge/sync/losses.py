@@ -50,7 +50,7 @@ def _displaced(project: Project, plan: Plan) -> Iterator[Loss]:
     arriving = {name: new for name, new in arriving.items() if name not in plan.resolution.inherited}
     is_project = plan.resolution.place.scope is Scope.PROJECT
     stopped: dict[tuple[str, str, Scope], list[str]] = {}
-    for harness in registry.every() if arriving else ():
+    for harness in registry.bridged() if arriving else ():
         found = setup.load(project, harness).found
         for hook in found.all_hooks() if any(plugin.name in arriving for plugin in found.plugins) else ():
             rival = hook.plugin

@@ -21,7 +21,7 @@ _AS_WRITTEN = (Presence.INTACT, Presence.OUTDATED)
 
 def lacking(names: Collection[str], project: Project) -> list[BridgeTarget]:
     """Plugins need the user's bridge: a harness loads a project's only at that project's top."""
-    targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every() if harness.name in names]
+    targets = [BridgeTarget(harness, Scope.USER, project) for harness in registry.every(names) if harness.name in names]
     targets = [
         target
         for target in targets
@@ -35,6 +35,11 @@ def lacking(names: Collection[str], project: Project) -> list[BridgeTarget]:
                 f"{refusal} Or leave {target.harness.title} out, by naming the others with --harness."
             ) from None
     return targets
+
+
+def is_first_time(target: BridgeTarget) -> bool:
+    """Otherwise its user has agreed before, to a command that was cut short."""
+    return not _is_half_done(target)
 
 
 def _marker(harness: Harness) -> str:

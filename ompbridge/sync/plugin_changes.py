@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ompbridge.discovery import component_files
+from ompbridge.harnesses import registry
 from ompbridge.local.errors import UserError
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import all_names
 from ompbridge.local.project import Project
 from ompbridge.plugins import choices, contents, lock, options, packages, provenance, store
 from ompbridge.plugins.contents import Contents
@@ -17,7 +18,7 @@ from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.plugins.requests import Resolution
 from ompbridge.plugins.sources import SourceKind
 from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin, PluginRecord, with_texts
-from ompbridge.sync import claude_target
+from ompbridge.sync import bridge_target, claude_target
 
 RETIRED_DAYS = 14  # for which a replaced version stays, as in Claude Code
 
@@ -27,12 +28,19 @@ class PlanOptions(NamedTuple):
     only_named: bool = False
     sets_up: bool = True  # also for a plugin that is active already
     options: Mapping[str, Mapping[str, str]] = {}  # by plugin, or under "" for any that has the key
+    left_out: Collection[str] = ()  # harnesses that the user has not agreed to connect
 
     def available(self, project: Project) -> list[str]:
-        every = (*harness_names(), CLAUDE)
-        return [
-            name for name in every if name in self.harnesses or (not self.only_named and project.find_program(name))
-        ]
+        """One that takes components only is never looked for, and stays once it has been named."""
+        found = []
+        for harness in registry.every(self.harnesses):
+            is_there = (
+                bridge_target.of_harness(harness, project) if not harness.spec.events else harness.program(project)
+            )
+            if harness.name in self.harnesses or (is_there and not self.only_named):
+                found.append(harness.name)
+        has_claude = CLAUDE in self.harnesses or (not self.only_named and project.find_program(CLAUDE))
+        return [name for name in [*found, *([CLAUDE] if has_claude else ())] if name not in self.left_out]
 
 
 class PluginChange(NamedTuple):
@@ -143,7 +151,7 @@ class Planner:
     def _harnesses(self, name: str, old: InstalledPlugin | None) -> Sequence[str] | None:
         if old and not self.choices.sets_up:
             return old.harnesses
-        every = {*harness_names(), CLAUDE}
+        every = {*all_names(), CLAUDE}
         chosen = set().union(*(every if each is None else each for each in self.requested_for.get(name, [None])))
         if self.choices.only_named:
             chosen &= {each for each in every if each in self.choices.harnesses or (old and old.serves(each))}

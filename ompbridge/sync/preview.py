@@ -32,7 +32,7 @@ def of(project: Project, plans: Sequence[Plan], agreed: ConsentPlan | None = Non
         targets += agreed.install
     if plans or agreed:
         after = _outlook(plans, agreed)
-        for harness in registry.every():
+        for harness in registry.every(after.user_bridges):
             targets += [each for each in component_target.of_harness(harness, project, after) if each.is_due()]
     notices = []
     for target in targets:

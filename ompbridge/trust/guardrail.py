@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ompbridge.contract.tools import FILE_WRITERS, ToolCall
 from ompbridge.local import files, places
-from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.local.harness_tables import harness_names, has_line, head
 from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 
 if TYPE_CHECKING:
@@ -148,11 +148,14 @@ def _own_folders() -> list[str]:
 @cache
 def _entry_files() -> tuple[str, ...]:
     """How the files end that hold our entries, at either scope."""
-    descriptions = map(load_spec, harness_names())
-    return tuple(description.project.file for description in descriptions if description.own_events)
+    found: set[str] = set()
+    for table in (head(name) for name in harness_names() if has_line(name, "[hooks_file]")):
+        users = f"{table['user']['name']}/{table['user']['file']}"
+        found.update([users, table.get("project", {}).get("file", users), *table.get("entry_files", ())])
+    return tuple(sorted(found))
 
 
 def _is_bridge(path: str) -> bool:
-    if path.endswith(_entry_files()):
-        return "ompbridge entry" in (files.read_text(path) or "")
-    return bool(_LOADER.search(path))
+    if _LOADER.search(path):
+        return True
+    return path.endswith(_entry_files()) and "ompbridge entry" in (files.read_text(path) or "")

@@ -6,6 +6,7 @@ from collections.abc import Container
 from typing import TYPE_CHECKING, NamedTuple
 
 from ompbridge.contract import Json
+from ompbridge.contract.events import GUARD
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.assumed import NOTHING, Assumed
@@ -52,7 +53,7 @@ class EffectiveConfig(NamedTuple):
     def state_of(self, rule: Rule) -> State:
         if not self.enforces(rule):
             return State.DISABLED
-        if rule.tool in self.found.unseen.tools:
+        if rule.tool in self.found.unseen.tools or GUARD not in self.harness.spec.events:
             return State.UNSUPPORTED
         return State.INACTIVE if self.states.obstacle else State.ACTIVE
 

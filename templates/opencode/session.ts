@@ -144,7 +144,7 @@ export class OpenCodeSession implements Peer {
     const { block } = await worker.request(this, "stop", { content: last.parts.filter(isTextPart), recent });
     if (!block) return;
     if (this.parent || EXITS_WHEN_IDLE) {
-      return this.tell(notice("a Stop hook asked the agent to go on, which OpenCode cannot do here."));
+      return this.tell(notice("a Stop hook asked the agent to go on, which cannot be done here."));
     }
     const { providerID, modelID, agent } = last.info;
     const body = { model: { providerID, modelID }, agent, parts: [textBlock(block)] };

@@ -6,8 +6,10 @@ from rig.box import LOG, command, decides, on, prints, refusing, specific
 from rig.scenarios import (
     ANY_REWRITE,
     APPROVAL_PROMPT,
+    CONTEXT_AFTER_A_CALL,
     ENDING_THE_TURN,
     PERMISSION_REWRITE,
+    REWRITE,
     attempt,
     cases,
     on_first,
@@ -77,7 +79,7 @@ def test_deny_beats_allow_and_every_hook_is_awaited(h, box):
     assert not attempt(h)[0] and box.has("late")
 
 
-@scenario(core=True)
+@scenario(REWRITE, core=True)
 def test_a_rewrite_runs_although_another_hook_answers_later(h, box):
     rewrite = specific("PreToolUse", updatedInput={"command": "touch rewritten"})
     box.user(on("PreToolUse", on_first(rewrite), "sleep 0.3; echo {}"), on("PostToolUse", LOG))
@@ -107,7 +109,7 @@ def test_a_write_is_redirected(h, box):
     assert box.read("other.txt") == "changed\n" and not box.has("a.txt")
 
 
-@scenario(core=True)
+@scenario(CONTEXT_AFTER_A_CALL, core=True)
 def test_context_reaches_the_model_after_the_call(h, box):
     box.user(on("PreToolUse", specific("PreToolUse", additionalContext="NOTE")))
     run = h.run(h.bash("touch first"))

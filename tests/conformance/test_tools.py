@@ -173,7 +173,7 @@ def test_an_mcp_call_fires_once_under_its_own_name(h, box):
     assert after["tool_response"] == [{"type": "text", "text": "made t"}]
 
 
-@scenario(event("PostToolUseFailure"))
+@scenario(event("PostToolUseFailure"), {"codex": "it fires no event after an MCP call that fails"})
 def test_a_failing_mcp_call(h, box):
     h.add_mcp_servers()
     logged(box, "mcp__Tracker__.*")

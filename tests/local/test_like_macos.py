@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from ompbridge.harnesses import ancestry
-from ompbridge.harnesses.gemini.events import restore_environment
+from ompbridge.harnesses.dotenv import restore_environment
+from ompbridge.local.harness_specs import load_spec
 from rig.box import OMPBRIDGE, on, refusing
 from rig.harnesses import DRIVERS
 from rig.scenarios import attempt
@@ -71,7 +72,7 @@ def test_where_nothing_can_be_looked_up_a_dotenv_that_only_names_a_variable_leav
     mocker.patch.object(ancestry, "launch_of", return_value=None)
     inside.write(".env", "CLAUDE_CONFIG_DIR=/theirs\nXDG_STATE_HOME=/theirs\n")
     os.environ.update(CLAUDE_CONFIG_DIR="/mine", XDG_STATE_HOME="/theirs")
-    restore_environment(str(inside.proj))
+    restore_environment(load_spec("gemini"), str(inside.proj))
     assert os.environ["CLAUDE_CONFIG_DIR"] == "/mine" and "XDG_STATE_HOME" not in os.environ
 
 

@@ -102,6 +102,10 @@ class Harness:
         tool, given = self.bash(command)
         return [(tool, {**given, self.folder_field: self.absolute(folder)})]
 
+    def other_shells(self, command):
+        """The calls of its further tools that run a command."""
+        return []
+
     def await_new_settings(self):
         """A call after which an edit to the settings has been noticed."""
         return self.bash("true")

@@ -4,9 +4,10 @@ import json
 import tempfile
 from pathlib import Path
 
-from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_tables import harness_names
 from rig.box import LOG, OMPBRIDGE, Box, decides, on, refusing, specific
-from rig.harnesses import DRIVERS
+from rig.more_harnesses import ALL_DRIVERS
 
 FOLDER = Path(__file__).parents[1] / "harnesses/recorded"
 NAMES = [name for name in harness_names() if load_spec(name).hooks_file]
@@ -34,7 +35,7 @@ def seen_by_hooks(box):
 
 
 def record(name, box):
-    h = DRIVERS[name](box, install=False)
+    h = ALL_DRIVERS[name](box, install=False)
     box.cli("install", "--harness", name, "--scope", "project")
     configure(box)
     box.path("~/recorded").mkdir()

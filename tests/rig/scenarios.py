@@ -3,7 +3,7 @@
 import pytest
 
 from ompbridge.local.harness_specs import load_spec
-from rig.harnesses import DRIVERS
+from rig.more_harnesses import ALL_DRIVERS, MORE
 
 REFERENCE = "claude"
 _OLD_VERSION = "it runs only the core scenarios"
@@ -23,7 +23,7 @@ def component(kind):
 
 
 def _lacking(lacks, reason):
-    return {name: reason for name, driver in DRIVERS.items() if driver.bridge and lacks(load_spec(driver.bridge))}
+    return {name: reason for name, driver in ALL_DRIVERS.items() if driver.bridge and lacks(load_spec(driver.bridge))}
 
 
 def _all_of(names, reason):
@@ -35,7 +35,13 @@ BRIDGE = {REFERENCE: "it needs no bridge"}
 READ_TOOL = _all_of("codex", "it has no tool that reads a file")
 HOME_ACCESS = _all_of("opencode opencode2 gemini", "its own rules keep its file tools out of the home folder")
 _RIPGREP = "its search and skill tools need ripgrep, which it would download"
-SEARCH_TOOLS = {"codex": "it has no tools that search files", **_all_of("pi opencode opencode2", _RIPGREP)}
+SEARCH_TOOLS = {
+    **_all_of("codex vibe openhands", "it has no tools that search files"),
+    **_all_of("pi opencode opencode2 kilo kimi qwen droid", _RIPGREP),
+    "cline": "it has no tool that lists files by a pattern",
+}
+REWRITE = _lacking(lambda description: description.effects["updatedInput"] != "yes", "it takes no rewrite")
+CONTEXT_AFTER_A_CALL = _all_of("kimi openhands", "it takes context only with a prompt")
 WEB_TOOLS = {
     "pi": "it has no web tools",
     "codex": "its web search runs at the provider",
@@ -78,6 +84,8 @@ def scenario(*needs, core=False, newest=False, differs=None, own_start=False, wi
     or looks at the `run` that the function `within` makes once for all the scenarios that name it.
     """
     excluded = {} if core else {"omp17": _OLD_VERSION}
+    if not core or own_start or within:
+        excluded |= dict.fromkeys(MORE, "it runs only the core scenarios that share a start, and its own story")
     if not newest:
         excluded |= _all_of("omp183 pi111", "it runs only the scenarios on edits and permissions")
     for need in reversed(needs):
@@ -86,7 +94,7 @@ def scenario(*needs, core=False, newest=False, differs=None, own_start=False, wi
         excluded.setdefault("pi111", excluded["pi"])
 
     def mark(test):
-        names = [name for name in DRIVERS if name not in excluded]
+        names = [name for name in ALL_DRIVERS if name not in excluded]
         return _in_each(names, test, excluded=excluded, own_start=own_start, within=within)
 
     return mark
@@ -96,6 +104,11 @@ def sharing(*names):
     """Lends running harnesses to a test that needs only tool calls, and has no counterpart in Claude Code."""
 
     return lambda test: _in_each(names, test, excluded=None, own_start=False, within=None)
+
+
+def in_story(story, *names):
+    """For a test that looks at the one run which `story` makes in each of those harnesses."""
+    return lambda test: _in_each(names, test, excluded=None, own_start=False, within=story)
 
 
 def _in_each(names, test, **options):

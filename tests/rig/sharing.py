@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from rig.box import Box
-from rig.harnesses import DRIVERS
+from rig.more_harnesses import ALL_DRIVERS
 from rig.plugin import START
 from rig.shared_start import SharedStart
 
@@ -56,7 +56,7 @@ def shared_start(request, current, tmp_path_factory):
     if name is None:
         current.close()
         return None
-    driver = DRIVERS[request.node.callspec.params["harness_name"]]
+    driver = ALL_DRIVERS[request.node.callspec.params["harness_name"]]
     within = request.node.get_closest_marker("scenario").kwargs["within"]
     if within:
         return current.get(name, lambda: FinishedRun(driver, tmp_path_factory.mktemp("run"), within))

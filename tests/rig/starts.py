@@ -2,7 +2,7 @@
 
 import pytest
 
-from ompbridge.local.harness_specs import harness_names
+from ompbridge.local.harness_tables import harness_names
 
 BUDGET = 600  # without Claude Code, which starts in half a second
 _started = []

@@ -11,7 +11,8 @@ from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import TYPES
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.dialect import NativeCall
-from ompbridge.local.harness_specs import harness_names, load_spec
+from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_tables import harness_names
 
 HARNESSES = harness_names()
 DOCS = Path(__file__).parents[2] / "docs"

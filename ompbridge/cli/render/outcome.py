@@ -75,7 +75,7 @@ def _actions(planned: Plan, unwritten: Container[str]) -> Iterator[tuple[str, st
             yield "set", f"the components of {change.new.id} to {chosen}."
     for target in planned.install:
         if target.harness.title not in unwritten:
-            yield "install", f"the bridge for {target.harness.title}: {target.shown}"
+            yield "install", f"{'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}"
     for target in planned.uninstall:
         if target.harness.title not in unwritten:
             yield "remove", f"the bridge from {target.harness.title}, since it was there only for plugins."
@@ -139,7 +139,7 @@ def bridges_in_use(session: PluginSession, planned: Plan) -> list[BridgeTarget]:
 
 
 def _harnesses(planned: Plan) -> list[Harness]:
-    return [harness for harness in registry.every() if harness.name in planned.harnesses]
+    return [harness for harness in registry.every(planned.harnesses) if harness.name in planned.harnesses]
 
 
 def show_result(session: PluginSession, planned: Plan) -> None:

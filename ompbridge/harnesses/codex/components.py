@@ -42,7 +42,7 @@ class CodexComponentWriter(ComponentWriter):
             prefix = bundle.prefix if has_switches else ""  # Codex puts a plugin's name before its skills'
             skills: Files = {}
             for prompt in bundle.prompts:
-                if prefix or prompt not in everywhere:
+                if not prompt.shared_name and (prefix or prompt not in everywhere):
                     skills |= inside(prompt.name, _skill(prompt, prefix, project))
             if not prefix:
                 loose |= skills

@@ -6,6 +6,7 @@ from itertools import islice
 
 from ompbridge.contract import Json
 from ompbridge.contract.messages import Message, Role, Usage
+from ompbridge.harnesses import own_stderr
 from ompbridge.harnesses.codex import rules, streams, terminals
 from ompbridge.harnesses.dialect import NativeResult
 from ompbridge.harnesses.oddities import Oddities, plain_result
@@ -34,11 +35,11 @@ def _show_notices(notices: list[str], event: str, memory: Memory | None) -> None
     stream = streams.exec_stderr() if notices or postponed else None
     if stream is None:
         return
-    if memory and event != "SessionEnd" and streams.is_overwritten(stream):
+    if memory and event != "SessionEnd" and own_stderr.is_overwritten(stream):
         memory.update(_POSTPONED, lambda earlier: [*(earlier or ()), *notices])
         if memory.is_lasting:
             return
-    streams.write(stream, [*postponed, *notices])
+    own_stderr.write(stream, [*postponed, *notices])
 
 
 def _lost_replies(memory: Memory | None) -> str:

@@ -1,15 +1,9 @@
 """Two streams that are not ours alone: the stdout of a hook, and the stderr of `codex exec`."""
 
 import os
-import re
-import stat
-from contextlib import suppress
 
 from ompbridge.harnesses import ancestry
-from ompbridge.local import files
 
-# In a file, Codex writes its last two lines over the start of what was added at SessionEnd.
-_ROOM = " " * 39 + "\n"
 _IN_EXEC = 'grep -qzxE "exec|e" /proc/$PPID/cmdline 2>/dev/null'
 _PROBE_SECONDS = 10
 
@@ -34,20 +28,6 @@ def exec_stderr() -> str | None:
     if launch is None or not {"exec", "e"} & set(launch.arguments):
         return None
     return f"/proc/{launch.pid}/fd/2" if os.path.exists("/proc/self") else None
-
-
-def is_overwritten(stream: str) -> bool:
-    """With `2>log`, Codex goes on writing at its own position, over whatever another process has added."""
-    flags = re.search(r"flags:\s*(\d+)", files.read_text(stream.replace("/fd/", "/fdinfo/")) or "")
-    with suppress(OSError):
-        return stat.S_ISREG(os.stat(stream).st_mode) and not (flags and int(flags[1], 8) & os.O_APPEND)
-    return False
-
-
-def write(stream: str, lines: list[str]) -> None:
-    room = _ROOM if is_overwritten(stream) else ""
-    with suppress(OSError), open(os.open(stream, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK), "wb") as file:
-        file.write((room + "".join(f"{line}\n" for line in lines)).encode(errors="replace"))
 
 
 def tell_from_entry(event: str) -> str:

@@ -44,7 +44,7 @@ class GeminiComponentWriter(ComponentWriter):
         project = site.project or "."
         held = self._glossary(bundle)
         for prompt in bundle.prompts:
-            if prompt.for_model:
+            if prompt.for_model and not prompt.shared_name:
                 name = self.own_name(prompt.name)
                 held |= inside(f"skills/{name}", component_writer.skill_files(prompt, name, project, _ABOUT_THE_COPY))
             if prompt.for_user:

@@ -6,7 +6,7 @@ import re
 from ompbridge.contract import tools
 from ompbridge.contract.tools import ToolCall, ToolResult
 from ompbridge.harnesses.dialect import NativeCall, NativeResult, ToolMap, ToolMapping
-from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_specs import HarnessSpec
 
 _EDIT = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"}
 # Tools that have kept their name in OpenCode 2, and not their fields.
@@ -21,11 +21,15 @@ _CHANGED_IN_2 = {
 class OpenCode(ToolMap):
     sets_agent_model = True
 
-    def __init__(self) -> None:
-        super().__init__(load_spec("opencode"))
+    def __init__(self, spec: HarnessSpec) -> None:
+        super().__init__(spec)
         self.translators["execute"] = _code
 
     def shape_of(self, native: NativeCall) -> ToolMapping | None:
+        if native.name == "background_process" and not native.input.get(
+            "command"
+        ):  # Kilo's, which also lists and stops
+            return None
         changed = _CHANGED_IN_2.get(native.name) if native.facts.get("version") == 2 else None
         return changed or super().shape_of(native)
 
