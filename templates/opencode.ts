@@ -29,7 +29,7 @@ export default async function (context: Context, install: Install, harness = "op
   if (served.has(directory)) return {}; // another copy has it
   served.add(directory);
   const bridge = worker(harness, install, () => launchEnvironment(directory));
-  const plugin = new Plugin({ client, directory, worker: bridge, ownSessions: new Set() });
+  const plugin = new Plugin({ client, directory, worker: bridge, ownSessions: new Set() }, harness);
   return {
     config: plugin.onConfig.bind(plugin),
     "command.execute.before": plugin.beforeCommand.bind(plugin),
@@ -51,6 +51,7 @@ export default async function (context: Context, install: Install, harness = "op
 
 class Plugin {
   private instance: Instance;
+  private harness: string;
   private sessions = new Map<string, Promise<OpenCodeSession>>();
   private running = new Map<string, Call>();
   private variables = new Map<string, Record<string, string>>(); // by call
@@ -59,7 +60,8 @@ class Plugin {
   private servers: string[] = [];
   private commands = new Set<string>();
 
-  constructor(instance: Instance) {
+  constructor(instance: Instance, harness: string) {
+    this.harness = harness;
     this.instance = instance;
   }
 
@@ -79,7 +81,7 @@ class Plugin {
 
   async onConfig(config: Config): Promise<void> {
     const offer = await partsFor(this.instance.worker, this.instance.directory);
-    if (offer) this.commands = addToConfig(config, offer);
+    if (offer) this.commands = addToConfig(config, offer, this.harness === "kilo");
     this.servers = Object.keys(config.mcp ?? {});
   }
 

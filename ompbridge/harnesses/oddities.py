@@ -42,6 +42,8 @@ class Oddities(NamedTuple):
     show_notices: Callable[[list[str], str, Memory | None], None] = lambda notices, event, memory: None
     # Why the harness cannot read a reply on stdout in this conversation, or nothing.
     lost_replies: Callable[[Memory | None], str] = lambda memory: ""
+    # Whether the model will not be shown why this call is blocked, so that it must be told with the next result.
+    drops_reason: Callable[[Payload], bool] = lambda payload: False
     # What to tell the user at a start.
     start_notice: Callable[[Memory], str] = lambda memory: ""
     # What to tell the user when a hook has replaced a command's output.

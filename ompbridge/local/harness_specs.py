@@ -80,6 +80,7 @@ class EventSpec(NamedTuple):
     also: Sequence[str] = ()  # further events of Claude Code that it signals
     limit: str = ""
     opens: bool = False  # the first of these in a conversation stands for its start
+    after_blocks: bool = False  # it also follows a call that a hook has blocked, unlike Claude Code's
     not_headless: bool = False  # it does not fire then
     entry: Json = {}  # where its handler differs from the others
     deny: Json | None = None

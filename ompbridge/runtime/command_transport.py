@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from ompbridge.contract import Json
+from ompbridge.contract.events import GUARD
 from ompbridge.contract.messages import Message, Role
 from ompbridge.contract.results import Decision
 from ompbridge.engine import native_calls
@@ -25,6 +26,8 @@ HALTED = "halted"
 TRANSCRIPT_SEEN = "transcript_seen"  # its path, and the size up to which it was searched for a compaction
 _READ = "read"
 _OPENED = "opened"
+_BLOCKED_CALLS = "blocked_calls"
+_MAX_BLOCKED = 20
 
 
 class CommandTransport:
@@ -50,8 +53,14 @@ class CommandTransport:
         self.session.tell(self.ctx, f"{self.spec.title} cannot {what}, which a {self.forms.claude} hook asked for.")
 
     def _deny(self, reason: str) -> None:
+        if self.forms.claude == GUARD and any(event.after_blocks for event in self.spec.own_events.values()):
+            self.session.memory.update(
+                _BLOCKED_CALLS, lambda ids: [*(ids or ()), self.payload.tool_use_id][-_MAX_BLOCKED:]
+            )
         if not self.reply.deny(reason):
             self._lost(f"block here ({brief(reason, 200)})")
+        elif self.oddities.drops_reason(self.payload):
+            self.dispatcher.queue_context(self.ctx, [f"A call of {self.payload.tool_name} was blocked: {reason}"])
 
     def _give_context(self, text: str) -> None:
         """Without a form, it waits for the next event that has one."""
@@ -156,6 +165,8 @@ class CommandTransport:
             self.reply.add(self.forms.allow)
 
     def _after_tool(self) -> None:
+        if self.forms.after_blocks and self._was_blocked():
+            return
         self._notice_compaction()
         feedback = self.call.finish()
         if feedback.output is None or "$context" not in str(self.forms.output):
@@ -164,6 +175,13 @@ class CommandTransport:
             self._replace_output(feedback.output or "(no output)", feedback.context)
         waiting = self.session.memory.swap(HALTED, None) if self.forms.halt else None
         self._halt(waiting[0] if waiting else feedback.halt)
+
+    def _was_blocked(self) -> bool:
+        call = self.payload.tool_use_id
+        earlier = self.session.memory.update(
+            _BLOCKED_CALLS, lambda ids: [each for each in ids or () if each != call] or None
+        )
+        return call in (earlier or ())
 
     def _replace_output(self, output: str, context: str) -> None:
         if not self.reply.add(self.forms.output, output=output, context=context):

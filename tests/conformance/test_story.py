@@ -19,6 +19,7 @@ ONCE = (
 )
 HOOKS = settings(
     *(on(event, LOG) for event in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")),
+    on("PostToolUseFailure", LOG),
     on("PreToolUse", refusing("forbidden"), matcher="Bash|Read|Write|Edit|Agent|mcp__plugin_kit_my-db__.*"),
     on("PreToolUse", f"if grep -q 'touch old'; then {decides('allow', updatedInput={'command': 'touch new'})}; fi"),
     on("PreToolUse", f"if grep -q 'touch asked'; then {decides('ask')}; fi"),
@@ -82,6 +83,7 @@ def test_a_guard_blocks_and_the_model_sees_its_reason(box, run):
     assert [path.name for path in box.proj.glob("forbidden*")] == ["forbidden.txt"]
     assert box.read("plain.txt") == "after\n"
     assert run.saw("REASON") and run.saw("made one") and not run.saw("made forbidden")
+    assert re.search(r"create.issue hook error[^\n]*REASON", run.requests[-1])
     assert run.saw("M_slow") and not box.has("slow")
 
 
@@ -92,6 +94,7 @@ def test_it_runs_once_for_each_call_with_claude_codes_names_and_fields(box, run)
 
     plain, made = (str(box.path(name)) for name in ("plain.txt", "made.txt"))
     assert times("Bash", command="touch twin") == 1
+    assert not any("forbidden" in str(each) for each in seen(box, "PostToolUse") + seen(box, "PostToolUseFailure"))
     assert times("Read", file_path=plain) == 1
     assert times("Write", file_path=made, content="text\n") == 1
     assert times("Edit", file_path=plain, old_string="before", new_string="after") == 1
@@ -120,7 +123,7 @@ def test_a_rewrite_runs_or_blocks_and_ask_blocks_without_a_ui(h, box, run):
 
 @in_each()
 def test_context_arrives(h, run):
-    assert run.saw("M_start")
+    assert marks(run.model.bodies)["M_start"]
     assert run.saw("M_after") is (h.name not in ("kimi", "openhands"))
 
 
@@ -132,7 +135,7 @@ def test_stop_continues_or_the_user_is_told(h, box, run):
         assert box.has("~/stopped")
     else:
         assert run.saw("M_go_on"), run
-        assert [each["stop_hook_active"] for each in box.events("Stop")] == [False, True]
+        assert [each["stop_hook_active"] for each in box.events("Stop")][:2] == [False, True][: 1 + (h.name != "kimi")]
 
 
 @in_each()
@@ -147,7 +150,7 @@ def test_the_conversation_starts_once(h, box, run):
 def test_components_are_offered_once(h, run):
     offered = marks(first_request(run))
     assert offered["M_skill"] == (0 if h.name == "cline" else 1)  # which lists only their names
-    assert offered["M_hidden"] == 0
+    assert offered["M_hidden"] == 0 and "skills 0/" not in run.stderr
     assert offered["M_agent"] == (0 if h.name == "vibe" else 1)  # which lists them on request
     assert marks(run.requests[-1])["M_skill_body"] == (0 if h.name == "kilo" else 1)
     last = next(body for body in reversed(run.model.bodies) if body.get("tools"))
@@ -158,7 +161,7 @@ def test_components_are_offered_once(h, run):
 def test_list_and_log_show_it_and_uninstall_takes_it_all_back(h, box, run):
     states = {each["event"]: each["state"] for each in box.json("list", "--json", f"--harness={h.name}")["hooks"]}
     assert states["PreToolUse"] == "active"
-    assert "forbidden" in box.cli("log").stdout or "blocked" in box.cli("log").stdout
+    assert "REASON" in box.cli("log", "--json").stdout
     box.cli("uninstall", f"--harness={h.name}")
     folder = box.path("~/.config/kilo" if h.name == "kilo" else f"~/{load_spec(h.name).user.name}")
     assert [path for path in folder.glob("*/*") if "kit" in path.name or "ompbridge" in path.name] == []

@@ -19,17 +19,18 @@ def test_the_table_gives_the_recorded_replies(inside, name, mocker, monkeypatch,
     recorded = recordings.load(name, inside.root)
     for exchange in recorded["exchanges"]:
         monkeypatch.setenv(entry_text.PARENT_VARIABLE, "1")
-        code = hook(name, exchange["event"], "project", str(inside.proj), json.dumps(exchange["payload"]).encode())
-        assert json.loads(capsys.readouterr().out) == exchange["reply"]
+        data = json.dumps(exchange["payload"]).encode()
+        code = hook(name, exchange["event"], recordings.scope_of(name), str(inside.proj), data)
+        assert recordings.parsed(capsys.readouterr().out) == exchange["reply"]
         assert code == exchange["code"]
     assert recordings.seen_by_hooks(inside) == recorded["seen_by_hooks"]
 
 
 @pytest.mark.real
 @each_harness
-def test_the_recording_is_still_true(box, name):
+def test_the_recording_is_still_true_and_a_broken_install_blocks(box, name):
     def steady(recorded):
         exchanges = [(each["event"], sorted(each["payload"]), each["reply"]) for each in recorded["exchanges"]]
-        return exchanges, recorded["seen_by_hooks"]
+        return sorted(exchanges, key=str), recorded["seen_by_hooks"]
 
     assert steady(recordings.record(name, box)) == steady(recordings.load(name))

@@ -57,6 +57,7 @@ class Run:
 class Harness:
     name = bridge = ""
     programs = ()
+    trusting = ()  # the options with which it reads a project's hooks
 
     def __init__(self, box, install=True):
         self.box = box

@@ -42,6 +42,7 @@ class ByTable(Harness):
 class Copilot(ByTable):
     name = bridge = "copilot"
     programs = ("copilot",)
+    trusting = ("--trust-folder",)
     config = "~/.copilot/mcp-config.json"
 
     def __init__(self, box, install=True):
@@ -225,6 +226,7 @@ def _typescript(function, arguments):
 class Vibe(ByTable):
     name = bridge = "vibe"
     programs = ("vibe",)
+    trusting = ("--trust",)
 
     def add_mcp_servers(self):
         listed = [{"name": name, "transport": "stdio", **server} for name, server in MCP_SERVERS.items()]

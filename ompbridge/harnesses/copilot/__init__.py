@@ -60,6 +60,18 @@ class CopilotHarness(ProcessHarness):
     def oddities(self) -> Oddities:
         return Oddities(plain=_plain, last_message=_last_message)
 
+    def own_plugins(self) -> list[str]:
+        """One from a marketplace in a local folder stays there."""
+        settings = files.lenient_json(f"{self.spec.user_dir()}/settings.json")
+        found = super().own_plugins()
+        for plugin in (name for name, is_on in files.table_at(settings, "enabledPlugins").items() if is_on):
+            name, _, marketplace = plugin.partition("@")
+            top = files.table_at(settings, "extraKnownMarketplaces", marketplace, "source").get("path")
+            listed = files.lenient_json(f"{top}/.claude-plugin/marketplace.json").get("plugins") if top else None
+            entries = map(files.table_at, listed if isinstance(listed, list) else ())
+            found += [f"{top}/{entry.get('source')}" for entry in entries if entry.get("name") == name]
+        return found
+
     def own_hooks(self, project: Project, watch: Watch) -> OwnHooks:
         from ompbridge.harnesses.copilot import claude_hooks
 

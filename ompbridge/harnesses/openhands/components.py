@@ -1,6 +1,7 @@
 """A subagent of OpenHands runs only the hooks that its own file names, so each gets the bridge's entries."""
 
 import shlex
+
 from ompbridge.contract import Json
 from ompbridge.contract.components import Agent
 from ompbridge.harnesses.entries import Entries

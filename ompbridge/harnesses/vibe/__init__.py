@@ -25,9 +25,14 @@ def _result(payload: Payload) -> NativeResult:
     return NativeResult(str(raw.get("tool_output_text") or ""))
 
 
+def _is_from_a_script(payload: Payload) -> bool:
+    """Its model reaches MCP tools, agents and background commands through `run_typescript`."""
+    return payload.tool_use_id.startswith("typescript:") and payload.hook_event_name == "pre_tool"
+
+
 class VibeHarness(ProcessHarness):
     def oddities(self) -> Oddities:
-        return Oddities(plain=_plain, result=_result)
+        return Oddities(plain=_plain, result=_result, drops_reason=_is_from_a_script)
 
 
 HARNESS = VibeHarness
