@@ -61,6 +61,14 @@ class PromptUse:
         outcome = self._expanded(ctx, prompt, "")
         return (outcome.reason,) if outcome.blocked else outcome.context
 
+    def expanded_by_harness(self, ctx: EventContext, name: str) -> None:
+        """Its hooks and limits still have to begin."""
+        carried = self.dispatcher.carried(ctx, anew=True)
+        prompt = carried.prompt(name) if carried else None
+        self.dispatcher.activate(ctx, prompt.name if prompt else name)
+        if prompt:
+            self._take_up(ctx, prompt, None)
+
     def _stub(self, prompt: Prompt) -> str:
         from ompbridge.components import forks
 

@@ -213,7 +213,11 @@ class ToolMap:
 
     def opened(self, path: str, native: NativeCall) -> str:
         """The file that this call will open."""
-        return self.absolute(path, native.cwd)
+        if not self.spec.path_steps:
+            return self.absolute(path, native.cwd)
+        from ompbridge.harnesses import path_steps
+
+        return path_steps.opened(self.spec.path_steps, path, native.cwd, reads=native.name not in self.editors)
 
     def pinned(self, native: NativeCall) -> Json | None:
         """An input with an absolute path, for a call whose file the harness would choose by what only it knows."""

@@ -24,6 +24,8 @@ class Payload(NamedTuple):
     agent_transcript_path: str = ""
     source: str = ""
     prompt: str = ""
+    is_expanded: bool = False  # the prompt names a skill, whose file the harness has given the model
+    typed_skill: str = ""  # whose text the harness has put in place of the prompt
     tool_name: str = ""
     tool_input: Json = {}
     tool_use_id: str = ""

@@ -64,6 +64,7 @@ class HooksFile(NamedTuple):
     fires_twice: bool = False  # it may run the entries of two files of one scope
     loads_dotenv: bool = False  # it may give hooks the variables of a project's .env
     hides_notices: bool = False  # when headless, or always where it has no `notice`; they go to its stderr
+    notice_events: Sequence[str] = ()  # where its UI shows a notice only with these, which therefore waits for one
     switches: Sequence[Json] = ()  # the user's settings that turn hooks off: a `file` under {user}, and a `key`
     off_flags: Sequence[str] = ()  # options that do so
     imports_hooks: bool = False  # it has a command that copies Claude Code's hooks into that file
@@ -201,6 +202,7 @@ class HarnessSpec(NamedTuple):
     own_events: dict[str, EventSpec] = {}  # likewise, by its names for them
     payload: dict[str, str] = {}  # Claude's fields that it names otherwise; a dot leads into an object
     values: dict[str, dict[str, str]] = {}  # for some of those fields, its words and Claude's
+    path_steps: Sequence[str] = ()  # of `harnesses/path_steps.py`
     shell_result: str = ""  # a pattern for the text of a command's result, with the groups `output` and `exit`
     notice: Json | None = None  # the reply form that shows $text to the user
     tools: dict[str, ToolSpec] = {}

@@ -54,9 +54,8 @@ class CommandTransport:
 
     def _deny(self, reason: str) -> None:
         if self.forms.claude == GUARD and any(event.after_blocks for event in self.spec.own_events.values()):
-            self.session.memory.update(
-                _BLOCKED_CALLS, lambda ids: [*(ids or ()), self.payload.tool_use_id][-_MAX_BLOCKED:]
-            )
+            call = self.payload.tool_use_id
+            self.session.memory.update(_BLOCKED_CALLS, lambda earlier: [*(earlier or ()), call][-_MAX_BLOCKED:])
         if not self.reply.deny(reason):
             self._lost(f"block here ({brief(reason, 200)})")
         elif self.oddities.drops_reason(self.payload):
@@ -114,10 +113,12 @@ class CommandTransport:
             return
         self.session.memory.swap(HALTED, None)
         self._notice_compaction()
-        outcome = self.session.prompt(self.ctx, self.payload.prompt)
+        outcome = self.session.prompt(self.ctx, self.payload.prompt, has_body=self.payload.is_expanded)
         if outcome.blocked:
             self._deny(outcome.reason)
             return
+        if self.payload.typed_skill:
+            self.session.prompts.expanded_by_harness(self.ctx, self.payload.typed_skill)
         self.dispatcher.record(self.ctx, [Message(uuid(), Role.USER, time.time(), self.payload.prompt)])
         self._give_context(outcome.text)
 
@@ -177,11 +178,12 @@ class CommandTransport:
         self._halt(waiting[0] if waiting else feedback.halt)
 
     def _was_blocked(self) -> bool:
-        call = self.payload.tool_use_id
-        earlier = self.session.memory.update(
-            _BLOCKED_CALLS, lambda ids: [each for each in ids or () if each != call] or None
-        )
-        return call in (earlier or ())
+        """Once, since a harness may use an id again."""
+
+        def without_it(calls: list[str] | None) -> list[str] | None:
+            return [each for each in calls or () if each != self.payload.tool_use_id] or None
+
+        return self.payload.tool_use_id in (self.session.memory.update(_BLOCKED_CALLS, without_it) or ())
 
     def _replace_output(self, output: str, context: str) -> None:
         if not self.reply.add(self.forms.output, output=output, context=context):

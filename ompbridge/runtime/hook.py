@@ -28,6 +28,7 @@ from ompbridge.runtime.replies import HookReply
 DEADLINE_SECONDS = 880  # the installed entries allow 900
 _BLOCKED = "ompbridge could not run the user's hooks, so this is blocked. Ask the user how to go on."
 _MAX_SERVED = 100
+_WAITING_NOTICES = "waiting_notices"  # a key of the conversation's memory
 
 
 class ProcessHost(Host):
@@ -221,9 +222,11 @@ class _Invocation:
             reply = HookReply(self.event, self.forms)
             if self.claude_event in GATING:
                 reply.deny(join_lines(_BLOCKED, self.cause if self.file.hides_notices else ""))
-        notices = self.host.notices
+        notices = self._due_notices()
         self.oddities.show_notices(notices, self.event, self.memory)
         has_notice = bool(notices) and reply.add(self.spec.notice, text=join_lines(*notices))
+        if notices and not has_notice and self.event in self.file.notice_events:  # its UI shows what is context
+            has_notice = not own_stderr.is_headless(self.spec) and reply.add_context(join_lines(*notices))
         if notices and self.file.hides_notices and (not has_notice or own_stderr.is_headless(self.spec)):
             own_stderr.show(self.spec, notices)
         sys.stdout.buffer.write(reply.printed())
@@ -235,6 +238,17 @@ class _Invocation:
         if notices and not has_notice:
             print(*notices, sep="\n", file=sys.stderr, flush=True)
         return 0
+
+    def _due_notices(self) -> list[str]:
+        notices, memory = self.host.notices, self.memory
+        if not (self.file.notice_events and memory and memory.is_lasting):
+            return notices
+        if self.event in (*self.file.notice_events, "SessionEnd"):
+            return [*(memory.swap(_WAITING_NOTICES, None) or ()), *notices]
+        if not notices or own_stderr.is_headless(self.spec):
+            return notices
+        memory.update(_WAITING_NOTICES, lambda earlier: [*(earlier or ()), *notices][-_MAX_SERVED:])
+        return []
 
     def _blocks_by_exit(self, reply: HookReply, has_notice: bool) -> bool:
         """Exit 2 holds whatever else is on stdout. It carries no notice, so it is left out if a reply can do that."""

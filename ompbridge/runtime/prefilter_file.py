@@ -46,7 +46,8 @@ def _by_tool(call: CommandCall, is_result: bool) -> Json:
     found = {}
     for name, shape in call.tools.shapes.items():
         own_field, field = next(iter(shape.fields.items()))
-        is_plain = field in ("command", "file_path") and name not in call.tools.translators
+        plain_fields = ("command",) if call.tools.spec.path_steps else ("command", "file_path")
+        is_plain = field in plain_fields and name not in call.tools.translators
         triggers = call.session.triggers(call.ctx, shape.tool, is_result) if is_plain else None
         if triggers:
             found[name] = triggers._asdict() | {

@@ -31,6 +31,8 @@ SPELLINGS = {
     "quoted": lambda path: f'"{path}"',
     "home": lambda path: f"~/../proj/{path}",
 }
+ONLY_ABSOLUTE = ("qwen", "openhands")
+ABSOLUTE = {"no-break space": lambda path: path.replace(" ", "\\ ")}  # in place of one that means nothing to them
 # The ones that got past 0.2.0.
 KNOWN = [
     ("edit", "gen", "bare name"),
@@ -62,6 +64,14 @@ def calls_for(h, action, spelled, file):
     return h.edit_steps(spelled, f"TEXT-OF-{file.stem}-", "CHANGED")[-1 if h.bridge else 0 :]
 
 
+def spelled_for(h, spelling, name):
+    if h.name not in ONLY_ABSOLUTE:
+        return SPELLINGS[spelling](name)
+    if spelling == "blanks around":
+        return f" {h.box.path(name)} "
+    return f"{h.box.proj}/{ABSOLUTE.get(spelling, SPELLINGS[spelling])(name)}"
+
+
 def opened_and_judged(h, box, mocker, cases):
     box.user(on("PreToolUse", LOG))
     box.write("other/deep/kept", "")
@@ -75,7 +85,7 @@ def opened_and_judged(h, box, mocker, cases):
             file.write_text(f"TEXT-OF-f{number}-\n{'TWIN' if is_twin else 'OWN'}-f{number}-\n")
             if is_twin and spelling != "out of a link":
                 file.unlink()
-        replies += calls_for(h, action, SPELLINGS[spelling](name), box.path(name))
+        replies += calls_for(h, action, spelled_for(h, spelling, name), box.path(name))
     run = h.run(*replies)
     files = [Path(folder, name) for folder, _, names in os.walk(box.proj) for name in names if ".txt" in name]
     opened = {str(file) for file in files if "CHANGED" in file.read_text()}

@@ -7,7 +7,7 @@ from rig.model import Model
 from rig.scenarios import CONTINUATION, RESIDENT, attempt, cases, handler, on_first, scenario
 
 
-@scenario(core=True)
+@scenario(dict.fromkeys(("cline", "vibe"), "it writes no file that large"), core=True)
 def test_a_hook_need_not_read_its_input(h, box):
     box.user(on("PreToolUse", "touch hooked; exit 0", matcher="Write"))
     h.run(h.write("big.txt", "x" * 300_000 + "\n"))

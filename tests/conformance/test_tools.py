@@ -4,6 +4,8 @@ from rig.box import LOG, on, prints, refusing, specific
 from rig.model import Model
 from rig.scenarios import (
     ANY_REWRITE,
+    AWAITS_RESULT_HOOKS,
+    CONTEXT_AFTER_A_CALL,
     ENDING_THE_TURN,
     READ_TOOL,
     SEARCH_TOOLS,
@@ -20,11 +22,12 @@ def logged(box, matcher=None):
     box.user(*(on(name, LOG, matcher=matcher) for name in ("PreToolUse", "PostToolUse", "PostToolUseFailure")))
 
 
-@scenario(core=True, newest=True)
+@scenario(AWAITS_RESULT_HOOKS, core=True, newest=True)
 def test_bash(h, box):
     logged(box)
     h.run(h.bash("echo hi; sleep 0.1; echo err >&2"))
     before, after = box.events()
+    before["tool_input"].pop("description", None)  # which some harnesses demand
     assert (before["tool_name"], before["tool_input"]) == ("Bash", {"command": "echo hi; sleep 0.1; echo err >&2"})
     assert after["tool_response"] == {
         "stdout": "hi\nerr",
@@ -35,7 +38,7 @@ def test_bash(h, box):
     }
 
 
-@scenario(event("PostToolUseFailure"), core=True)
+@scenario(event("PostToolUseFailure"), AWAITS_RESULT_HOOKS, {"openhands": "`exit` ends its terminal"}, core=True)
 def test_a_failing_command(h, box):
     logged(box)
     h.run(h.bash("echo no; exit 3"))
@@ -55,7 +58,7 @@ def test_grep_finding_nothing_is_a_success(h, box):
     assert box.events("PostToolUse")[0]["tool_response"]["stdout"] == ""
 
 
-@scenario(READ_TOOL, core=True, newest=True)
+@scenario(READ_TOOL, AWAITS_RESULT_HOOKS, event("PostToolUseFailure"), core=True, newest=True)
 def test_read(h, box):
     box.write("a.txt", TEXT)
     logged(box)
@@ -82,7 +85,7 @@ def test_a_secret_guard_on_read(h, box):
     assert run.saw("VISIBLE") and not run.saw("HIDDEN")
 
 
-@scenario(core=True, newest=True)
+@scenario(AWAITS_RESULT_HOOKS, core=True, newest=True)
 def test_write_creates(h, box):
     logged(box, "Write")
     h.run(h.write("new.txt", "x\n"))
@@ -207,7 +210,7 @@ def test_an_mcp_call_is_rewritten(h, box):
     assert run.saw("made other") and not run.saw("made first"), run
 
 
-@scenario(core=True)
+@scenario(CONTEXT_AFTER_A_CALL, core=True)
 @cases(
     exit_2=("echo WH''Y >&2; exit 2", "PostToolUse:Bash hook blocking error from command"),
     block=(prints({"decision": "block", "reason": "WHY"}), '": WHY'),

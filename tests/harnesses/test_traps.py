@@ -9,9 +9,10 @@ from ompbridge.harnesses import entry_text
 from ompbridge.local.harness_specs import load_spec
 from ompbridge.local.harness_tables import harness_names
 from rig import parts
-from rig.box import LOG, on, refusing, settings
+from rig.box import LOG, decides, on, refusing, settings
 from rig.model import Model
 from rig.more_harnesses import MORE, Cline, Copilot, Droid, OpenHands, Qwen
+from rig.sessions import Terminal
 
 OWN = settings(on("PreToolUse", 'touch "$HOME/own-hook"'))["hooks"]
 WITH_ENTRIES = [name for name in harness_names() if load_spec(name).hooks_file]
@@ -224,3 +225,42 @@ def test_doctor_live(box, name):
     tried = {each["id"]: each["status"] for each in found if each["id"].startswith("live")}
     assert set(tried.values()) == {"ok"} and {"live-command", "live-write", "live-edit"} <= tried.keys(), found
     assert [each for each in found if each["status"] != "ok"] == []
+
+
+def fire(box, name, event, **payload):
+    data = json.dumps({"session_id": "s", "cwd": str(box.proj), "hook_event_name": event, **payload})
+    return json.loads(box.sh("ompbridge", "hook", name, event, "user", box.proj, stdin=data).stdout)
+
+
+def test_a_skill_that_copilot_expands_by_itself_brings_its_guard(box):
+    box.cli("install", "--harness=copilot")
+    hooks = json.dumps(settings(on("PreToolUse", refusing("first")))["hooks"])
+    parts.add(box, {"skills/careful/SKILL.md": f"---\ndescription: d\nhooks: {hooks}\n---\nMind."}, "--harness=copilot")
+    call = {"tool_name": "Bash", "tool_input": {"command": "touch first"}}
+    assert fire(box, "copilot", "PreToolUse", **call) == {}
+    fire(box, "copilot", "UserPromptSubmit", prompt='The user explicitly invoked the "/kit-careful" skill. Follow it.')
+    assert fire(box, "copilot", "PreToolUse", **call)["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(("name", "ready"), [("copilot", "/ commands"), ("qwen", "Type your message")])
+def test_in_its_ui_ask_opens_the_dialog_and_a_failed_hook_is_shown(box, name, ready):
+    h = MORE[name](box)
+    failing = "if grep -q warned; then echo OO''PS >&2; exit 1; fi"
+    box.user(on("PreToolUse", failing, f"if grep -q asked; then {decides('ask', 'WHY')}; fi"))
+    box.write("~/.copilot/config.json", {"trustedFolders": [str(box.proj)]})
+    box.merge("~/.qwen/settings.json", {"ui": {"enableFollowupSuggestions": False}})
+    model = Model([h.bash("touch warned"), "first answer", h.bash("touch asked"), "second answer"])
+    argv, env = h.command(model.url, "", [])
+    with Terminal(box, argv[:-2], env, size=(130, 45)) as terminal:
+        terminal.see(ready)
+        terminal.submit("go")
+        terminal.see("first answer")
+        if name == "qwen":  # Copilot's next frame may paint over it
+            terminal.see("OOPS")
+        terminal.submit("again")
+        terminal.see("Do you want to")
+        assert not box.has("asked")
+        terminal.press("Enter")
+        terminal.see("second answer")
+    assert box.has("asked")

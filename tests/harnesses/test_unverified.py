@@ -67,7 +67,13 @@ def test_a_guard_and_a_projects_rule_block(box, played):
 
 CALLS = [
     ("kiro-2", "fs_write", {"command": "create", "path": "a", "file_text": "x"}, "Write", {"content": "x"}),
-    ("kiro-2", "fs_write", {"command": "str_replace", "path": "a", "old_str": "o", "new_str": "n"}, "Edit", {"old_string": "o"}),
+    (
+        "kiro-2",
+        "fs_write",
+        {"command": "str_replace", "path": "a", "old_str": "o", "new_str": "n"},
+        "Edit",
+        {"old_string": "o"},
+    ),
     ("kiro-2", "fs_read", {"operations": [{"mode": "Line", "path": "a"}]}, "Read", {}),
     ("kiro", "fs_write", {"path": "a", "text": "x"}, "Write", {"content": "x"}),
     ("kiro", "str_replace", {"path": "a", "oldStr": "o", "newStr": "n"}, "Edit", {"new_string": "n"}),
@@ -75,7 +81,7 @@ CALLS = [
     ("cursor", "Write", {"file_path": "a", "content": "x"}, "Write", {"content": "x"}),
     ("cursor", "Delete", {"file_path": "a"}, "Write", {"content": ""}),
     ("cursor", "Read", {"file_path": "a"}, "Read", {}),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("form", "tool", "given", "claude", "fields"), CALLS)

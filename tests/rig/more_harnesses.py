@@ -102,6 +102,11 @@ class Qwen(ByTable):
     programs = ("node", "qwen")
     config = "~/.qwen/settings.json"
 
+    def command(self, url, prompt, flags):
+        """Scenarios that share a start repeat their calls."""
+        self.box.merge(self.config, {"model": {"maxToolCallsPerTurn": 0, "skipLoopDetection": True}})
+        return super().command(url, prompt, flags)
+
     def bash(self, command):
         return "run_shell_command", {"command": command}
 

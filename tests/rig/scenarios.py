@@ -41,6 +41,7 @@ SEARCH_TOOLS = {
     "cline": "it has no tool that lists files by a pattern",
 }
 REWRITE = _lacking(lambda description: description.effects["updatedInput"] != "yes", "it takes no rewrite")
+AWAITS_RESULT_HOOKS = _all_of("kimi", "it does not wait for the hook after a call")
 CONTEXT_AFTER_A_CALL = _all_of("kimi openhands", "it takes context only with a prompt")
 WEB_TOOLS = {
     "pi": "it has no web tools",

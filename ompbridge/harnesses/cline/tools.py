@@ -57,7 +57,7 @@ class ClineTools(ToolMap):
 
 
 def _part(part: Json) -> NativeResult:
-    text = text_of(part.get("result"))
+    text = re.sub(r"(?:\A|\n)\[stderr\]\n", "", text_of(part.get("result")), count=1)
     code = re.search(r"exited with code (\d+)", str(part.get("error")))
     if code:
         return NativeResult(re.sub(r"\A\[Command exited with code \d+\]\n?", "", text), details={"exit": int(code[1])})

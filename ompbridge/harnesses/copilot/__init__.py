@@ -1,6 +1,7 @@
 """Copilot CLI."""
 
 import os
+import re
 from itertools import islice
 
 from ompbridge.contract import Json
@@ -17,6 +18,7 @@ from ompbridge.local.project import Project
 from ompbridge.local.watch import Watch
 
 _MAX_ROWS_BACK = 2000
+_TYPED_SKILL = re.compile(r'The user explicitly invoked the "/([\w:-]+)" skill\.')  # before its text, filled in
 
 
 class CopilotTools(ToolMap):
@@ -37,6 +39,9 @@ class CopilotTools(ToolMap):
 def _plain(raw: Json) -> Json | None:
     if raw.get("hook_event_name") == "Stop" and raw.get("agent_id"):  # SubagentStop follows
         return None
+    skill = _TYPED_SKILL.match(str(raw.get("prompt")))
+    if skill:
+        return raw | {"typed_skill": skill[1]}
     given = raw.get("tool_input")
     is_patch = raw.get("tool_name") == "Edit" and (isinstance(given, str) or "input" in files.table_at(given))
     return raw | {"tool_name": "apply_patch"} if is_patch else raw

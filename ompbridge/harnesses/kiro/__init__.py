@@ -50,9 +50,6 @@ class KiroTools(ToolMap):
             raise ValueError(f"Kiro sent no path for {native.name}")
         return [ToolCall("Read", {"file_path": self.opened(str(path), native)}) for path in paths]
 
-    def opened(self, path: str, native: NativeCall) -> str:
-        return self.absolute(os.path.expanduser(path), native.cwd)
-
 
 def _plain(raw: Json) -> Json:
     """2.x names no session, and an MCP tool `@server/tool`."""

@@ -14,10 +14,10 @@ _MAX_AGENTS = 50
 
 def _plain(raw: Json) -> Json | None:
     """UserPromptSubmit fires again after every result."""
-    is_no_prompt = raw.get("hook_event_name") == "UserPromptSubmit" and not (
-        raw.get("submitted_prompt") or raw["prompt"]
-    )
-    return None if is_no_prompt else raw
+    if raw.get("hook_event_name") != "UserPromptSubmit":
+        return raw
+    typed = raw.get("submitted_prompt")
+    return raw | {"is_expanded": bool(typed) and typed not in raw["prompt"]} if typed or raw["prompt"] else None
 
 
 def _in_context(payload: Payload, memory: Memory) -> Payload:
