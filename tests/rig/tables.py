@@ -12,12 +12,15 @@ from ompbridge.contract.handlers import TYPES
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.dialect import NativeCall
 from ompbridge.local.harness_specs import load_spec
-from ompbridge.local.harness_tables import harness_names
+from ompbridge.local.harness_tables import components_only_names, harness_names
+from rig.harnesses import DRIVERS
 
-HARNESSES = harness_names()
+HARNESSES = [name for name in harness_names() if name in DRIVERS]  # which run every scenario
 DOCS = Path(__file__).parents[2] / "docs"
 SPECS = [load_spec(name) for name in HARNESSES]
+OTHERS = [load_spec(name) for name in harness_names() if name not in DRIVERS]
 TITLES = [spec.title for spec in SPECS]
+CARRIED = [kind for kind in ComponentKind if kind not in (ComponentKind.HOOK, *ONLY_IN_CLAUDE)]
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n*** End Patch\n"
 
 # Calls of the tools that a dialect translates in code rather than by a shape.
@@ -76,17 +79,65 @@ def tools():
     )
 
 
-def files():
+def at_home(path):
+    return f"`{path.replace(str(Path.home()), '~')}`"
+
+
+def harnesses():
+    def context(spec):
+        taking = dict.fromkeys(event.claude for event in spec.own_events.values() if event.takes_context)
+        places = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostToolUse": "result"}
+        return ", ".join(word for event, word in places.items() if event in taking or not spec.own_events)
+
+    def stop(spec):
+        return spec.events["Stop"] or "yes"
+
+    effects = ("ask", "updatedInput", "updatedToolOutput")
     rows = [
         [
             s.title,
+            f"`{s.name}`",
+            s.level,
             ", ".join(s.tested),
-            f"`{s.target('user', '').replace(str(Path.home()), '~')}`",
-            f"`{s.project.file}`",
+            *(s.effects[each] for each in effects),
+            context(s),
+            stop(s),
         ]
-        for s in SPECS
+        for s in (*SPECS, *OTHERS)
     ]
-    return table(["Harness", "Tested", "User scope", "Project scope"], rows)
+    rows += [[spec.title, f"`{spec.name}`", spec.level, *[""] * 6] for spec in map(load_spec, components_only_names())]
+    return table(["Harness", "Name", "Level", "Tested", "`ask`", "Rewrite", "Masking", "Context at", "Stop"], rows)
+
+
+def files():
+    rows = [[s.title, at_home(s.target("user", "")), code(filter(None, [s.project.file]))] for s in (*SPECS, *OTHERS)]
+    return table(["Harness", "User scope", "Project scope"], rows)
+
+
+def other_harnesses():
+    def signalled(spec):
+        return ", ".join(
+            f"{name} ({limit})" if limit and name != "Stop" else name for name, limit in spec.events.items()
+        )
+
+    def lacking(spec):
+        notes = [(kind, support(spec, kind).note) for kind in CARRIED]
+        return "; ".join(f"{kind.shown}: {note}" for kind, note in notes if note and note != "named plugin-name")
+
+    return table(["Harness", "Events", "Limits of components"], [[s.title, signalled(s), lacking(s)] for s in OTHERS])
+
+
+def components_only():
+    def both(spec, users, projects):
+        return ", ".join([*(at_home(each) for each in spec.own_folders([users], "") if users), f"`{projects}`"])
+
+    rows = []
+    for s in map(load_spec, components_only_names()):
+        skills = s.components["skills"]
+        pairs = [(skills.folder, skills.project_folder)]
+        pairs += [(each.file, each.project_file) for each in (s.servers, s.instructions)]
+        rows.append([s.title, *(both(s, *pair) for pair in pairs)])
+    return table(["Agent", "Skills", "MCP servers", "Instructions"], rows)
 
 
 def parts():
@@ -94,8 +145,7 @@ def parts():
         level, note = support(spec, kind)
         return f"{level}: {note}" if note else level
 
-    carried = [kind for kind in ComponentKind if kind not in (ComponentKind.HOOK, *ONLY_IN_CLAUDE)]
-    rows = [[kind.shown, *(cell(spec, kind) for spec in SPECS)] for kind in carried]
+    rows = [[kind.shown, *(cell(spec, kind) for spec in SPECS)] for kind in CARRIED]
     return table(["Part", *(spec.title for spec in SPECS)], rows)
 
 
