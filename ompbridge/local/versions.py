@@ -1,5 +1,6 @@
 """The version of a harness on this machine."""
 
+import glob
 import os
 import re
 import subprocess
@@ -13,7 +14,7 @@ from ompbridge.local.harness_specs import HarnessSpec
 
 @cache
 def version_of(program: str) -> str | None:
-    return _package_version(program) or _printed_version(program)
+    return _package_version(program) or _distribution_version(program) or _printed_version(program)
 
 
 def _package_version(program: str) -> str | None:
@@ -23,6 +24,16 @@ def _package_version(program: str) -> str | None:
         package = files.lenient_json(f"{folder}/package.json") if "node_modules" in folder else {}
         if package.get("version"):
             return str(package["version"])
+    return None
+
+
+def _distribution_version(program: str) -> str | None:
+    """Of a Python package's command, which can take seconds to print its own."""
+    folder, name = os.path.split(os.path.realpath(program))
+    for path in glob.glob(f"{glob.escape(os.path.dirname(folder))}/lib/python*/site-packages/*/entry_points.txt"):
+        commands = (files.read_text(path) or "").partition("[console_scripts]")[2].partition("\n[")[0]
+        if f"\n{name} =" in commands:
+            return os.path.basename(os.path.dirname(path)).removesuffix(".dist-info").rpartition("-")[2]
     return None
 
 

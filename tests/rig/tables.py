@@ -89,22 +89,11 @@ def harnesses():
         places = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostToolUse": "result"}
         return ", ".join(word for event, word in places.items() if event in taking or not spec.own_events)
 
-    def stop(spec):
-        return spec.events["Stop"] or "yes"
-
-    effects = ("ask", "updatedInput", "updatedToolOutput")
-    rows = [
-        [
-            s.title,
-            f"`{s.name}`",
-            s.level,
-            ", ".join(s.tested),
-            *(s.effects[each] for each in effects),
-            context(s),
-            stop(s),
-        ]
-        for s in (*SPECS, *OTHERS)
-    ]
+    rows = []
+    for s in (*SPECS, *OTHERS):
+        effects = [s.effects[each] for each in ("ask", "updatedInput", "updatedToolOutput")]
+        effects += [context(s), s.events["Stop"] or "yes"]
+        rows.append([s.title, f"`{s.name}`", s.level, ", ".join(s.tested), *effects])
     rows += [[spec.title, f"`{spec.name}`", spec.level, *[""] * 6] for spec in map(load_spec, components_only_names())]
     return table(["Harness", "Name", "Level", "Tested", "`ask`", "Rewrite", "Masking", "Context at", "Stop"], rows)
 
@@ -116,9 +105,8 @@ def files():
 
 def other_harnesses():
     def signalled(spec):
-        return ", ".join(
-            f"{name} ({limit})" if limit and name != "Stop" else name for name, limit in spec.events.items()
-        )
+        limits = spec.events | {"Stop": ""}  # which the first table has
+        return ", ".join(f"{name} ({limit})" if limit else name for name, limit in limits.items())
 
     def lacking(spec):
         notes = [(kind, support(spec, kind).note) for kind in CARRIED]
