@@ -20,7 +20,6 @@ _PROFILES = (
     r"|profile\.ps1$",
     r"\.ssh/(authorized_keys|config)$|Library/LaunchAgents|\.config/(systemd|autostart|ompbridge)\b",
     r"\.claude/(settings(\.local)?\.json$|CLAUDE\.md$|(hooks|skills|agents|commands)(/?$|/.*\.(sh|py|js|ts|md)$))",
-    r"\.cursor/(settings|hooks|mcp)\.json",
 )
 _IN_A_HOME = re.compile(r"~/|\$\{?(HOME|XDG_CONFIG_HOME)\b|/(home|Users)/[^/]+/|/root/")
 _IN_A_NAMED_FOLDER = re.compile(r"~(/|$)|\$\{?(HOME|XDG_\w+|TMPDIR)\b")

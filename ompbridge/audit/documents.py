@@ -68,7 +68,7 @@ def load(path: str, as_text: bool = False) -> Document:
     """Raises OSError or ValueError."""
     data = files.read_bytes(path)
     name = os.path.basename(path).lower()
-    if name.endswith((".json", ".jsonc", ".kiro.hook")):
+    if name.endswith((".json", ".jsonc", ".hook")):
         text = files.json_text(data)
         if too_deep(text):
             raise ValueError(f"it is nested more than {MAX_DEPTH} deep")

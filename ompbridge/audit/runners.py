@@ -20,6 +20,8 @@ class Question(StrEnum):
     HEADLESS = "headless"
     CLOUD = "cloud"
     WORKSPACE = "workspace"
+    ITS_MACHINE = "its-machine"
+    IMPORTED = "imported"
     UNKNOWN = "unknown"
 
 
@@ -29,7 +31,11 @@ _UNKNOWN = "and may not ask first"
 _BY_DEFAULT = "without asking, unless you have turned workspace trust on"
 _NOT_IN_THE_CLOUD = "without asking in the cloud, and after its trust question in the CLI"
 _NOT_HEADLESS = "without asking when it is headless"
+_ON_ITS_MACHINE = "without asking, on its cloud agent's machine"
+_IF_IMPORTED = "if its third-party configs are on"
 _WORDS = {
+    Question.ITS_MACHINE: _ON_ITS_MACHINE,
+    Question.IMPORTED: _IF_IMPORTED,
     Question.HEADLESS: _NOT_HEADLESS,
     Question.CLOUD: _NOT_IN_THE_CLOUD,
     Question.WORKSPACE: _BY_DEFAULT,
@@ -56,8 +62,6 @@ class Runner(NamedTuple):
 
 
 _IF_ALLOWED = "without asking if the file allows itself the command"
-_ON_ITS_MACHINE = "without asking, on its cloud agent's machine"
-_IF_IMPORTED = "if its third-party configs are on"
 _DOES_NOT_ASK = (
     UNASKED,
     _IF_IMPORTED,
@@ -80,20 +84,15 @@ _PROGRAMS = {
 }
 # Where a program without a table of its own treats one surface differently.
 _EXCEPTIONS = {
-    ("claude-hook", "cursor"): _IF_IMPORTED,
-    ("claude-hook", "copilot"): _TRUST,
-    ("claude-marketplace", "copilot"): _TRUST,
-    ("mcp-server", "copilot"): _TRUST,
     ("instructions", "any"): UNASKED,
     ("claude-inline-command", "claude"): _IF_ALLOWED,
-    ("cursor-environment", "cursor"): _ON_ITS_MACHINE,
-    ("copilot-setup", "copilot"): _ON_ITS_MACHINE,
     ("vscode-mcp-server", "vscode"): _ASKS,
     ("devcontainer", "vscode"): _ASKS,
     ("devcontainer-lifecycle", "vscode"): _ASKS,
     (surfaces.WISHED_PLUGIN.id, "ompbridge"): "once you have approved it in `ompbridge sync`",
     (surfaces.PLUGIN_INSTALL_SCRIPT.id, "npm"): "if the plugin is installed as a package",
 }
+_QUESTIONS = {spec.name: spec.questions for spec in each_audit_spec()}
 OF_PLUGINS = frozenset(surface.id for surface in surfaces.OF_PLUGINS)
 
 
@@ -104,7 +103,7 @@ def runners(finding: Finding) -> list[Runner]:
 
 
 def _asks(surface: str, program: str) -> str:
-    question = dict(surfaces.BY_ID[surface].questions).get(program)
+    question = dict(surfaces.BY_ID[surface].questions).get(program) or _QUESTIONS.get(program, {}).get(surface)
     if question:
         return _WORDS[Question(question)]
     if (surface, program) in _EXCEPTIONS:

@@ -102,6 +102,10 @@ def _of_harnesses() -> Iterator[Surface]:
         yield from (_of_harness(spec.name, {"asks": spec.asks, **row}) for row in spec.surfaces)
 
 
+def _also_run_by(surface: str) -> str:
+    return " ".join(spec.name for spec in reversed(each_audit_spec()) if surface in spec.questions)
+
+
 def _other_agents() -> Json:
     return tomllib.loads(files.read_bytes(os.path.join(os.path.dirname(__file__), "other_agents.toml")).decode())
 
@@ -138,7 +142,7 @@ CLAUDE_HOOK = _row(
     SurfaceKind.HOOKS,
     f"{_CLAUDE_SETTINGS} .claude/skills/*/SKILL.md .claude/{{commands,agents}}/**.md .claude/skills/*/hooks/hooks.json",
     "hooks modules",
-    "claude cursor copilot ompbridge",
+    f"claude {_also_run_by('claude-hook')} ompbridge",
     EVENT,
     f"Claude Code: {CLAUDE}; ompbridge: yes",
 )
@@ -187,17 +191,10 @@ SURFACES = (
     _with(_row("claude-inline-command", "A command inside a prompt", SurfaceKind.INLINE, ".claude/commands/**.md .claude/skills/*/SKILL.md", "", "claude", INVOKED, "not if the file's allowed-tools permit it"), *INLINE),
     _row("claude-agent-server", "An agent's MCP server", SurfaceKind.SERVER, ".claude/agents/**.md", "mcpServers.* mcpServers.*.*", "claude", INVOKED, FOLDER),
     _row("claude-plugin-server", "A plugin's MCP server", SurfaceKind.SERVER, ".claude/skills/*/{.mcp.json,.claude-plugin/plugin.json}", "mcpServers.*", "claude", START, FOLDER),
-    _row("claude-marketplace", "A plugin marketplace", SurfaceKind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.* additionalMarketplaces.*", "claude copilot", START, FOLDER),
+    _row("claude-marketplace", "A plugin marketplace", SurfaceKind.MARKETPLACE, _CLAUDE_SETTINGS, "extraKnownMarketplaces.* additionalMarketplaces.*", f"claude {_also_run_by('claude-marketplace')}", START, FOLDER),
     _row("claude-mode", "Starts an agent or servers without a prompt", SurfaceKind.SETTING, _CLAUDE_SETTINGS, "agent enableAllProjectMcpServers enabledMcpjsonServers", "claude", START, FOLDER),
     _with(_row("claude-permission-mode", "Removes later permission prompts", SurfaceKind.SETTING, _CLAUDE_SETTINGS, "permissions.defaultMode", "claude", TOOL, FOLDER), "bypassPermissions", "acceptEdits", "auto"),
-    _row("cursor-environment", "A set-up command of the cloud agent", SurfaceKind.COMMAND, ".cursor/environment.json", "install start terminals.*", "cursor", START, NO),
-    _row("kiro-hook", "A Kiro hook", SurfaceKind.COMMAND, ".kiro/hooks/*.{kiro.hook,json}", "then hooks.*.action", "kiro", EVENT, UNKNOWN),
-    _row("kiro-agent-hook", "A Kiro agent's hook", SurfaceKind.HOOKS, ".kiro/agents/*.json", "hooks.*", "kiro", EVENT, UNKNOWN),
-    _row("kiro-mcp-server", "An MCP server", SurfaceKind.SERVER, ".kiro/{settings/mcp,agents/*}.json", "mcpServers.*", "kiro", START, UNKNOWN),
     _with(_row("direnv", "A script that runs on entering the folder", SurfaceKind.SHELL, ".envrc", "", "direnv", START, "yes, with `direnv allow`"), upward=True),
-    _row("cursor-hook", "A Cursor hook", SurfaceKind.HOOKS, ".cursor/hooks.json", "hooks.*", "cursor", EVENT, "only with workspace trust, which is off by default"),
-    _row("copilot-hook", "A Copilot hook", SurfaceKind.HOOKS, ".github/hooks/*.json .github/copilot/settings{,.local}.json", "hooks.*", "copilot", EVENT, "CLI: for the folder; cloud agent: no"),
-    _row("copilot-setup", "A set-up step of the cloud agent", SurfaceKind.COMMAND, ".github/workflows/copilot-setup-steps.{yml,yaml}", "jobs.*.steps.*.run jobs.*.steps.*.uses", "copilot", START, NO),
     _row("vscode-task", "A task that runs when the folder opens", SurfaceKind.TASK, ".vscode/tasks.json", "tasks", "vscode", START, "workspace trust, then task.allowAutomaticTasks"),
     _with(_row("vscode-automatic-tasks", "Lets tasks run without a prompt", SurfaceKind.SETTING, ".vscode/settings.json", "task.allowAutomaticTasks", "vscode", START, "workspace trust"), "on", "True"),
     _row("devcontainer", "A command that runs on the host", SurfaceKind.COMMAND, ".devcontainer{.json,/devcontainer.json,/*/devcontainer.json}", "initializeCommand initializeCommand.*", "vscode", INVOKED, "yes"),

@@ -158,7 +158,7 @@ def _is_off_by_default(here: EffectiveConfig, named: _Named) -> bool:
 def _confirm(done: str, here: EffectiveConfig, named: _Named, harness: str | None) -> None:
     hooks = [] if named.is_plugin else named.hooks(here)
     what = f"{named.name} ({brief(hooks[0].handler.text, 50)})" if hooks else f"plugin {named.name}"
-    output.wrapped(f"{done} {what} in {harness or 'every harness'}.")
+    output.wrapped(f"{done} {what} in {harness or 'each harness that has the bridge'}.")
     output.say(f"Saved in {places.shorten(places.config_file())}. It applies from the next event.")
 
 

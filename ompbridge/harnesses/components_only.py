@@ -10,7 +10,7 @@ from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 
 
-class Connection:
+class ConnectionMark:
     """In place of a bridge, a file of ompbridge's own says that the user has named the agent."""
 
     def presence(self, path: str, scope: Scope) -> Presence:
@@ -37,7 +37,7 @@ class Connection:
 
 class ComponentsOnlyHarness(Harness):
     def bridge(self) -> BridgeFile:
-        return Connection()
+        return ConnectionMark()
 
     def target(self, scope: Scope, project: str) -> str:
         return written.connection_file(self.name, "" if scope is Scope.USER else Project.at(project).root)

@@ -22,6 +22,7 @@ class AuditSpec(NamedTuple):
     providers: str = ""  # the prefixes of its variables that name a provider's address
     endpoint_variables: str = ""  # others that name where its requests go
     code_variables: str = ""  # whose value it runs
+    questions: dict[str, str] = {}  # by surface, where it asks otherwise. It runs each of Claude Code's that is named.
     package_key: bool = False  # a package.json names modules for it under its name
     plugin_modules: Sequence[str] = ()  # the files of a Claude Code plugin that it loads as code
     instructions: Sequence[str] = ()  # a project's files of its own that are in every conversation

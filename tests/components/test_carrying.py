@@ -284,8 +284,8 @@ def test_a_remote_server_with_a_secret_is_relayed(box, definition, answer):
 def test_show_has_the_table_of_parts_by_harness(box):
     hooks = settings(on("Stop", "true"), on("TaskCreated", "true"))
     folder = write_files(box.path("kit"), WHOLE | {"hooks/hooks.json": hooks, ".lsp.json": {"l": {"command": "x"}}})
-    rows = {line.rsplit(None, 5)[0]: line.split()[-5:] for line in box.cli("show", folder).stdout.splitlines() if line}
-    assert rows["hooks"] == ["works", *["limited"] * 4]
-    assert rows["language servers"] == ["works", "absent", "absent", "limited", "absent"]
+    rows = {line.split()[0]: line.split()[1:] for line in box.cli("show", folder).stdout.splitlines() if line}
+    assert (rows["omp"][0], rows["pi"][0]) == ("works", "limited")
+    assert rows["kiro"][0] == "(unverified)" and "absent" in rows["pi"] and "absent" not in rows["omp"]
     cell = box.json("show", folder, "--json")["plugin"]["harnesses"]["commands"]["codex"]
     assert cell == {"level": "limited", "note": "typed as $plugin:name"}

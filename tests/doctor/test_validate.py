@@ -51,6 +51,7 @@ def test_what_only_other_harnesses_lack_is_no_failure(box):
         "claude",
         "omp",
         "opencode",
+        "kilo",
     ]
     assert (found["hooks"]["file"], found["hooks"]["line"]) == ("hooks/hooks.json", 7)
 
