@@ -3,7 +3,10 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
+
+TYPE_CHECKING = False  # each import counts on the way to a fork server
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def main() -> None:
@@ -28,17 +31,27 @@ def _serve(harness: str) -> None:
 
 def _hook(harness: str, event: str, scope: str, folder: str) -> None:
     gc.disable()  # this process is over in a moment, and collecting or tearing down would be a tenth of it
-    from ompbridge.runtime import prefilter
+    from ompbridge.runtime.forkserver import client
 
     data = None if os.isatty(0) else sys.stdin.buffer.read()
+    code = client.forward(data, harness, event, scope, folder) if data else None
+    if code is not None:
+        os._exit(code)
+    from ompbridge.runtime import prefilter
+
     if data and prefilter.answers(data, harness, event, scope, folder):
         os.write(1, b"{}")
         os._exit(0)
     if not _starts_a_process_per_event(harness):
         _command_line()
+    from ompbridge.runtime.forkserver import launch
     from ompbridge.runtime.hook import hook
 
-    os._exit(hook(harness, event, scope, folder, data))
+    environment, harness_pid = dict(os.environ), client.harness_pid()
+    code = hook(harness, event, scope, folder, data)
+    if harness_pid:
+        launch.after_event(harness, event, harness_pid, environment)
+    os._exit(code)
 
 
 def _server(harness: str, kind: str, name: str, folder: str) -> None:
@@ -90,7 +103,7 @@ def _is_working_directory(path: str) -> bool:
 
 
 # By the first argument, and how many follow it.
-_COMMANDS: dict[tuple[str, int], Callable[..., None]] = {
+_COMMANDS: "dict[tuple[str, int], Callable[..., None]]" = {
     ("serve", 1): _serve,
     ("hook", 4): _hook,
     ("server", 4): _server,

@@ -22,7 +22,7 @@ from ompbridge.engine import notices, path_skills, payloads, session_components
 from ompbridge.engine.memory import Key, SessionMemory
 from ompbridge.engine.notifier import Notifier
 from ompbridge.engine.runlog import RunLog
-from ompbridge.engine.selection import Selection, Selector, names_of
+from ompbridge.engine.selection import Selection, Selector, SelectorSource, names_of, selector_for
 from ompbridge.engine.workspace import Workspace, session_dir
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.ports import EventContext, NoticeLevel
@@ -35,7 +35,6 @@ from ompbridge.local.secrets import without_known
 from ompbridge.local.stamps import digest
 from ompbridge.local.text import both_ends, brief, inert
 from ompbridge.local.watch import signature
-from ompbridge.trust import setup
 from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.store import Item
 
@@ -54,7 +53,16 @@ _RECENT_MESSAGES = 300
 
 
 class Dispatcher:
-    def __init__(self, harness: Harness, session: str, folder: str, journal: Journal, resident: bool) -> None:
+    def __init__(
+        self,
+        harness: Harness,
+        session: str,
+        folder: str,
+        journal: Journal,
+        resident: bool,
+        selectors: SelectorSource = selector_for,
+    ) -> None:
+        self._selectors = selectors
         self.harness = harness
         self.session_id = session
         self.project = Project.at(folder)
@@ -123,8 +131,9 @@ class Dispatcher:
     def reload(self, ctx: EventContext) -> Selector:
         last_good = dict(self.memory.get(Key.LAST_GOOD) or {})
         vetoed = self.memory.get(Key.VETOED) or ()
-        loaded = setup.load(self.project, self.harness, last_good, vetoed, self.memory.get(Key.PLUGINS) or ())
-        selector = self._selector = Selector(loaded)
+        begun_with = self.memory.get(Key.PLUGINS) or ()
+        selector = self._selector = self._selectors(self.project, self.harness, last_good, vetoed, begun_with)
+        loaded = selector.setup
         self.recorder.config = loaded.config
         self.recorder.secrets = self.notifier.secrets = loaded.found.secrets()
         self.memory.swap(Key.LAST_GOOD, last_good or None)

@@ -3,17 +3,19 @@
 import os
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from ompbridge.contract import matchers, rules
+from ompbridge.contract import Json, matchers, rules
 from ompbridge.contract.events import EVENTS, GUARD
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.tools import ToolCall
 from ompbridge.discovery.model import Hook, HookSource
+from ompbridge.harnesses.base import Harness
 from ompbridge.local import files, places
-from ompbridge.trust.setup import EffectiveConfig
+from ompbridge.local.project import Project
+from ompbridge.trust.setup import EffectiveConfig, load
 from ompbridge.trust.states import UNAPPROVED, State
 from ompbridge.trust.switches import Off
 
@@ -138,6 +140,16 @@ class Selector:
         if not rule or call is None:
             return not rule
         return rules.applies(rule, call.name, call.input, rules.Folders(cwd, self.setup.project.path, places.home()))
+
+
+def selector_for(
+    project: Project, harness: Harness, last_good: dict[str, Json], held: Sequence[str], begun_with: Sequence[str]
+) -> Selector:
+    """Reads the settings. `setup.load` says what the arguments are."""
+    return Selector(load(project, harness, last_good, held, begun_with))
+
+
+SelectorSource = Callable[[Project, Harness, dict[str, Json], Sequence[str], Sequence[str]], Selector]
 
 
 def permissions_of(setup: EffectiveConfig, enforced: Sequence[Rule]) -> "Permissions | None":

@@ -16,6 +16,7 @@ from ompbridge.engine import ask_codes, path_skills, questions, session_componen
 from ompbridge.engine.dispatch import Dispatcher
 from ompbridge.engine.memory import Key
 from ompbridge.engine.prompt_use import PromptUse
+from ompbridge.engine.selection import SelectorSource, selector_for
 from ompbridge.engine.session_instructions import SessionInstructions
 from ompbridge.engine.tool_gate import ToolGate
 from ompbridge.harnesses.base import Harness
@@ -51,10 +52,18 @@ _FORGOTTEN_AT_END = (
 class Session:
     """One conversation of a harness. Its dispatcher fires single events, and its gate judges tool calls."""
 
-    def __init__(self, harness: Harness, session_id: str, folder: str, journal: Journal, resident: bool) -> None:
+    def __init__(
+        self,
+        harness: Harness,
+        session_id: str,
+        folder: str,
+        journal: Journal,
+        resident: bool,
+        selectors: SelectorSource = selector_for,
+    ) -> None:
         self.id = session_id
         self.harness = harness
-        self.dispatcher = Dispatcher(harness, session_id, folder, journal, resident)
+        self.dispatcher = Dispatcher(harness, session_id, folder, journal, resident, selectors)
         self.gate = ToolGate(self.dispatcher)
         self.prompts = PromptUse(self.gate)
         self.instructions = SessionInstructions(self.dispatcher)

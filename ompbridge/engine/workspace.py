@@ -23,6 +23,7 @@ def session_dir(session: str) -> str:
 
 def prune() -> None:
     files.prune(places.sessions_dir(), KEPT_DAYS)
+    files.prune(f"{places.state_dir()}/{places.FORK_SERVERS}", KEPT_DAYS)
     files.prune(f"{places.hook_files_dir()}/env", KEPT_DAYS)
     for name in files.names_in(f"{places.hook_files_dir()}/projects"):
         files.prune(f"{places.hook_files_dir()}/projects/{name}", KEPT_DAYS)

@@ -13,6 +13,7 @@ _MAX_ANCESTORS = 8
 _MAX_DEPTH = 64
 _RUNTIMES = ("node", "nodejs", "bun", "deno", "python", "python3")
 _OPTIONS_WITH_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-file")
+_adopted_parent: list[int] = []
 
 
 class ParentProcess(NamedTuple):
@@ -36,7 +37,7 @@ class ParentProcess(NamedTuple):
     # These need /proc.
 
     def parent(self) -> int:
-        return _status(self.pid, 1)
+        return parent_of(self.pid)
 
     def started(self) -> int:
         """In clock ticks since the system's start. With the id, it tells one process from any other."""
@@ -56,6 +57,15 @@ def _status(pid: int, field: int) -> int:
         return int("".join(_read(pid, "stat")).rpartition(")")[2].split()[field])
     except (OSError, IndexError):
         return 0
+
+
+def parent_of(pid: int) -> int:
+    return _status(pid, 1)
+
+
+def adopt_parent(pid: int) -> None:
+    """For a process that works on behalf of a harness, and is no longer its descendant."""
+    _adopted_parent[:] = [pid]
 
 
 def process(pid: int) -> ParentProcess | None:
@@ -113,7 +123,7 @@ def _has_proc() -> bool:
 
 
 def _from_proc(depth: int) -> Iterator[ParentProcess]:
-    found = process(os.getppid())
+    found = process(_adopted_parent[0] if _adopted_parent else os.getppid())
     for _ in range(depth):
         if found is None:
             return

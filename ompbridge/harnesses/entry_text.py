@@ -10,11 +10,11 @@ import shlex
 from typing import NamedTuple
 
 from ompbridge.contract.events import GATING
+from ompbridge.local.places import PARENT_VARIABLE
 
 VERSION = 2
 MARKER = "ompbridge entry"
-# What an entry tells `ompbridge hook`: the harness's process id, and the values of variables that it has emptied.
-PARENT_VARIABLE = "OMPBRIDGE_PARENT"
+# By which an entry tells `ompbridge hook` the values of variables that it has emptied.
 SET_ASIDE = {"PYTHONPATH": "OMPBRIDGE_PYTHONPATH", "PYTHONHOME": "OMPBRIDGE_PYTHONHOME"}
 # With this exit code, `ompbridge hook` asks for a block by exit 2. A 2 of its own would mean that it has failed.
 BLOCK_CODE = 77

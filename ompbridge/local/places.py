@@ -1,13 +1,14 @@
 """Where things are. Paths are strings throughout: the worker handles many on every event."""
 
 import os
-import re
 import sys
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 PREFILTER = "prefilter.json"  # in a conversation's folder
 MEMORY = "state.json"  # likewise
 CONSENT_IN_A_NEW_HOME = ".local/state/ompbridge/plugins/carried.json"  # where no variable moves it
+FORK_SERVERS = "fork-servers"  # in the state folder
+PARENT_VARIABLE = "OMPBRIDGE_PARENT"  # by which an entry tells the harness's process id
 LABEL_VARIABLE = "OMPBRIDGE_ENTRY"  # set by entries that may stand beside others of their scope
 
 
@@ -125,4 +126,6 @@ def for_a_shell(path: str, base: str = "") -> str:
 
 def file_name(identifier: str) -> str:
     """An identifier from outside, made fit to be one path component."""
+    import re
+
     return re.sub("[^A-Za-z0-9_-]", "-", identifier[:200]) or "-"

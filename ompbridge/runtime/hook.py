@@ -7,12 +7,15 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ompbridge.contract.events import GATING, GUARD
 from ompbridge.contract.scopes import Scope
 from ompbridge.engine.memory import Key, SessionMemory
+from ompbridge.engine.selection import SelectorSource, selector_for
 from ompbridge.engine.session import Session
 from ompbridge.harnesses import dotenv, entry_text, own_stderr, registry
+from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.payload import Payload
 from ompbridge.harnesses.ports import EventContext, Host, NoticeLevel
 from ompbridge.journal.writer import Journal
@@ -46,14 +49,38 @@ class ProcessHost(Host):
         self.later.append(work)
 
 
+class Printed(NamedTuple):
+    stdout: bytes
+    stderr: bytes = b""
+    code: int = 0
+
+
 def hook(harness: str, event: str, scope: str, folder: str, data: bytes | None = None) -> int:
     """`data` is the payload, where that has been read from stdin already."""
-    return _Invocation(harness, event, Scope(scope), folder, data).run()
+    invocation = Invocation(registry.get(harness), event, Scope(scope), folder, data)
+    printed = invocation.answer()
+    invocation.leave_prefilter()
+    for stream, text in ((sys.stdout, printed.stdout), (sys.stderr, printed.stderr)):
+        stream.buffer.write(text)
+        stream.flush()
+    if invocation.host.later and os.fork() == 0:
+        os.setsid()
+        null = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):  # the harness waits until these close
+            os.dup2(null, descriptor)
+        invocation.finish()
+        os._exit(0)
+    return printed.code
+
+
+def deadline_of(harness: Harness) -> int:
+    assert harness.spec.hooks_file, f"{harness.name} keeps a worker"
+    return min(DEADLINE_SECONDS, harness.spec.hooks_file.deadline)
 
 
 def _take_from_entry() -> int | None:
     """Gives hooks back the variables that the entry has emptied. Returns the harness's process id, if it gave one."""
-    parent = os.environ.pop(entry_text.PARENT_VARIABLE, "")
+    parent = os.environ.pop(places.PARENT_VARIABLE, "")
     if not parent.isdecimal():
         return None
     for name, kept_as in entry_text.SET_ASIDE.items():
@@ -64,14 +91,23 @@ def _take_from_entry() -> int | None:
     return int(parent)
 
 
-class _Invocation:
-    def __init__(self, harness: str, event: str, scope: Scope, folder: str, data: bytes | None) -> None:
+class Invocation:
+    def __init__(
+        self,
+        harness: Harness,
+        event: str,
+        scope: Scope,
+        folder: str,
+        data: bytes | None,
+        selectors: SelectorSource = selector_for,
+    ) -> None:
         self.data = data
-        self.harness = registry.get(harness)
-        self.spec = self.harness.spec
-        assert self.spec.hooks_file, f"{harness} keeps a worker"
+        self.harness = harness
+        self.selectors = selectors
+        self.spec = harness.spec
+        self.deadline = deadline_of(harness)
+        assert self.spec.hooks_file
         self.file = self.spec.hooks_file
-        self.deadline = min(DEADLINE_SECONDS, self.file.deadline)
         self.oddities = self.harness.oddities()
         self.event = event
         self.forms = self.spec.own_events.get(event, EventSpec(""))
@@ -84,6 +120,7 @@ class _Invocation:
         self.host = ProcessHost()
         self.reply: HookReply | None = None
         self.memory: SessionMemory | None = None
+        self.served: CommandCall | None = None
         harness_pid = _take_from_entry()
         self.may_block_by_exit = harness_pid is not None  # a 0.1.0 entry would take that for a failure
         self.host.pid = harness_pid or self.host.pid
@@ -91,14 +128,11 @@ class _Invocation:
             dotenv.restore_environment(self.spec, folder)
         self.journal = Journal(lambda text: self.host.notices.append(f"ompbridge: {text}"))
 
-    def run(self) -> int:
+    def answer(self) -> Printed:
         errorlog.catch_uncaught_in_threads(f"{self.harness.name} {self.event}", self.host.notices.append)
         self._answer_in_time()
         self.journal.flush()
-        code = self._send()
-        if self.host.later:
-            self._finish_in_background()
-        return code
+        return self._printed()
 
     def _answer_in_time(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -125,7 +159,9 @@ class _Invocation:
 
     def _handle(self, payload: Payload) -> HookReply:
         self.folder = payload.project or self.folder
-        session = Session(self.harness, payload.session_id, self.folder, self.journal, resident=False)
+        session = Session(
+            self.harness, payload.session_id, self.folder, self.journal, resident=False, selectors=self.selectors
+        )
         notice = self._move_to_own_terminal(payload, session.memory)
         self._catch_up(session)
         reply = HookReply(self.event, self.forms)
@@ -139,7 +175,7 @@ class _Invocation:
         if notice and session.dispatcher.has_hooks(transport.ctx):
             session.tell(transport.ctx, notice, ever=True)
         transport.serve()
-        self._leave_prefilter(transport.call)
+        self.served = transport.call
         return reply
 
     def _move_to_own_terminal(self, payload: Payload, memory: SessionMemory) -> str:
@@ -177,8 +213,11 @@ class _Invocation:
                 cause = inert(errorlog.record(error, f"an earlier result of {self.harness.name}"))
                 self.host.notices.append(f"ompbridge: a message could not be recorded ({cause}).")
 
-    def _leave_prefilter(self, call: CommandCall) -> None:
+    def leave_prefilter(self) -> None:
         """Without one, events only take longer. An earlier one that stays is void once anything has changed."""
+        call = self.served
+        if call is None:
+            return
         try:
             if self.claude_event == "SessionEnd":
                 prefilter_file.remove(call.session.memory.folder)
@@ -215,8 +254,7 @@ class _Invocation:
             found.add((self.spec.own_hooks_file(Scope.USER, ""), Scope.USER))
         return sum(entry_text.mentions_scope(files.read_text(path) or "", scope) for path, scope in found)
 
-    def _send(self) -> int:
-        """Returns the exit code."""
+    def _printed(self) -> Printed:
         reply = self.reply
         if reply is None:
             reply = HookReply(self.event, self.forms)
@@ -229,15 +267,10 @@ class _Invocation:
             has_notice = not own_stderr.is_headless(self.spec) and reply.add_context(join_lines(*notices))
         if notices and self.file.hides_notices and (not has_notice or own_stderr.is_headless(self.spec)):
             own_stderr.show(self.spec, notices)
-        sys.stdout.buffer.write(reply.printed())
-        sys.stdout.flush()
         if self._blocks_by_exit(reply, has_notice):
-            sys.stderr.buffer.write((reply.for_stderr or "").encode(errors="replace"))
-            sys.stderr.flush()
-            return entry_text.BLOCK_CODE
-        if notices and not has_notice:
-            print(*notices, sep="\n", file=sys.stderr, flush=True)
-        return 0
+            return Printed(reply.printed(), (reply.for_stderr or "").encode(errors="replace"), entry_text.BLOCK_CODE)
+        unshown = "" if has_notice else "".join(f"{notice}\n" for notice in notices)
+        return Printed(reply.printed(), unshown.encode(errors="backslashreplace"))
 
     def _due_notices(self) -> list[str]:
         notices, memory = self.host.notices, self.memory
@@ -256,17 +289,11 @@ class _Invocation:
             return False
         return reply.needs_exit or not has_notice or bool(self.oddities.lost_replies(self.memory))
 
-    def _finish_in_background(self) -> None:
-        if os.fork():
-            return
-        os.setsid()
-        null = os.open(os.devnull, os.O_RDWR)
-        for descriptor in (0, 1, 2):  # the harness waits until these close
-            os.dup2(null, descriptor)
+    def finish(self) -> None:
+        """Runs the background hooks, once the harness has its reply."""
         threads = [threading.Thread(target=work, args=(self.host.cancelled,)) for work in self.host.later]
         for thread in threads:
             thread.start()
         for thread in threads:
             thread.join()
         self.journal.flush()
-        os._exit(0)

@@ -72,6 +72,12 @@ def answers(data: bytes, harness: str, event: str, scope: str, folder: str) -> b
     return True
 
 
+def compile_patterns() -> None:
+    """For a process that is forked for many events."""
+    for pattern in (_WORD, _PLAIN_COMMAND):
+        re.compile(pattern, re.ASCII)
+
+
 def passes(triggers: Json, given: Json, cwd: str) -> bool:
     """Whether the call has none of the triggers, which `engine/triggers.py` describes."""
     text = given[triggers["field"]]

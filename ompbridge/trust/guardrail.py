@@ -141,7 +141,7 @@ def _is_protected(path: str, cwd: str) -> bool:
 def _own_folders() -> list[str]:
     state = places.state_dir()
     folders = [places.config_dir(), places.plugins_dir(), places.approved_copies_dir(), places.ratings_dir()]
-    folders += [f"{state}/trust", f"{state}/config", f"{state}/loaders"]
+    folders += [f"{state}/trust", f"{state}/config", f"{state}/loaders", f"{state}/{places.FORK_SERVERS}"]
     return folders + [os.path.realpath(folder) for folder in folders]
 
 

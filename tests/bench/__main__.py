@@ -1,7 +1,7 @@
 import sys
 import tempfile
 
-from bench import commands, harnesses, managers, plugins, review, worker
+from bench import commands, entries, harnesses, managers, plugins, review, worker
 from rig.box import Box
 
 PARTS = {
@@ -14,7 +14,8 @@ PARTS = {
         harnesses.setup_start,
         worker.worker,
         worker.rules,
-        worker.hook,
+        entries.hook,
+        entries.scale,
         commands.audit,
         commands.library,
         review.review,

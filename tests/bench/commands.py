@@ -41,8 +41,8 @@ def audit(new_box):
         "audit, 100,000 files": run("large"),
     }
     bare, small, large, many = interleaved({**measures, "audit, 1,000 repositories": run("-r", "many")}, 9).values()
-    judge("audit of 100 files, over bare Python", small / bare, 15)
-    judge("audit of 100,000 files, over bare Python", large / bare, 15)
+    judge("audit of 100 files, over bare Python", small / bare, 12)
+    judge("audit of 100,000 files, over bare Python", large / bare, 12)
     judge("1,000 repositories over one", many / small, 25)
 
 

@@ -13,11 +13,11 @@ PERMISSIONS = {
 }
 
 
-def configure(box, harness, *groups):
+def configure(box, harness, *groups, matcher="Write|Edit"):
     """Each plugin has a skill, a command, and a hook before and after an edit."""
     box.user(*groups, permissions=PERMISSIONS)
     script = '"${CLAUDE_PLUGIN_ROOT}/guard.sh"'
-    hooks = settings(on("PreToolUse", script, matcher="Write|Edit"), on("PostToolUse", script, matcher="Edit"))
+    hooks = settings(on("PreToolUse", script, matcher=matcher), on("PostToolUse", script, matcher=matcher))
     parts = {"hooks/hooks.json": hooks, "skills/s/SKILL.md": skill("s"), "commands/c.md": skill("c")}
     folders = [write_files(box.root / f"p{n}", plugin(f"p{n}") | parts) for n in range(20)]
     done = box.sh(OMPBRIDGE, "add", *folders, "--harness", harness, "--yes")

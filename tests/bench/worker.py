@@ -1,20 +1,13 @@
-"""The resident worker over many events, and the process that serves one."""
+"""The resident worker over many events."""
 
-import json
 import os
 import statistics
-from functools import partial
 from pathlib import Path
 
-from bench.configured import configure
-from bench.timing import bare_python, interleaved, judge, seconds
+from bench.timing import interleaved, judge, seconds
 from rig.box import on
 from rig.sessions import Worker
 
-ENTRIES = (
-    ("codex", "~/.codex/hooks.json", "Bash", "PreToolUse", "PostToolUse"),
-    ("gemini", "~/.gemini/extensions/ompbridge/hooks/hooks.json", "run_shell_command", "BeforeTool", "AfterTool"),
-)
 PATHS = ("**/*.key%d", "secrets%d/**", "~/.config%d/**", "//etc/file%d")
 
 
@@ -80,30 +73,3 @@ def rules(new_box):
     with started(deny) as many, started([]) as none:
         found = interleaved({f"{len(deny)} rules": lambda: calls(many), "no rule": lambda: calls(none)}, 31)
         judge("time that 400 rules add", (found["400 rules"] - found["no rule"]) * 1000, 0.5, " ms")
-
-
-def hook(new_box):
-    """The installed entries, as the harness's shell runs them: 100 calls of each kind, after the session's start."""
-    measures = {"100 starts of python -I -c pass": lambda: sum(bare_python() for _ in range(100))}
-    for harness, file, tool, *events in ENTRIES:
-        box = new_box()
-        configure(box, harness)
-        installed = json.loads(box.read(file))["hooks"]
-
-        def entry(event, command="", box=box, tool=tool, installed=installed):
-            payload = {"session_id": "s", "tool_name": tool, "tool_input": {"command": command}, "source": "startup"}
-            argv = ("/bin/sh", "-c", installed[event][0]["hooks"][0]["command"])
-            return lambda: box.sh(*argv, stdin=json.dumps(payload))
-
-        def hundred(call, times=100, end=entry("SessionEnd"), start=entry("SessionStart")):  # noqa: B008
-            start()
-            spent = seconds(lambda: [call().check_returncode() for _ in range(times)])
-            end()
-            return spent * 100 / times
-
-        for event in events:
-            measures[f"{harness} {event}"] = partial(hundred, entry(event, "git status && ls src | head"))
-        measures[f"{harness} {events[0]}, with $(...)"] = partial(hundred, entry(events[0], "ls $(pwd)"), 10)
-    bare, *others = interleaved(measures, 7).items()
-    for name, spent in others:
-        judge(f"{name}, over bare Python", spent / bare[1], 3)

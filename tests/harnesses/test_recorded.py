@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ompbridge.harnesses import entry_text
+from ompbridge.local import places
 from ompbridge.runtime.hook import hook
 from rig import recordings
 
@@ -18,7 +18,7 @@ def test_the_table_gives_the_recorded_replies(inside, name, mocker, monkeypatch,
     recordings.configure(inside)
     recorded = recordings.load(name, inside.root)
     for exchange in recorded["exchanges"]:
-        monkeypatch.setenv(entry_text.PARENT_VARIABLE, "1")
+        monkeypatch.setenv(places.PARENT_VARIABLE, "1")
         data = json.dumps(exchange["payload"]).encode()
         code = hook(name, exchange["event"], recordings.scope_of(name), str(inside.proj), data)
         assert recordings.parsed(capsys.readouterr().out) == exchange["reply"]
