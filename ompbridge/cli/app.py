@@ -10,6 +10,7 @@ import typer
 from ompbridge import __version__
 from ompbridge.cli.render.helptext import PlainHelpCommand
 from ompbridge.harnesses.registry import DEFAULT
+from ompbridge.local import snapshot
 from ompbridge.local.errors import UserError, cause
 from ompbridge.local.secrets import without_credentials
 from ompbridge.local.text import inert
@@ -83,7 +84,8 @@ def run() -> None:
     arguments = sys.argv[1:] or ["--help"]
     code = _CUT_SHORT
     try:
-        code = build(arguments[0])(arguments, prog_name="ompbridge", standalone_mode=False)
+        with snapshot.taken():
+            code = build(arguments[0])(arguments, prog_name="ompbridge", standalone_mode=False)
         sys.stdout.flush()
     except BrokenPipeError:  # the exit code still tells the result, if the command got that far
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ompbridge.cli import options, output
+from ompbridge.components.loaded import LoadedComponents
 from ompbridge.doctor import arrivals, bridge, components, hooks, plugins, readiness
 from ompbridge.doctor.arrivals import Share
 from ompbridge.harnesses import registry
@@ -13,7 +14,6 @@ from ompbridge.local.harness_specs import HarnessLevel
 from ompbridge.local.project import Project
 from ompbridge.local.text import count
 from ompbridge.sync import bridge_target
-from ompbridge.trust.setup import EffectiveConfig
 
 _LIVE = "Also try real guards in each harness that has the bridge, in a throwaway home."
 
@@ -28,8 +28,10 @@ def doctor(
     installed = bridge_target.installed(project)
     harnesses = list(dict.fromkeys(target.harness for target in installed)) or [registry.default()]
     setups = [readiness.load(project, harness)[0] for harness in harnesses]
-    checks = list(dict.fromkeys([*bridge.checks(project, installed), *_checks(setups), *tried]))
-    shares = {setup.harness.name: arrivals.of(setup) for setup in setups}
+    loaded = list(map(LoadedComponents, setups))
+    of_setups = [*plugins.checks(setups[0]), *components.checks(loaded), *hooks.checks(setups)]
+    checks = list(dict.fromkeys([*bridge.checks(project, installed), *of_setups, *tried]))
+    shares = {each.setup.harness.name: arrivals.of(each) for each in loaded}
     if as_json:
         gets = {name: {kind: share._asdict() for kind, share in row.items()} for name, row in shares.items()}
         output.emit({"checks": [check._asdict() for check in checks], "gets": gets})
@@ -53,10 +55,6 @@ def _live_checks(project: Project) -> list[Check]:
             print(f"Trying {harness.title}...", file=sys.stderr)
         found += live.checks(harness, project)
     return found + [by_hand.check(harness) for harness in unverified]
-
-
-def _checks(setups: list[EffectiveConfig]) -> list[Check]:
-    return [*plugins.checks(setups[0]), *components.checks(setups), *hooks.checks(setups)]
 
 
 def _show_shares(shares: dict[str, dict[str, Share]]) -> None:

@@ -124,10 +124,9 @@ class ComponentSet:
     def _prompt(self, kind: ComponentKind, document: component_files.PromptFile) -> Prompt:
         provider = self.provider
         self._refuse_a_way_out(document.path)
-        prompt = self._restricted(prompt_files.prompt(kind, document, provider.prefix, self._variables))
-        self._approved(
-            *(Executable(kind, prompt.name, text, document.path) for text in prompts.commands_in(prompt.body))
-        )
+        prompt = self._restricted(self._read(document, prompt_files.prompt, kind, document, provider.prefix))
+        commands = prompts.commands_in(prompt.body) if "!" in prompt.body else ()
+        self._approved(*(Executable(kind, prompt.name, text, document.path) for text in commands))
         is_native = (
             kind is ComponentKind.SKILL
             and not provider.plugin
@@ -152,6 +151,12 @@ class ComponentSet:
         if lacking:
             raise _Withheld(OmissionKind.UNSUPPORTED, lacking)
         return prompt
+
+    def _read(self, document: component_files.PromptFile, read: Callable[..., T], *arguments: object) -> T:
+        """`read` gets the arguments, and the variables."""
+        plugin, reading = self.provider.plugin, partial(read, *arguments, self._variables)
+        key = (read, document.name, document.path, self.provider.prefix, *self._variables.items())
+        return plugin.once(key, reading) if plugin else reading()
 
     def _restricted(self, prompt: Prompt) -> Prompt:
         layers = self.carried.setup.found.layers

@@ -93,6 +93,15 @@ class ComponentSource:
             return found._replace(mcp_servers=record.user_servers())
         return found._replace(mcp_servers=server_files.of_project(self.reader, record, self.setup.found.layers))
 
+    def may_have(self, *marks: str) -> bool:
+        """False if it is locked, and neither a file's path, its manifest nor its entry holds one of the marks."""
+        plugin = self.plugin
+        if not (plugin and plugin.activation and plugin.activation.hash):
+            return True
+        index = plugin.locked_files() or ()
+        declared = str([plugin.entry, plugin.activation.declared.get(MANIFEST), index])
+        return any(mark in declared for mark in marks)
+
     def read_by_harness(self) -> dict[ComponentKind, list[str]]:
         """The names of those that the harness loads by itself, whatever is approved."""
         spec = self.setup.harness.spec
@@ -119,7 +128,7 @@ class ComponentSource:
     def _has_own_port(self, plugin: Plugin) -> bool:
         harness = self.setup.harness
         twins = [
-            each for each in self.setup.found.plugins if each.name == plugin.name and each.installed_by == harness.name
+            each for each in self.setup.found.plugins if each.installed_by == harness.name and each.name == plugin.name
         ]
         return any(twin.enabled or twin.displaced for twin in twins) or harness.has_installed(plugin.name)
 

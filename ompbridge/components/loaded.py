@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ompbridge.trust.items import ApprovalRequest
 
 T = TypeVar("T")
+_KEPT_LETTERS = 8
 
 
 class LoadedComponents:
@@ -182,6 +183,19 @@ class LoadedComponents:
     def prompts(self) -> list[Prompt]:
         return list(self._each(lambda each: each.prompts))
 
+    def loose_prompts(self) -> list[Prompt]:
+        """Those of the `.claude` folders, which come before any plugin's."""
+        return list(self._each(lambda each: [] if each.provider.plugin else each.prompts))
+
+    def agents_like(self, name: str) -> list[Agent]:
+        """With any that a harness may know by this name. However that spells a plugin's, it keeps its first letters."""
+        found = []
+        for holdings in self.all:
+            provider = holdings.provider
+            if _letters(provider.prefix)[:_KEPT_LETTERS] in _letters(name) and provider.hold is None:
+                found += holdings.agents
+        return found
+
     def agents(self) -> list[Agent]:
         return list(self._each(lambda each: each.agents if each.provider.parts.agents else []))
 
@@ -189,7 +203,9 @@ class LoadedComponents:
         return list(self._each(lambda each: each.fork_agents))
 
     def styles(self) -> list[OutputStyle]:
-        return list(self._each(lambda each: each.styles))
+        return list(
+            self._each(lambda each: each.styles if each.provider.may_have("output-styles", "outputStyles") else [])
+        )
 
     def servers(self) -> list[ServerComponent]:
         return list(self._each(lambda each: each.servers))
@@ -207,6 +223,10 @@ class LoadedComponents:
     def program_folders(self) -> list[str]:
         having = [each for each in self.all if each.provider.plugin and os.path.isdir(f"{each.provider.root}/bin")]
         return [f"{each.provider.root}/bin" for each in having if each.provider.hold is None and each.programs]
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower())) if name.isascii() else ""
 
 
 def _spellings(skill: Prompt) -> list[str]:

@@ -76,7 +76,11 @@ def frontmatter_as_meant(block: str) -> Json:
     return values
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
+def _parsed(block: str) -> Any:
+    return yamltext.load_block(block)
+
+
 def _split(data: bytes) -> tuple[Json, str]:
     text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     if "\0" in text:
@@ -88,7 +92,7 @@ def _split(data: bytes) -> tuple[Json, str]:
         raise InvalidFrontmatter("its frontmatter has no closing ---", text.partition("\n\n")[0][4:], text.strip())
     block, body = yamltext.block_of(text), text[3 + closing.end() :].strip()
     try:
-        values = yamltext.load_block(block) or {}
+        values = _parsed(block) or {}
     except yamltext.InvalidYaml as error:
         raise InvalidFrontmatter(f"its frontmatter cannot be read: {error}", block, body) from None
     except ValueError as error:

@@ -107,7 +107,12 @@ def declared_paths(value: Any) -> list[str]:
 
 
 def parts_of(reader: Reader, plugin: Plugin) -> ComponentFiles:
-    return _Finder(reader, plugin).parts()
+    first_reader, parts = plugin.once("parts", lambda: (reader, _Finder(reader, plugin).parts()))
+    if first_reader is not reader:
+        for problem in first_reader.problems:
+            if places.within(problem.file, plugin.root):
+                reader.report(problem)
+    return parts
 
 
 def loose_parts(reader: Reader, folder: str) -> ComponentFiles:

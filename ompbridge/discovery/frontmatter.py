@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from ompbridge import __version__
 from ompbridge.contract import Json
 from ompbridge.contract.components import plugin_skill_name
 from ompbridge.contract.tool_limits import tool_list
@@ -17,6 +18,7 @@ from ompbridge.harnesses import registry
 from ompbridge.local import files, places
 from ompbridge.local.formats import yamltext
 from ompbridge.local.project import Project
+from ompbridge.local.stamps import digest
 
 _NAMES_HOOKS = re.compile(r"""(^|[{,])\s*["']?hooks["']?\s*:""", re.MULTILINE)
 _DECLARES_HOOKS = re.compile(r"^(hooks)[ \t]*:", re.MULTILINE | re.IGNORECASE)
@@ -69,8 +71,23 @@ class FrontmatterHooks:
             hooks += hooks_under(reader, folder, False, off=self._off)
         for plugin in self._plugins:
             if plugin.enabled:
-                hooks += hooks_in_plugin(reader, plugin, parts_of(reader, plugin), self._off)
+                hooks += self._of_plugin(reader, plugin)
         return hooks + project_hooks(reader, self._off)
+
+    def _of_plugin(self, reader: Reader, plugin: Plugin) -> list[Hook]:
+        """A locked one that has none, and no flaw, gets a mark beside it, and is not read again."""
+        if not (plugin.activation and plugin.activation.hash):
+            return hooks_in_plugin(reader, plugin, parts_of(reader, plugin), self._off)
+        mark_file = os.path.join(os.path.dirname(plugin.root), f".{os.path.basename(plugin.root)}.hookless")
+        mark = digest([__version__, plugin.activation.approval, plugin.choice])
+        if files.read_text(mark_file) == mark:
+            return []
+        known_problems = len(reader.problems)
+        hooks = hooks_in_plugin(reader, plugin, parts_of(reader, plugin), self._off)
+        if not (hooks or reader.problems[known_problems:] or plugin.damage()):
+            with suppress(OSError), open(mark_file, "w") as file:  # a torn mark only costs another reading
+                file.write(mark)
+        return hooks
 
 
 class _Flaw(NamedTuple):

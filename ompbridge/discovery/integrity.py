@@ -42,7 +42,7 @@ def index_file(root: str) -> str:
     return os.path.join(os.path.dirname(root), ".index.json")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def read_index(root: str, locked_hash: str) -> Index:
     """Raises LookupError where it is missing, or is not the index of that hash."""
     listed = files.lenient_json(index_file(root), _INDEX_BYTES)
@@ -82,7 +82,7 @@ def damage(root: str, locked_hash: str, thorough: bool = False) -> str:
     return ""
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _code_folders(root: str, locked_hash: str) -> dict[str, set[str]]:
     return code_folders(read_index(root, locked_hash))
 

@@ -2,16 +2,20 @@
 
 import json
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from enum import StrEnum
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from ompbridge.contract import Json
 from ompbridge.contract.handlers import FaultKind, Handler
 from ompbridge.contract.scopes import Scope
+from ompbridge.local import snapshot
 from ompbridge.local.places import shorten
 from ompbridge.local.stamps import digest
 from ompbridge.state.installed_plugins import InstalledPlugin
+
+T = TypeVar("T")
 
 
 class ProblemKind(StrEnum):
@@ -145,11 +149,22 @@ class Plugin(NamedTuple):
             return ""
         from ompbridge.discovery import integrity
 
-        return integrity.damage(self.root, self.activation.hash)
+        return self.once("damage", partial(integrity.damage, self.root, self.activation.hash))
+
+    def once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """For what depends on its files and its entry alone. Those of a locked one are read once in a snapshot."""
+        if not (self.activation and self.activation.hash):
+            return read()
+        return snapshot.once((self.root, self.listing, str(self.entry), self.choice, key), read)
+
+    @property
+    def choice(self) -> tuple[str, ...] | None:
+        """The names of the components that are wanted. None for all."""
+        only = self.activation.only if self.activation else None
+        return None if only is None else tuple(only)
 
     def wants(self, component: str) -> bool:
-        only = self.activation.only if self.activation else None
-        return only is None or component in only
+        return self.choice is None or component in self.choice
 
     def loads(self, path: str) -> bool:
         """Whether a part may come from this file. A stored plugin's come only from its locked files."""

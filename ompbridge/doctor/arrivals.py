@@ -17,9 +17,9 @@ class Share(NamedTuple):
     total: int
 
 
-def of(setup: EffectiveConfig) -> dict[str, Share]:
+def of(carried: LoadedComponents) -> dict[str, Share]:
     """By kind, for those that the set-up has. What is switched off in Claude Code too is not counted."""
-    carried = LoadedComponents(setup)
+    setup = carried.setup
     working: Counter[str] = Counter()
     total: Counter[str] = Counter()
     states = [setup.states.of(hook).state for hook in setup.found.all_hooks() if not (hook.off or hook.is_replaced)]

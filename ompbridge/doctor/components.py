@@ -17,11 +17,11 @@ from ompbridge.sync.coverage import Coverage
 from ompbridge.trust.setup import EffectiveConfig
 
 
-def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
+def checks(of_each_harness: Sequence[LoadedComponents]) -> Iterator[Check]:
     """Harnesses in which a plugin fares alike share a line."""
     alike: dict[tuple[str, Check], list[str]] = {}
-    for setup in setups:
-        loaded = LoadedComponents(setup)
+    for loaded in of_each_harness:
+        setup = loaded.setup
         found = coverage.of_each(loaded)
         crowded = skill_budget.if_near(loaded)
         if crowded:
@@ -35,13 +35,12 @@ def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
         yield from _generated_files(setup)
     for (title, check), harnesses in alike.items():
         yield check._replace(message=f"{title} in {', '.join(harnesses)}: {check.message}")
-    carried = LoadedComponents(setups[0])
-    yield from _instructions(carried)
-    yield from _ignored_by_agents(carried)
+    yield from _instructions(of_each_harness[0])
+    yield from _ignored_by_agents(of_each_harness[0])
 
 
 def _generated_files(setup: EffectiveConfig) -> Iterator[Check]:
-    for target in component_target.of_harness(setup.harness, setup.project):
+    for target in component_target.as_first_seen(setup.harness, setup.project):
         try:
             for path in target.damaged:
                 message = f"{places.shorten(path)} is generated, and has been edited or deleted."

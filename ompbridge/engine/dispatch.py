@@ -28,7 +28,7 @@ from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.ports import EventContext, NoticeLevel
 from ompbridge.journal.recorder import Recorder
 from ompbridge.journal.writer import Journal
-from ompbridge.local import places
+from ompbridge.local import places, snapshot
 from ompbridge.local.errors import UserError, cause
 from ompbridge.local.project import Project
 from ompbridge.local.secrets import without_known
@@ -139,8 +139,9 @@ class Dispatcher:
         self.memory.swap(Key.LAST_GOOD, last_good or None)
         state = digest(loaded.found.reader.watch.seen)
         if not self.quiet and self.memory.swap(Key.ANNOUNCED, state) != state:
-            self.notifier.announce(ctx, loaded)
-            self._take_up_parts(ctx, loaded)
+            with snapshot.taken():
+                self.notifier.announce(ctx, loaded)
+                self._take_up_parts(ctx, loaded)
         return selector
 
     def saving_answer(self, ctx: EventContext, ask: Callable[[], bool]) -> bool:

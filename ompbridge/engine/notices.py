@@ -76,8 +76,20 @@ def _unapproved(setup: EffectiveConfig) -> Iterator[str]:
         yield f"project settings that are not approved were not applied: {brief(', '.join(keys))}."
 
 
-def of_parts(carried: LoadedComponents) -> Iterator[tuple[str, bool]]:
+def of_parts(carried: LoadedComponents) -> list[tuple[str, bool]]:
     """What is missing of plugins here, each with whether a command mends it. Hooks have notices of their own."""
+    from ompbridge.sync.settled import Settled
+
+    settled = Settled(carried)
+    if settled.holds():
+        return []
+    found = list(_of_parts(carried))
+    if not any(can_be_mended for _, can_be_mended in found):
+        settled.note()
+    return found
+
+
+def _of_parts(carried: LoadedComponents) -> Iterator[tuple[str, bool]]:
     from ompbridge.sync import component_target, coverage
 
     harness = carried.setup.harness

@@ -20,7 +20,7 @@ def awaiting(carried: LoadedComponents, revealed: Container[str]) -> Json:
             "paths": list(skill.paths),
             "line": f"- {skill.name}: {skill.description} ({skill.folder}/SKILL.md)",
         }
-        for skill in carried.prompts()
+        for skill in carried.loose_prompts()
         if skill.paths and skill.name not in revealed
     }
 

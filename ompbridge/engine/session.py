@@ -24,6 +24,7 @@ from ompbridge.harnesses.dialect import file_text
 from ompbridge.harnesses.ports import EventContext, Feedback, NoticeLevel, Triggers
 from ompbridge.journal.rows import RowKind
 from ompbridge.journal.writer import Journal
+from ompbridge.local import snapshot
 from ompbridge.local.stamps import uuid
 from ompbridge.local.text import brief
 from ompbridge.local.watch import Signature, Watch
@@ -181,7 +182,8 @@ class Session:
     def offer(self) -> Json:
         from ompbridge.sync import views
 
-        return views.offer(session_components.load(setup.load(self.project, self.harness)))
+        with snapshot.taken():
+            return views.offer(session_components.load(setup.load(self.project, self.harness)))
 
     def named_agent(self, ctx: EventContext) -> EventContext:
         """With Claude Code's name for its agent, where the harness was given another."""

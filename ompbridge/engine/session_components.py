@@ -82,7 +82,7 @@ def agent_named(carried: LoadedComponents, name: str) -> Agent | None:
     def among(agents: list[Agent]) -> Agent | None:
         return next((agent for agent in agents if name in spellings(agent.name)), None)
 
-    found = among(carried.agents()) or (among(carried.fork_agents()) if name.endswith(forks.SUFFIX) else None)
+    found = among(carried.agents_like(name)) or (among(carried.fork_agents()) if name.endswith(forks.SUFFIX) else None)
     for plugin in carried.setup.found.plugins if found is None and ":" in name else ():
         if plugin.namespace == name.partition(":")[0] and not plugin.installed_by:
             provider = ComponentSource(carried.setup, carried.consent, plugin.id, plugin.root, plugin.scope, plugin)

@@ -3,14 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from ompbridge.contract import Json, prompts
 from ompbridge.contract.components import MAX_NAME, Agent, Bundle, ComponentKind, Prompt, ServerComponent
 from ompbridge.harnesses import server_forms, written
-from ompbridge.local import places
+from ompbridge.local import places, snapshot
 from ompbridge.local.harness_specs import HarnessSpec
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
@@ -210,10 +210,15 @@ def uncopied(prompt: Prompt) -> str:
     return " and ".join([*large[:3], *([f"the files past {MAX_SIBLINGS:,}"] if siblings[MAX_SIBLINGS:] else ())])
 
 
-def _siblings(prompt: Prompt) -> Iterator[tuple[str, CopiedFile]]:
+def _siblings(prompt: Prompt) -> Iterable[tuple[str, CopiedFile]]:
+    if prompt.locked_files is None:
+        return _each_sibling(prompt)
+    return snapshot.once((_siblings, prompt.folder), lambda: list(_each_sibling(prompt)))
+
+
+def _each_sibling(prompt: Prompt) -> Iterator[tuple[str, CopiedFile]]:
     """A harness would load a SKILL.md further down as a skill of its own. A link is copied only if it stays near."""
     top = prompt.folder
-    near = os.path.dirname(os.path.dirname(os.path.realpath(top)))
     for folder, folders, names in os.walk(top):
         folders[:] = sorted(name for name in folders if name not in _NOT_COPIED)
         for name in sorted(names):
@@ -221,8 +226,12 @@ def _siblings(prompt: Prompt) -> Iterator[tuple[str, CopiedFile]]:
             if name.lower() == "skill.md" or not os.path.isfile(path) or not _is_locked(prompt, path):
                 continue
             status = os.stat(path)
-            if not os.path.islink(path) or places.within(os.path.realpath(path), near):
+            if not os.path.islink(path) or places.within(os.path.realpath(path), _near(top)):
                 yield os.path.relpath(path, top), CopiedFile(path, status.st_size, status.st_mtime_ns)
+
+
+def _near(skill_folder: str) -> str:
+    return os.path.dirname(os.path.dirname(os.path.realpath(skill_folder)))
 
 
 def _is_locked(prompt: Prompt, path: str) -> bool:

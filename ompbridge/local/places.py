@@ -10,6 +10,7 @@ CONSENT_IN_A_NEW_HOME = ".local/state/ompbridge/plugins/carried.json"  # where n
 FORK_SERVERS = "fork-servers"  # in the state folder
 PARENT_VARIABLE = "OMPBRIDGE_PARENT"  # by which an entry tells the harness's process id
 LABEL_VARIABLE = "OMPBRIDGE_ENTRY"  # set by entries that may stand beside others of their scope
+_known_dirs: dict[object, str] = {}
 
 
 def home() -> str:
@@ -17,15 +18,21 @@ def home() -> str:
 
 
 def config_dir() -> str:
-    from platformdirs import user_config_dir
-
-    return _absolute(user_config_dir("ompbridge"), ".config")
+    return _users_dir("user_config_dir", "XDG_CONFIG_HOME", ".config")
 
 
 def state_dir() -> str:
-    from platformdirs import user_state_dir
+    return _users_dir("user_state_dir", "XDG_STATE_HOME", ".local/state")
 
-    return _absolute(user_state_dir("ompbridge"), ".local/state")
+
+def _users_dir(function: str, variable: str, default: str) -> str:
+    """Each plugin asks several times, so the answer is kept for these values of the variables."""
+    key = (variable, os.environ.get(variable), home(), sys.platform)
+    if key not in _known_dirs:
+        import platformdirs
+
+        _known_dirs[key] = _absolute(getattr(platformdirs, function)("ompbridge"), default)
+    return _known_dirs[key]
 
 
 def usual_state_dir() -> str:

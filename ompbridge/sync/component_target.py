@@ -15,7 +15,7 @@ from ompbridge.harnesses import registry, written
 from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.component_writer import ComponentScope, Layout
 from ompbridge.harnesses.interface import Presence, Unwritable
-from ompbridge.local import files, places
+from ompbridge.local import files, places, snapshot
 from ompbridge.local.errors import UserError
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
@@ -36,6 +36,7 @@ class ComponentTarget:
         self.site = site
         self.layout = layout
         self.record_file = os.path.join(written.records_dir(harness.spec), f"{site.name}.json")
+        self._seen: dict[str, dict[str, str]] = {}  # the hashes of the paths that were looked at
 
     @cached_property
     def _record(self) -> GeneratedRecord:
@@ -88,7 +89,7 @@ class ComponentTarget:
             is_current = mark == self._wanted.get(path)
             if recorded is None and not is_current:
                 continue
-            present = generated_record.hashes(path)
+            present = self._seen[path] = generated_record.hashes(path)
             if present != recorded and not (path in self._wanted and file_changes.holds(path, self.layout.owned[path])):
                 found[path] = [path + name for name in present if present[name] != (recorded or {}).get(name)]
         return found
@@ -154,7 +155,8 @@ class ComponentTarget:
         generated_record.save(self.record_file, underway)
         file_changes.apply(changes)
         if self._writable or self.layout.off:
-            contents = {path: generated_record.hashes(path) for path in self._writable}
+            kept = {path: hashes for path, hashes in self._seen.items() if path not in stale}
+            contents = {path: kept.get(path) or generated_record.hashes(path) for path in self._writable}
             generated_record.save(
                 self.record_file, GeneratedRecord(self.site.project, self._writable, contents, switched_off)
             )
@@ -263,7 +265,25 @@ def is_due(harness: Harness, project: Project) -> bool:
     """Every conversation's start asks, so no generated file is read."""
     if not os.path.isdir(places.plugins_dir()):
         return False
-    return any(target.is_due(thorough=False) for target in _of_this_project(harness, project, PRESENT))
+    return snapshot.once(
+        (is_due, harness.name, project),
+        lambda: any(target.is_due(thorough=False) for target in as_first_seen(harness, project)),
+    )
+
+
+def as_first_seen(harness: Harness, project: Project) -> list[ComponentTarget]:
+    """For a command that changes nothing."""
+    return snapshot.once((as_first_seen, harness.name, project), lambda: _of_this_project(harness, project, PRESENT))
+
+
+def files_of(harness: Harness, project: Project) -> list[str]:
+    """Those by which `is_due` tells what the harness has."""
+    found = [BridgeTarget(harness, scope, project).path for scope in SCOPES if harness.spec.takes_files]
+    sites = [ComponentScope(), *([] if project.personal else [ComponentScope(project.root)])]
+    for site in sites if harness.spec.takes_files else ():
+        target = ComponentTarget(harness, site, harness.component_writer().layout(site, [], []))
+        found += [target.record_file, *generated_record.load(target.record_file).paths, *target.layout.edits]
+    return found
 
 
 class Refreshed(NamedTuple):
@@ -302,6 +322,7 @@ def _refresh_one(harness: Harness, project: Project, refreshed: Refreshed) -> No
             refusals.append(str(refusal))
             if isinstance(refusal, CannotWrite):
                 refreshed.unwritten.append(harness.title)
+    snapshot.replace((is_due, harness.name, project), bool(refusals))
     if refusals:
         refreshed.notices.append(f"{harness.title}: {' '.join(dict.fromkeys(refusals))} Then run: ompbridge sync")
     elif is_changed:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ompbridge.harnesses.base import Harness
-from ompbridge.local import config, files, places
+from ompbridge.local import config, files, places, snapshot
 from ompbridge.plugins import data_folders, packages, store
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.plugin_session import PluginSession
@@ -31,6 +31,7 @@ def apply(session: PluginSession, plan: Plan) -> Applied:
         if not plan.does_nothing:
             files.write_atomic(unfinished, " ".join(plan.resolution.affected).encode(), sync=False)
             notices = [*_fill_store(session, plan), *_activate(session, plan)]
+            snapshot.forget()
             applied = _regenerate(session, notices)
         _free_unused(plan.claude)
         if not plan.does_nothing:

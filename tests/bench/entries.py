@@ -99,7 +99,7 @@ def _measures(box):
 
     def adding():
         spent = seconds(lambda: run(box, OMPBRIDGE, "add", box.root / "p0", "--yes"))
-        run(box, OMPBRIDGE, "remove", "p0", "--yes")
+        run(box, OMPBRIDGE, "remove", "p0")
         return spent
 
     steady = {

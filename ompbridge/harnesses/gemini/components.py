@@ -89,7 +89,8 @@ def _extension(bundle: Bundle, site: ComponentScope) -> str:
 def _stub(prompt: Prompt) -> str:
     import tomlkit
 
-    return tomlkit.dumps({"description": prompt.description, "prompt": f"/{prompt.name} {{{{args}}}}"})
+    values = {"description": prompt.description, "prompt": f"/{prompt.name} {{{{args}}}}"}
+    return "".join(f"{key} = {tomlkit.string(text).as_string()}\n" for key, text in values.items())
 
 
 def _tools(agent: Agent, own: list[str]) -> list[str] | None:

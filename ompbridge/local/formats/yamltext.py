@@ -28,7 +28,7 @@ def load_yaml(text: str) -> Any:
     opened: list[tuple[str | None, int]] = []
     total = 0
     try:
-        for event in yaml.parse(text, loader):
+        for event in yaml.parse(text, loader) if _may_be_past_a_limit(text) else ():
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append((event.anchor, total))
                 sizes[event.anchor] = _MAX_NODES  # until it is closed: an alias inside it would be a cycle
@@ -41,6 +41,11 @@ def load_yaml(text: str) -> Any:
         return yaml.load(text, loader)
     except yaml.YAMLError as error:
         raise InvalidYaml(f"not valid YAML ({getattr(error, 'problem', None) or error})") from None
+
+
+def _may_be_past_a_limit(text: str) -> bool:
+    """An alias needs a `*`, and each further level or node one of the other marks."""
+    return "*" in text or sum(map(text.count, "[{:?-,")) > MAX_DEPTH
 
 
 @cache

@@ -44,7 +44,10 @@ def forward(data: bytes, harness: str, event: str, scope: str, folder: str) -> i
     for number in (_signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP):  # the other side then ends the hooks
         _signal.signal(number, lambda *_: connection.shutdown(_socket.SHUT_WR))
     connection.settimeout(deadline + _GRACE_SECONDS)
-    stdout, stderr, code = marshal.loads(b"".join(iter(lambda: connection.recv(1 << 20), b"")))
+    answer = b"".join(iter(lambda: connection.recv(65536), b""))
+    if not answer:  # hooks may have run by now, so the event is not served again
+        raise ConnectionError("the process that served this event has ended without an answer")
+    stdout, stderr, code = marshal.loads(answer)
     for stream, printed in ((sys.stdout, stdout), (sys.stderr, stderr)):
         stream.buffer.write(printed)
         stream.flush()

@@ -1,6 +1,7 @@
 """The settings, read once by the server for all its forked processes, until a file or the environment changes."""
 
-from ompbridge.syntax import typed_input
+from ompbridge.local import secrets
+from ompbridge.engine.workspace import Workspace
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -11,11 +12,13 @@ from ompbridge.engine import session_components
 from ompbridge.engine.selection import Selector, selector_for
 from ompbridge.harnesses.base import Harness
 from ompbridge.local.project import Project
+from ompbridge.syntax import typed_input
 from ompbridge.trust import guardrail
 
+_COMMAND = "cat $(ls a) | tee b > c"
 # Judging these compiles the rules' patterns.
 _SAMPLES = (
-    ToolCall("Bash", {"command": "cat $(ls a) | tee b > c"}),
+    ToolCall("Bash", {"command": _COMMAND}),
     ToolCall("Read", {"file_path": "a"}),
     ToolCall("Edit", {"file_path": "a"}),
 )
@@ -69,7 +72,9 @@ def _warm(selector: Selector) -> None:
 
 def _judge_samples(selector: Selector) -> None:
     folder = selector.setup.project.path
-    typed_input.reader_in(_SAMPLES[0].input["command"])
+    typed_input.reader_in(_COMMAND)
+    secrets.without_credentials(_COMMAND)
+    Workspace("session", Project.at(folder).path, lambda ctx, text: None)
     for call in _SAMPLES:
         guardrail.concern(call, folder)
         if selector.permissions:

@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
@@ -51,6 +50,7 @@ class _Server:
         ancestry.adopt_parent(harness_pid)
         self.harness = registry.get(harness)
         self.harness_pid = harness_pid
+        self.confinement = callers.confinement_of(os.getpid())
         self.folder = folder
         self.listener = socket.socket(socket.AF_UNIX)
         self.from_children, self.to_server = socket.socketpair(type=socket.SOCK_DGRAM)
@@ -106,6 +106,7 @@ class _Server:
             for descriptor in (dismissal, self.folder):
                 os.close(descriptor)
             self.settings.rehearse()
+            self.program.stale()  # for the pages that it touches
             self._await_event(dismissed)
         except Exception as error:
             self._tell_server(_END)
@@ -137,7 +138,7 @@ class _Server:
 
     def _take(self, connection: socket.socket) -> tuple[bytes, str, str, str] | None:
         """From here on, the caller relies on this process. None where it is left to do the work itself."""
-        if not callers.is_admitted(connection, self.harness_pid):
+        if not callers.is_admitted(connection, self.harness_pid, self.confinement):
             return None
         connection.settimeout(_REQUEST_SECONDS)
         with connection.makefile("rb") as stream:
