@@ -1,9 +1,12 @@
 """`audit --recursive`: the folders below one that an audit has something to say of."""
 
 import os
-from collections.abc import Iterator
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from ompbridge.audit import extract, surfaces, tree
+from ompbridge.audit.model import Report
 from ompbridge.audit.scan import scan
 from ompbridge.discovery import skill_layouts
 from ompbridge.local import files
@@ -13,6 +16,30 @@ from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 _INSTALLED = {"node_modules", ".venv", "venv", "__pycache__", ".cache"}
 _MARKERS = {*surfaces.FOLDERS - _INSTALLED, ".claude-plugin", MANIFEST_FILE, LOCK}
 _OF_A_PLUGIN = {"skills", "skill.md", "commands", "agents", "hooks"}
+_MAX_WORKERS = 8
+_PROJECTS_PER_WORKER = 20  # fewer are not worth a process
+_PROJECTS_AT_ONCE = 5
+
+
+@contextmanager
+def scans_of(projects: Sequence[Project]) -> Iterator[Iterator[Report]]:
+    """In their order. Many are shared out among the processor's cores."""
+    workers = min(os.cpu_count() or 1, _MAX_WORKERS, len(projects) // _PROJECTS_PER_WORKER)
+    if workers < 2:
+        yield map(scan, projects)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(workers, get_context("fork"), _end_silently_when_interrupted)
+    try:
+        yield pool.map(scan, projects, chunksize=_PROJECTS_AT_ONCE)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _end_silently_when_interrupted() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def projects_under(folder: str) -> Iterator[str]:

@@ -9,7 +9,6 @@ import typer
 
 from ompbridge.audit import recursion
 from ompbridge.audit.model import Report, Severity
-from ompbridge.audit.scan import scan
 from ompbridge.cli import options, output
 from ompbridge.cli.render import report
 from ompbridge.local.errors import UserError
@@ -83,7 +82,9 @@ def _scan_folders(paths: list[str], recursive: bool) -> list[Report]:
     projects = [options.project_at(path) for path in paths]
     if recursive:
         projects = _projects_under(projects) or projects
-    return [scan(project) for project in _with_progress(list(dict.fromkeys(projects)))]
+    projects = list(dict.fromkeys(projects))
+    with recursion.scans_of(projects) as reports:
+        return list(_with_progress(reports, len(projects)))
 
 
 def _scan_with_git(targets: list[str], recursive: bool, ref: str, since: str) -> list[Report]:
@@ -134,10 +135,10 @@ def _print_data(reports: list[Report], format: Format) -> None:
         print(json.dumps(sarif.as_sarif(reports), indent=2))
 
 
-def _with_progress(projects: list[Project]) -> Iterable[Project]:
-    if len(projects) < 2 or not sys.stderr.isatty():
-        return projects
+def _with_progress(reports: Iterable[Report], total: int) -> Iterable[Report]:
+    if total < 2 or not sys.stderr.isatty():
+        return reports
     from rich.console import Console
     from rich.progress import track
 
-    return track(projects, "Auditing", console=Console(stderr=True), transient=True)
+    return track(reports, "Auditing", total, console=Console(stderr=True), transient=True)

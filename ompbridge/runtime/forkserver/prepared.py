@@ -1,7 +1,5 @@
 """The settings, read once by the server for all its forked processes, until a file or the environment changes."""
 
-from ompbridge.local import secrets
-from ompbridge.engine.workspace import Workspace
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -10,7 +8,9 @@ from ompbridge.contract import Json
 from ompbridge.contract.tools import ToolCall
 from ompbridge.engine import session_components
 from ompbridge.engine.selection import Selector, selector_for
+from ompbridge.engine.workspace import Workspace
 from ompbridge.harnesses.base import Harness
+from ompbridge.local import secrets
 from ompbridge.local.project import Project
 from ompbridge.syntax import typed_input
 from ompbridge.trust import guardrail
