@@ -71,7 +71,7 @@ def audit(
     elif installed:
         report.show_installed(reports, everything)
     elif recursive:
-        report.show_table(reports)
+        report.show_table(reports, everything)
     else:
         _show_each(reports, everything)
     failed = any(each.fails(Severity(fail_on)) for each in reports)

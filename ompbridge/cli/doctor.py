@@ -1,10 +1,11 @@
 import sys
 from collections import Counter
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from ompbridge.cli import options, output
+from ompbridge.cli import options, output, screen
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.doctor import arrivals, bridge, components, hooks, plugins, readiness
 from ompbridge.doctor.arrivals import Share
@@ -21,6 +22,7 @@ _LIVE = "Also try real guards in each harness that has the bridge, in a throwawa
 def doctor(
     as_json: options.AsJson = False,
     live: Annotated[bool, typer.Option("--live", help=_LIVE)] = False,
+    everything: options.Everything = False,
 ) -> None:
     """Say why hooks would not run here, and how to mend it."""
     project = options.project_at()
@@ -36,8 +38,7 @@ def doctor(
         gets = {name: {kind: share._asdict() for kind, share in row.items()} for name, row in shares.items()}
         output.emit({"checks": [check._asdict() for check in checks], "gets": gets})
     else:
-        _show_shares(shares)
-        _show(checks)
+        _show(shares, checks, everything)
     failed = any(check.status is CheckStatus.ERROR for check in checks)
     raise typer.Exit(int(failed))
 
@@ -77,11 +78,27 @@ def _cell(share: Share | None) -> str:
     return f"{share.working}/{share.total}" if share else "-"
 
 
-def _show(checks: list[Check]) -> None:
+def _show_checks(checks: list[Check]) -> None:
     for check in sorted(checks, key=lambda each: list(CheckStatus).index(each.status)):
         output.wrapped(check.message, 9, check.status)
         if check.fix:
             output.wrapped(check.fix, 9)
+
+
+def _show(shares: dict[str, dict[str, Share]], checks: list[Check], everything: bool) -> None:
+    """Where that is more than a screen, what has passed is only counted. No error is left out."""
+    table = partial(_show_shares, shares)
+    if everything or not screen.is_too_long(table, partial(_show_checks, checks)):
+        table()
+        _show_checks(checks)
+    else:
+        failed = [check for check in checks if check.status is CheckStatus.ERROR]
+        passed = [check for check in checks if check.status is CheckStatus.OK and not check.id.startswith("live")]
+        table()
+        output.wrapped(f"{count(len(passed), 'check')} passed. {screen.SEE_ALL}", 9, CheckStatus.OK)
+        others = [check for check in checks if check not in failed and check not in passed]
+        screen.show([partial(_show_checks, others)], used=len(screen.lines_of(table)) + 1)
+        _show_checks(failed)
     counts = Counter(check.status for check in checks)
     errors, warnings = counts[CheckStatus.ERROR], counts[CheckStatus.WARNING]
     output.say()

@@ -6,6 +6,7 @@ from ompbridge.cli import options, output
 from ompbridge.cli.options import InstallScope
 from ompbridge.contract.scopes import Scope
 from ompbridge.discovery.component_files import parts_of
+from ompbridge.discovery.labels import hook_label
 from ompbridge.discovery.model import Hook
 from ompbridge.harnesses import registry
 from ompbridge.local import config, places
@@ -157,7 +158,7 @@ def _is_off_by_default(here: EffectiveConfig, named: _Named) -> bool:
 
 def _confirm(done: str, here: EffectiveConfig, named: _Named, harness: str | None) -> None:
     hooks = [] if named.is_plugin else named.hooks(here)
-    what = f"{named.name} ({brief(hooks[0].handler.text, 50)})" if hooks else f"plugin {named.name}"
+    what = f"{named.name} ({brief(hook_label(hooks[0].handler), 50)})" if hooks else f"plugin {named.name}"
     output.wrapped(f"{done} {what} in {harness or 'each harness that has the bridge'}.")
     output.say(f"Saved in {places.shorten(places.config_file())}. It applies from the next event.")
 

@@ -115,7 +115,7 @@ def _review(session: PluginSession, changes: list[PluginChange], manner: Confirm
     reviews = [change_reviews.make(session, change) for change in changes]
     rated_high = []
     for change, made in zip(changes, reviews, strict=True):
-        if change_reviews.show(change, made, manner.shows_whole_diff):
+        if change_reviews.show(change, made, manner.shows_whole_diff, will_ask=not manner.yes):
             rated_high.append(change.name)
     return rated_high, any(each.audited.findings or each.audited.inventory.read for each in reviews)
 

@@ -1,13 +1,14 @@
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from ompbridge.cli import options, output
+from ompbridge.cli import options, output, screen
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract import Json
 from ompbridge.contract.components import ComponentKind
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.discovery import costs
-from ompbridge.discovery.labels import by_owner, short_command
+from ompbridge.discovery.labels import by_owner, hook_label
 from ompbridge.discovery.model import Hook, Plugin, PluginSource
 from ompbridge.discovery.rules import rule_id
 from ompbridge.doctor import readiness
@@ -24,7 +25,11 @@ from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State
 
 
-def list_hooks(as_json: options.AsJson = False, harness: options.HarnessName = registry.DEFAULT) -> None:
+def list_hooks(
+    as_json: options.AsJson = False,
+    harness: options.HarnessName = registry.DEFAULT,
+    everything: options.Everything = False,
+) -> None:
     """List the plugins, hooks and permission rules that apply here, with their state."""
     here, obstacle = readiness.load(options.project_at(), registry.get(harness))
     hooks = here.found.all_hooks()
@@ -49,10 +54,10 @@ def list_hooks(as_json: options.AsJson = False, harness: options.HarnessName = r
             }
         )
         return
-    if plugins:
-        _show_plugins(plugins)
-    _show_hooks(here, hooks)
-    _show_rules(here)
+    parts: list[screen.Part] = [partial(_show_plugins, plugins)] if plugins else []
+    screen.show([*parts, partial(_show_hooks, here, hooks), partial(_show_rules, here)], everything)
+    if any(here.states.of(hook).awaits_trust for hook in hooks):
+        output.say("Review the unapproved ones with: ompbridge trust")
     if obstacle and (plugins or hooks or here.found.rules):
         output.wrapped(readiness.sentence(here.harness, obstacle, "any hook or rule here"))
 
@@ -119,8 +124,6 @@ def _show_hooks(here: EffectiveConfig, hooks: list[Hook]) -> None:
     for owner, listed in by_owner(hooks, here.project.path).items():
         output.say(owner)
         _show_group(here, listed)
-    if any(here.states.of(hook).awaits_trust for hook in hooks):
-        output.say("Review the unapproved ones with: ompbridge trust")
 
 
 def _show_group(here: EffectiveConfig, hooks: list[Hook]) -> None:
@@ -130,9 +133,7 @@ def _show_group(here: EffectiveConfig, hooks: list[Hook]) -> None:
     for hook in hooks:
         handler = hook.handler
         status = here.states.of(hook)
-        rows.append(
-            [hook.id, status.state, handler.event, brief(handler.matcher or "*", 14), short_command(handler.text)]
-        )
+        rows.append([hook.id, status.state, handler.event, brief(handler.matcher or "*", 14), hook_label(handler)])
         conditions = [
             f"if {handler.rule}" * bool(handler.rule),
             f"while {hook.source} {hook.owner} is in use" * bool(hook.owner),
@@ -159,6 +160,7 @@ def _hook_json(here: EffectiveConfig, hook: Hook) -> Json:
         "state": status.state,
         "why": status.why,
         "type": handler.type,
+        "description": handler.description,
         "if": handler.rule,
         "plugin": hook.plugin.id if hook.plugin else None,
     }

@@ -110,7 +110,7 @@ def _show(row: Json, as_json: bool) -> None:
 def _by_whom(row: Json) -> str:
     """A row of release 0.1.0 names no plugin or file."""
     owner = f"plugin {row['plugin']}" if row.get("plugin") else shorten(row.get("file") or "", row.get("project", ""))
-    command = short_command(str(row.get("command")))
+    command = short_command(str(row.get("label") or row.get("command")))
     if row.get("rule"):
         what = f"the rule {command}"
     elif row.get("hook") in _INTERVENTIONS:

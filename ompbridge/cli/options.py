@@ -32,6 +32,7 @@ _OTHERS = "one that gets components only"
 _SEVERAL = f"{_NAMES}, {_OTHERS}, or {ALL}. Repeatable. Default: {DEFAULT}."
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Everything = Annotated[bool, typer.Option("--all", help="Print everything, though it is more than a screen.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
 InScope = Annotated[InstallScope, typer.Option("--scope", help="For every project, or for this folder.")]
 HarnessName = Annotated[str, typer.Option("--harness", metavar="NAME", help=f"{_NAMES}.", autocompletion=_complete)]
@@ -45,7 +46,7 @@ PluginHarnesses = Annotated[
 Ref = Annotated[str, typer.Option("--ref", metavar="REF", help="A branch, tag or commit.", show_default=False)]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Approve what is shown, without asking.")]
 AllowHigh = Annotated[bool, typer.Option("--allow-high", help="With --yes, approve a new high finding too.")]
-Diff = Annotated[bool, typer.Option("--diff", help="Show every changed line of a new version.")]
+Diff = Annotated[bool, typer.Option("--diff", help="Show the whole review, with every changed line.")]
 NotForPlugins = Annotated[list[str] | None, typer.Argument(hidden=True)]
 Folder = Annotated[str, typer.Argument(metavar="[PATH]", help="The project's folder. Default: this one.")]
 Since = Annotated[str | None, typer.Option("--since", metavar="WHEN", help="An age such as 7d or 12h, or a date.")]

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, takewhile, zip_longest
 from typing import Any, NamedTuple, TextIO
 
@@ -21,6 +21,7 @@ COLOURS = {
     **dict.fromkeys(("warning", "review", "untrusted", "changed", "partial", "unsupported", "ask"), "yellow"),
     **dict.fromkeys(("error", "high", "deny", "blocked"), "red"),
 }
+_shortened: list[Callable[[], object]] = []
 
 
 def width() -> int:
@@ -150,7 +151,19 @@ def is_a_terminal() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def offer_at_next_question(show_in_full: Callable[[], object]) -> None:
+    """For a review that was shortened."""
+    _shortened.append(show_in_full)
+
+
 def confirm(question: str) -> bool:
     sys.stdout.flush()
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    print(f"{question} [y/N{', r to read all' * bool(_shortened)}] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline().strip().lower()
+    offered = _shortened.copy()
+    _shortened.clear()
+    if answer == "r" and offered:
+        for show_in_full in offered:
+            show_in_full()
+        return confirm(question)
+    return answer in ("y", "yes")

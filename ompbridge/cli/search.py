@@ -1,9 +1,10 @@
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from ompbridge.cli import options, output
+from ompbridge.cli import options, output, screen
 from ompbridge.contract import Json
 from ompbridge.discovery import policy, settings
 from ompbridge.discovery.reader import Reader
@@ -21,6 +22,7 @@ _SEARCHED = ("name", "displayName", "description", "category", "keywords", "tags
 def search(
     words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...", help="Default: list all.")] = None,
     as_json: options.AsJson = False,
+    everything: options.Everything = False,
 ) -> None:
     """Find plugins in your marketplaces, and in those that Claude Code knows."""
     wanted = " ".join(words or ()).casefold().split()
@@ -40,7 +42,7 @@ def search(
         rows = [
             [brief(f"{each['name']}@{each['marketplace']}", 200), brief(each["description"], 300)] for each in found
         ]
-        output.table(["plugin", "description"], rows)
+        screen.show([partial(output.table, ["plugin", "description"], rows)], everything, "Add a word, or --all.")
     elif catalogues:
         output.say("No plugin matches. To fetch the catalogues anew: ompbridge marketplace update")
     else:

@@ -1,12 +1,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from ompbridge.audit.model import rating
 from ompbridge.audit.output import json_report
-from ompbridge.cli import options, output
+from ompbridge.cli import options, output, screen
 from ompbridge.cli.progress import plugin_session
 from ompbridge.cli.render import review
 from ompbridge.cli.render.review import Review
@@ -35,13 +36,15 @@ from ompbridge.state.installed_plugins import PluginScope
 def show(
     plugin: Annotated[str, typer.Argument(metavar="NAME|SOURCE", help="As for `ompbridge add`.")],
     as_json: options.AsJson = False,
+    everything: options.Everything = False,
 ) -> None:
     """Show what a plugin holds and what it would execute. Nothing is added, and nothing runs."""
     with plugin_session(options.project_at(), writes=False) as session:
         try:
             locked, scope, only = _added(session, plugin) or (_fetched(session, plugin), None, None)
         except SeveralPlugins as several:
-            output.say_each([] if as_json else [f"{plugin}@{each.name}" for each in several.offered])
+            names = [] if as_json else [f"{plugin}@{each.name}" for each in several.offered]
+            screen.show([partial(output.say_each, names)], everything)
             raise UserError(
                 f"{plugin} is a marketplace of {len(several.offered)} plugins. Name one: {plugin}@NAME"
             ) from None
@@ -50,7 +53,7 @@ def show(
         if as_json:
             output.emit({"plugin": _as_json(shown, scope)})
         else:
-            _show(shown, scope)
+            _show(shown, scope, everything)
 
 
 def _added(session: PluginSession, word: str) -> tuple[LockedPlugin, str | None, Sequence[str] | None] | None:
@@ -72,8 +75,20 @@ def _fetched(session: PluginSession, word: str) -> LockedPlugin:
     return Resolver(session, user, requested).pick(name, [], None)
 
 
-def _show(shown: Review, scope: str | None) -> None:
-    review.show(shown)
+def _show(shown: Review, scope: str | None, everything: bool) -> None:
+    reviewed = partial(review.show, shown) if everything else partial(review.show_fitted, shown, screen.SEE_ALL)
+    reviewed()
+    used = len(screen.lines_of(reviewed)) if output.is_a_terminal() else 0
+    screen.show([partial(_show_components, shown), partial(_show_support, shown)], everything, used=used)
+    output.say()
+    output.say(
+        f"It is added at {scope} scope."
+        if scope
+        else "It is not added. To add it, give the same name to: ompbridge add"
+    )
+
+
+def _show_components(shown: Review) -> None:
     for kind, names in shown.examined.names().items():
         if names and kind not in (ComponentKind.HOOK, *(each.kind for each in shown.priced)):
             output.wrapped(f"{kind.shown[0].upper()}{kind.shown[1:]}: {brief(', '.join(names), 2000)}")
@@ -88,6 +103,9 @@ def _show(shown: Review, scope: str | None) -> None:
             for each in shown.priced
         ]
         output.table(["component", "kind", "state", "tokens always", "on use"], rows, right=(3, 4), shrink=0)
+
+
+def _show_support(shown: Review) -> None:
     by_kind = _support(shown)
     if by_kind:
         output.say()
@@ -98,12 +116,6 @@ def _show(shown: Review, scope: str | None) -> None:
         for name, each in row.items():
             alike.setdefault(each.note, []).append(name)
         output.say_each(f"  {kind.shown} in {', '.join(names)}: {note}" for note, names in alike.items() if note)
-    output.say()
-    output.say(
-        f"It is added at {scope} scope."
-        if scope
-        else "It is not added. To add it, give the same name to: ompbridge add"
-    )
 
 
 def _named(harness: str) -> str:

@@ -163,7 +163,7 @@ def _hooks(group: Group, rows: list[Json], limit: int | None) -> None:
 
 
 def _hook_cells(row: Json) -> list[str]:
-    name = f"{row['key']} {brief(row['command'], 60)}"
+    name = f"{row['key']} {brief(row['label'] or row['command'], 60)}"
     return [name, _number(row["runs"]), _number(row["blocks"]), f"{row['mean_ms']:,.0f}"]
 
 

@@ -10,6 +10,7 @@ from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import nearest_event
 from ompbridge.contract.outcomes import EventResult
 from ompbridge.contract.results import Decision
+from ompbridge.discovery.labels import distinction
 from ompbridge.discovery.model import Hook
 from ompbridge.doctor import readiness
 from ompbridge.engine.runner import Run
@@ -92,7 +93,7 @@ def _hook_json(hook: Hook, run: Run | str) -> Json:
 
 
 def _show_hook(hook: Hook, run: Run | str) -> None:
-    output.say(f"{hook.id}  {brief(hook.handler.text, output.width() - 10)}")
+    output.say(f"{hook.id}  {brief(distinction(hook.handler) or hook.handler.text, output.width() - 10)}")
     if isinstance(run, str):
         output.wrapped(run, 11, "  skipped")
     else:

@@ -63,6 +63,7 @@ class Handler(NamedTuple):
     pointer: Pointer = ()
     rewake_message: str = ""
     rewake_summary: str = ""
+    description: str = ""  # its own or its group's, which only people read
 
     @property
     def text(self) -> str:
@@ -121,7 +122,7 @@ def _read_event(event: str, groups: Any, at: Pointer) -> list[Handler | Fault]:
             if cause:
                 found.append(skipped(pointer, f"handler {index + 1} of group {group_index + 1} {cause}"))
             else:
-                found.append(_handler(event, group.get("matcher", ""), entry, pointer))
+                found.append(_handler(event, group, entry, pointer))
     return found
 
 
@@ -178,11 +179,12 @@ def _is_of_type(value: Any, kind: type) -> bool:
     return not isinstance(value, list) or all(isinstance(member, str) for member in value)
 
 
-def _handler(event: str, matcher: str, entry: Json, pointer: Pointer) -> Handler:
+def _handler(event: str, group: Json, entry: Json, pointer: Pointer) -> Handler:
     kind = HandlerType(entry["type"])
+    description = entry.get("description") or group.get("description")
     return Handler(
         event,
-        matcher,
+        group.get("matcher", ""),
         kind,
         target="/".join(entry[key] for key in _REQUIRED[kind]),
         args=tuple(entry["args"]) if "args" in entry else None,
@@ -202,4 +204,5 @@ def _handler(event: str, matcher: str, entry: Json, pointer: Pointer) -> Handler
         allowed_env=tuple(entry.get("allowedEnvVars", ())),
         definition=entry,
         pointer=pointer,
+        description=description if isinstance(description, str) else "",
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ompbridge.components import skill_budget
 from ompbridge.components.loaded import LoadedComponents
+from ompbridge.contract.components import ComponentKind
 from ompbridge.discovery.model import ProblemKind
 from ompbridge.harnesses.component_writer import each_agent
 from ompbridge.instructions import locations
@@ -76,6 +77,10 @@ def _check(each: Coverage) -> Check:
     fixes = " ".join(dict.fromkeys(gap.fix for gap in each.part_gaps if gap.fix))
     is_optional = each.provider.plugin is None and each.provider.hold is not None
     status = CheckStatus.OK if each.is_whole or is_optional or not each.part_gaps else CheckStatus.WARNING
+    if status is CheckStatus.WARNING:  # so that harnesses which differ only in hooks share a line
+        each = each._replace(
+            counts={kind: pair for kind, pair in each.counts.items() if kind is not ComponentKind.HOOK}
+        )
     return Check("left-behind" if is_optional else "parts", status, f"{each.summary}. {causes}".strip(), fixes)
 
 

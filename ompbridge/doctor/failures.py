@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ompbridge.contract import Json
-from ompbridge.discovery.labels import owner, short_command
+from ompbridge.discovery.labels import hook_label, owner
 from ompbridge.discovery.model import Hook
 from ompbridge.doctor import scripts
 from ompbridge.journal import reader
@@ -50,7 +50,7 @@ def _of_hook(setup: EffectiveConfig, hook: Hook, newest_first: list[Json]) -> It
         return
     latest = failures[0]
     when = time.strftime("%m-%d %H:%M", time.localtime(latest["time"]))
-    name = f"the {hook.handler.event} hook {brief(short_command(hook.handler.text), 60)}"
+    name = f"the {hook.handler.event} hook {brief(hook_label(hook.handler), 60)}"
     often = f"{len(failures)} of its last {len(newest_first)} runs" if newest_first[1:] else "its last run"
     cause = both_ends(masked(str(latest.get("reason")), setup.found.secrets()), 160)
     message = f"{owner(hook, setup.project.path)}: {name} failed in {often}, last on {when}: {cause}"

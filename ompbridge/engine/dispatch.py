@@ -16,6 +16,7 @@ from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.results import CANCELLED, Decision, HookResult
 from ompbridge.contract.scopes import Scope
 from ompbridge.contract.tools import ToolCall, call_fields
+from ompbridge.discovery.labels import distinction
 from ompbridge.discovery.model import Hook, HookSource
 from ompbridge.discovery.settings import Layer
 from ompbridge.engine import notices, path_skills, payloads, session_components
@@ -303,7 +304,8 @@ class Dispatcher:
 
     def _tell_failure(self, ctx: EventContext, payload: Json, hook: Hook, result: HookResult) -> None:
         handler = result.handler
-        name = f"{label(EVENTS[handler.event], payload)} hook {brief(handler.text, 60)}{_of_plugin(hook)}"
+        shown = brief(distinction(handler) or handler.text, 60)
+        name = f"{label(EVENTS[handler.event], payload)} hook {shown}{_of_plugin(hook)}"
         if result.error:
             error = without_known(result.error, self.notifier.secrets)  # before a cut could leave half of one
             self.notifier.say(ctx, f"{name} failed: {both_ends(error, 200)}")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from ompbridge.discovery.labels import by_owner, short_command
+from ompbridge.discovery.labels import by_owner, hook_label
 from ompbridge.discovery.model import Hook
 from ompbridge.harnesses.ports import Screen
 from ompbridge.journal.rows import HookRun, NoDecision
@@ -57,7 +57,7 @@ def _lines(setup: EffectiveConfig, hook: Hook, last: HookRun | None, width: int)
     handler = hook.handler
     status = setup.states.of(hook)
     when = ":".join(filter(None, (handler.event, brief(handler.matcher, 24))))
-    lines = ["  " + brief(f"{hook.id} {when} {short_command(handler.text)}", width - 2)]
+    lines = ["  " + brief(f"{hook.id} {when} {hook_label(handler)}", width - 2)]
     room = width - len(_INDENT)
     notes = [brief(f"if {handler.rule}", room)] if handler.rule else []
     if status.state is not State.ACTIVE:

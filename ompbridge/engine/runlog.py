@@ -10,6 +10,7 @@ from ompbridge.contract.events import GUARD
 from ompbridge.contract.permission_rules import Rule
 from ompbridge.contract.results import CANCELLED, Decision
 from ompbridge.contract.tools import ToolCall
+from ompbridge.discovery.labels import distinction
 from ompbridge.discovery.model import Hook
 from ompbridge.discovery.rules import rule_id
 from ompbridge.harnesses.ports import Host
@@ -48,9 +49,11 @@ class RunLog:
         if failed and (result.error or not reason):
             reason = both_ends(self._masked(result.error or result.lost), _WIDTH)
         tool = payload.get("tool_name")
-        command = _command_text(handler.text)
+        command = _without_secrets(handler.text)[:_WIDTH]
         row = HookRun(run.hook.id, handler.event, tool, command, decision, reason, run.exit.code, run.ms)
-        self._add(host, _owned(row, run.hook)._replace(failed=failed), payload.get("tool_input") or {})
+        label = distinction(handler._replace(target=_without_secrets(handler.text), args=None))
+        row = _owned(row, run.hook)._replace(failed=failed, label=label[:_WIDTH] or None)
+        self._add(host, row, payload.get("tool_input") or {})
 
     def _masked(self, text: str) -> str:
         """A hook may quote the call or an option. Only the ends of a long text are ever kept."""
@@ -95,8 +98,8 @@ class RunLog:
 
 
 @lru_cache(maxsize=256)
-def _command_text(text: str) -> str:
-    return secrets.without_named(text[:_MASKED_ENDS])[:_WIDTH]
+def _without_secrets(command: str) -> str:
+    return secrets.without_named(command[:_MASKED_ENDS])
 
 
 def _owned(row: HookRun, hook: Hook) -> HookRun:

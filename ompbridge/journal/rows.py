@@ -59,3 +59,4 @@ class HookRun(NamedTuple):
     failed: bool = False  # also where its failure blocked the call
     answer: UserAnswer | None = None
     call: str | None = None  # the key of a denied or asked call in `held_calls`
+    label: str | None = None  # what sets a long command apart

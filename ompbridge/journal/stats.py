@@ -83,10 +83,12 @@ class HookTally:
     errors: int = 0
     total: float = 0
     longest: float = 0
+    label: str | None = None
 
     def add(self, row: Json) -> None:
         self.event = row.get("event", "")
         self.command = row.get("command", "")
+        self.label = row.get("label")
         self.runs += 1
         self.blocks += row.get("decision") == Decision.DENY
         self.errors += row.get("decision") == NoDecision.ERROR
@@ -96,7 +98,7 @@ class HookTally:
     def report(self) -> Json:
         counts = {"runs": self.runs, "blocks": self.blocks, "errors": self.errors}
         times = {"mean_ms": round(self.total / self.runs, 1), "max_ms": self.longest}
-        return {"event": self.event, "command": self.command, **counts, **times}
+        return {"event": self.event, "command": self.command, "label": self.label, **counts, **times}
 
 
 @lru_cache(maxsize=4096)

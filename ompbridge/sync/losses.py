@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ompbridge.contract.scopes import Scope
-from ompbridge.discovery.labels import short_command
+from ompbridge.discovery.labels import hook_label
 from ompbridge.discovery.model import Hook, Plugin, PluginSource
 from ompbridge.discovery.plugin_hooks import hooks_of
 from ompbridge.discovery.reader import Reader
@@ -102,4 +102,4 @@ def _in_other_checkouts(project: Project, plan: Plan) -> Iterator[Loss]:
 
 def _shown(hook: Hook) -> str:
     matcher = f" [{hook.handler.matcher}]" if hook.handler.matcher else ""
-    return brief(f"{hook.handler.event}{matcher}: {short_command(hook.handler.text)}", 200)
+    return brief(f"{hook.handler.event}{matcher}: {hook_label(hook.handler)}", 200)

@@ -4,7 +4,7 @@ import { Instructions } from "../instructions.ts";
 import { noSuchModel } from "../models.ts";
 import { isTextPart, messagesOf, modelAmong, writtenTexts } from "./api.ts";
 import type { Client, ModelName, StoredMessage } from "./api.ts";
-import { notice, textBlock, textOf } from "../protocol.ts";
+import { joinLines, notice, textBlock, textOf } from "../protocol.ts";
 import type { Completion, CompletionRequest, Level, Question, Reply, SessionInfo, Tell } from "../protocol.ts";
 import { withDeadline } from "../session.ts";
 import type { Peer, Worker } from "../worker.ts";
@@ -21,28 +21,44 @@ const EXITS_WHEN_IDLE = process.argv.includes("run");
 const HEADLESS = EXITS_WHEN_IDLE || process.argv.includes("serve");
 const TOAST_MS = 15_000;
 const QUESTION_MS = 3_600_000;
-const STACKED = 8;
-const LEVELS: Level[] = ["error", "warning", "info"];
+const MAX_WAITING = 20;
 
-// OpenCode shows one toast at a time, so each repeats the notices whose time is not up.
-let onScreen: { text: string; level: Level; until: number }[] = [];
+// OpenCode shows one toast, which covers a part of the conversation. So notices take turns in it, below any question.
+type Notice = { text: string; level: Level };
+let questions: string[] = [];
+let waiting: Notice[] = [];
+let current: Notice | undefined; // until there has been time to read it
 
 export function show(client: Client, message: Tell): void {
   if (message.tell !== "notice") return;
   if (HEADLESS) return console.error(message.text);
-  const lifetime = message.level === "question" ? QUESTION_MS : TOAST_MS;
-  const earlier = onScreen.filter(each => each.until > Date.now() && each.text !== message.text).slice(1 - STACKED);
-  onScreen = [...earlier, { text: message.text, level: message.level ?? "warning", until: Date.now() + lifetime }];
-  const variant = LEVELS.find(level => onScreen.some(each => each.level === level)) ?? "warning";
-  const duration = Math.max(...onScreen.map(each => each.until)) - Date.now();
-  const body = { message: onScreen.map(each => each.text).join("\n"), variant, duration };
+  const { text, level } = message;
+  if (level === "question") questions = [...questions.filter(each => each !== text), text];
+  else if (![current, ...waiting].some(each => each?.text === text)) waiting.push({ text, level: level ?? "warning" });
+  if (waiting.length > MAX_WAITING) waiting = waiting.filter(each => each.level !== "info");
+  if (current || !waiting.length) draw(client);
+  else showNext(client);
+}
+
+function showNext(client: Client): void {
+  current = waiting.shift();
+  if (!current) return;
+  draw(client);
+  const readingMs = Math.min(2000 + 25 * current.text.length, TOAST_MS - 1000);
+  setTimeout(() => showNext(client), readingMs).unref();
+}
+
+function draw(client: Client): void {
+  const message = joinLines([...questions, current?.text, waiting.length ? `(${waiting.length} more to come)` : ""]);
+  const body = { message, variant: current?.level ?? "warning", duration: questions.length ? QUESTION_MS : TOAST_MS };
   client.tui.showToast({ body }).catch(() => {});
 }
 
 // A prompt has come, which is the answer. Only another toast takes one off the screen.
 export function endQuestions(client: Client): void {
-  if (!onScreen.some(each => each.level === "question")) return;
-  onScreen = [];
+  if (!questions.length) return;
+  questions = [];
+  if (current) return draw(client);
   client.tui.showToast({ body: { message: "ompbridge", variant: "info", duration: 1 } }).catch(() => {});
 }
 

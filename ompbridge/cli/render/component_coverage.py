@@ -1,8 +1,9 @@
 """Says how much of each plugin works where."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
-from ompbridge.cli import output
+from ompbridge.cli import output, screen
 from ompbridge.components import skill_budget
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.doctor import readiness
@@ -11,12 +12,15 @@ from ompbridge.local.project import Project
 from ompbridge.sync import coverage
 from ompbridge.sync.coverage import Coverage
 
+# The titles of harnesses, by how much of a plugin works there, and the sentences that say why.
+_Alike = dict[tuple[str, tuple[str, ...]], list[str]]
+
 
 def show_coverage(
     project: Project, harnesses: Sequence[Harness], names: Collection[str] | None = None, only_partial: bool = False
 ) -> None:
     """Harnesses in which a plugin fares alike share a line. `names` are those of the plugins to show."""
-    by_plugin: dict[str, dict[tuple[str, str], list[str]]] = {}
+    by_plugin: dict[str, _Alike] = {}
     crowded = []
     for harness in harnesses:
         loaded = LoadedComponents(readiness.load(project, harness)[0])
@@ -25,16 +29,25 @@ def show_coverage(
         for each in covered:
             if _is_wanted(each, names) and not (only_partial and each.is_whole):
                 alike = by_plugin.setdefault(each.provider.title, {})
-                limited = [f"Limited: {limit}." for limit in each.limits()]
-                alike.setdefault((each.summary, " ".join([each.explanation, *limited]).strip()), []).append(
-                    harness.title
-                )
-    for title, alike in by_plugin.items():
-        for (summary, explanation), titles in alike.items():
-            output.wrapped(f"{title} in {', '.join(titles)}: {summary}")
-            if explanation:
-                output.wrapped(explanation, 2)
+                gaps = [f"{gap.cause}. {gap.fix}".strip() for gap in (*each.hook_gaps, *each.part_gaps)]
+                sentences = (*gaps, *(f"Limited: {limit}." for limit in each.limits()))
+                alike.setdefault((each.summary, sentences), []).append(harness.title)
+    screen.show([partial(_show_each, by_plugin)], advice="For all, run: ompbridge doctor --all")
     output.warn_of_each([f"{each.warning} {skill_budget.FIX}" for each in crowded if each and each.skills > each.room])
+
+
+def _show_each(by_plugin: dict[str, _Alike]) -> None:
+    """What holds in all harnesses is said once."""
+    for title, alike in by_plugin.items():
+        first, *others = (sentences for _, sentences in alike)
+        common = [each for each in first if others and all(each in sentences for sentences in others)]
+        for (summary, sentences), titles in alike.items():
+            output.wrapped(f"{title} in {', '.join(titles)}: {summary}")
+            own = [each for each in sentences if each not in common]
+            if own:
+                output.wrapped(" ".join(own), 2)
+        if common:
+            output.wrapped(f"{title} in all of these: {' '.join(common)}")
 
 
 def _is_wanted(each: Coverage, names: Collection[str] | None) -> bool:

@@ -2,13 +2,14 @@
 
 import os
 from collections import Counter
+from functools import partial
 from itertools import groupby
 
 from ompbridge.audit import surfaces
 from ompbridge.audit.model import AuditRule, Evidence, Finding, ListedPlugin, Report, Severity, When, rating
 from ompbridge.audit.output.summary import TEXT, noun, summarise
 from ompbridge.audit.runners import OF_PLUGINS
-from ompbridge.cli import output
+from ompbridge.cli import output, screen
 from ompbridge.cli.output import Paragraph
 from ompbridge.cli.render import folding, verdict
 from ompbridge.cli.render.folding import INDENT
@@ -20,6 +21,7 @@ from ompbridge.trust.store import AUDITED
 from ompbridge.trust.summary import not_covered
 
 _LISTED_FILES = 5
+_LISTED_PLUGINS = 6
 _SCREEN = 40  # lines
 
 
@@ -95,11 +97,22 @@ def _shows(finding: Finding, proof: Evidence) -> bool:
     return " ".join(proof.text.split()) in " ".join(finding.runs.split())
 
 
-def _show_plugins(plugins: list[ListedPlugin]) -> None:
-    if plugins:
+def _show_plugins(plugins: list[ListedPlugin], whole: bool = True) -> None:
+    """Short of the `whole`, a long list has only those with a finding above `info`."""
+    ranked = sorted(plugins, key=_plugin_rank)
+    if not whole and len(plugins) > _LISTED_PLUGINS:
+        ranked = [plugin for plugin in ranked if rating(plugin.findings) in (Severity.HIGH, Severity.REVIEW)]
+    listed = [each for at, each in enumerate(ranked) if whole or at < _LISTED_PLUGINS or _is_high(each)]
+    if listed:
         output.say()
-        rows = [_plugin_row(plugin) for plugin in sorted(plugins, key=_plugin_rank)]
-        output.table(["rating", "high", "review", "plugin", "what was read"], rows, right=(1, 2))
+        output.table(["rating", "high", "review", "plugin", "what was read"], list(map(_plugin_row, listed)), (1, 2))
+    if len(listed) < len(plugins):
+        others = count(len(plugins) - len(listed), "more plugin" if listed else "plugin")
+        output.say(f"{others}: none high, {len(ranked) - len(listed) or 'none'} to review. {screen.SEE_ALL}")
+
+
+def _is_high(plugin: ListedPlugin) -> bool:
+    return rating(plugin.findings) is Severity.HIGH
 
 
 def _plugin_rank(plugin: ListedPlugin) -> tuple[bool, bool, bool]:
@@ -144,7 +157,7 @@ def show(report: Report, everything: bool = False) -> None:
         what = f"nothing added or changed{since}" if report.since else "nothing found"
         output.say(f"{name}: {what} in the places that ompbridge knows.")
         output.show([] if report.since else verdict.extent(report.inventory, everything))
-        _show_plugins(report.plugins)
+        _show_plugins(report.plugins, everything)
     elif not shown:
         output.say(f"{name}: {count(len(report.findings), 'finding')}, approved and unchanged.")
         output.say(f"See them with: {command_for('audit --all', report.project)}")
@@ -154,10 +167,11 @@ def show(report: Report, everything: bool = False) -> None:
         output.show(_advice(report, False))
     else:
         top = [heading, *verdict.paragraphs(shown, bool(since)), *([] if since else verdict.extent(report.inventory))]
-        room = _SCREEN - output.height([*top, Paragraph(""), *_advice(report, True)])
-        listed, is_folded = folding.fitted(report, shown, lambda each: describe(report, each, False), room)
+        plugins = partial(_show_plugins, [] if since else report.plugins, whole=False)
+        room = _SCREEN - output.height([*top, Paragraph(""), *_advice(report, True)]) - len(screen.lines_of(plugins))
+        listed, is_folded = folding.fitted(report, shown, lambda each: describe(report, each, False), max(room, 4))
         output.show(top)
-        _show_plugins([] if since else report.plugins)
+        plugins()
         output.show([Paragraph(""), *listed, *_advice(report, is_folded)])
 
 
@@ -204,9 +218,10 @@ def _installed_row(report: Report) -> list[str]:
     return [str(counts[Severity.HIGH] or "-"), str(counts[Severity.REVIEW] or "-"), report.name, conducts or "-"]
 
 
-def show_table(reports: list[Report]) -> None:
+def show_table(reports: list[Report], everything: bool) -> None:
     rows = [_row(report) for report in sorted(reports, key=lambda each: (_rank(each), each.project.path))]
-    output.table(["hooks", "high", "review", "approval", "project"], rows, right=(0, 1, 2))
+    header = ["hooks", "high", "review", "approval", "project"]
+    screen.show([partial(output.table, header, rows, right=(0, 1, 2))], everything)
     worst = min(reports, key=_rank)
     advice = f" Next: {command_for('audit', worst.project)}" if worst.fails(Severity.REVIEW) else ""
     output.say("", f"{count(len(reports), 'project')}.{advice}")

@@ -1,13 +1,14 @@
 """What the user reads before a plugin is approved: what it holds, would execute and would tell a model."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ompbridge.audit.model import SCRIPT, AuditRule, Finding, Inventory, Report, Severity, When, rating
 from ompbridge.audit.output.summary import TEXT, noun
 from ompbridge.audit.plugin import PluginFiles, scan_plugin, standing_alone
-from ompbridge.cli import output
-from ompbridge.cli.render import report, verdict
+from ompbridge.cli import output, screen
+from ompbridge.cli.render import folding, report, verdict
 from ompbridge.cli.render.outcome import label
 from ompbridge.components import prompt_files
 from ompbridge.discovery import costs
@@ -24,6 +25,7 @@ from ompbridge.plugins.sources import GIT_KINDS
 from ompbridge.state.installed_plugins import InstalledPlugin
 
 _LISTED = 8
+_FEWEST_ROWS = 12  # for the findings of a shortened review
 _EXTENT = {"contacts": "", "fetches": "at run time, outside the lock: ", "ignored": "frontmatter keys without effect: "}
 _UNFOLDED = 3  # findings of one rule about text, below `high`
 
@@ -64,6 +66,26 @@ def show(review: Review, doubt: str = "") -> None:
     if not review.audited.findings:
         output.say("  It executes nothing by itself.")
     show_foot(review)
+
+
+def show_fitted(review: Review, advice: str, doubt: str = "") -> bool:
+    """On one screen, but for what is rated high. Returns whether findings had to be folded for that."""
+    audited = review.audited
+    head = [partial(show_head, review, None, doubt), partial(show_extent, audited.inventory)]
+    if not (audited.findings and screen.is_too_long(partial(show, review, doubt))):
+        show(review, doubt)
+        return False
+    room = screen.rows() - sum(len(screen.lines_of(part)) for part in (*head, partial(show_foot, review)))
+    high = [finding for finding in audited.findings if finding.severity is Severity.HIGH]
+    others = [finding for finding in audited.findings if finding.severity is not Severity.HIGH]
+    listed, _ = folding.fitted(audited, others, partial(report.describe, audited, whole=False), max(room, _FEWEST_ROWS))
+    for part in head:
+        part()
+    show_findings(audited, high)
+    output.show(listed)
+    output.wrapped(f"This review is shortened. {advice}", 2)
+    show_foot(review)
+    return True
 
 
 def show_head(review: Review, old: InstalledPlugin | None, doubt: str) -> None:
