@@ -12,7 +12,7 @@ from rig.tables import DOCS, filled
 ROOT = DOCS.parent
 
 
-@pytest.mark.parametrize("page", ["compatibility.md", "audit.md"])
+@pytest.mark.parametrize("page", ["compatibility.md", "findings.md", "../README.md"])
 def test_tables_are_true_to_the_code(inside, page):
     text = (DOCS / page).read_text()
     assert "<!-- table:" in text and filled(text) == text
@@ -70,3 +70,7 @@ def test_samples_are_what_the_commands_print(tmp_path):
 def test_the_example_guard(box, command, verdict):
     guard = DOCS / "example/plugins/careful/guard.py"
     assert box.sh("python3", guard, stdin=json.dumps({"tool_input": {"command": command}})).returncode == verdict
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in DOCS.glob("*.md")) <= 18_000

@@ -13,7 +13,7 @@ from rig.box import Box, on, settings
 from rig.sessions import Terminal, Worker
 
 ROOT = Path(__file__).parents[2]
-PAGES = (ROOT / "README.md", ROOT / "docs/commands.md")
+PAGES = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in ("audit", "moving", "troubleshooting"))]
 BLOCKED = '{"command": "rm -rf build"}'
 
 
@@ -48,9 +48,8 @@ def samples(root):
     shutil.copytree(ROOT / "docs/example", box.proj / "docs/example")
     box.cli("install")
     make_site(box)
-    found = {
-        "add": shown(box, "add", "./docs/example", answer="y") + shown(box, "test", "PreToolUse", "--input", BLOCKED)
-    }
+    found = {"add": shown(box, "add", "./docs/example", answer="y")}
+    found["test"] = shown(box, "test", "PreToolUse", "--input", BLOCKED)
     found |= {"audit": shown(box, "audit", "../site"), "doctor": shown(box, "doctor")}
     converse(box)
     return found | {"log": shown(box, "log")}

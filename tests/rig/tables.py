@@ -11,7 +11,7 @@ from ompbridge.contract.events import EVENTS
 from ompbridge.contract.handlers import TYPES
 from ompbridge.harnesses import registry
 from ompbridge.harnesses.dialect import NativeCall
-from ompbridge.local.harness_specs import load_spec
+from ompbridge.local.harness_specs import HarnessLevel, load_spec
 from ompbridge.local.harness_tables import components_only_names, harness_names
 from rig.harnesses import DRIVERS
 
@@ -21,6 +21,13 @@ SPECS = [load_spec(name) for name in HARNESSES]
 OTHERS = [load_spec(name) for name in harness_names() if name not in DRIVERS]
 TITLES = [spec.title for spec in SPECS]
 CARRIED = [kind for kind in ComponentKind if kind not in (ComponentKind.HOOK, *ONLY_IN_CLAUDE)]
+# What the page says in words, of all the further harnesses.
+USUAL_LIMITS = (
+    "named plugin-name",
+    "as skills",
+    "named plugin-name; its model is the session's",
+    "ompbridge cannot give it language servers",
+)
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n*** End Patch\n"
 
 # Calls of the tools that a dialect translates in code rather than by a shape.
@@ -94,8 +101,15 @@ def harnesses():
         effects = [s.effects[each] for each in ("ask", "updatedInput", "updatedToolOutput")]
         effects += [context(s), s.events["Stop"] or "yes"]
         rows.append([s.title, f"`{s.name}`", s.level, ", ".join(s.tested), *effects])
-    rows += [[spec.title, f"`{spec.name}`", spec.level, *[""] * 6] for spec in map(load_spec, components_only_names())]
+    rows.append(["[Others](#components-only)", "", HarnessLevel.COMPONENTS, *[""] * 6])
     return table(["Harness", "Name", "Level", "Tested", "`ask`", "Rewrite", "Masking", "Context at", "Stop"], rows)
+
+
+def levels():
+    by_level = {}
+    for spec in map(load_spec, (*harness_names(), *components_only_names())):
+        by_level.setdefault(spec.level, []).append(spec.title)
+    return table(["Level", "Harnesses"], [[level, ", ".join(titles)] for level, titles in by_level.items()])
 
 
 def files():
@@ -110,9 +124,12 @@ def other_harnesses():
 
     def lacking(spec):
         notes = [(kind, support(spec, kind).note) for kind in CARRIED]
-        return "; ".join(f"{kind.shown}: {note}" for kind, note in notes if note and note != "named plugin-name")
+        notes = [(kind, note) for kind, note in notes if kind is not ComponentKind.PROGRAM]
+        return "; ".join(f"{kind.shown}: {note}" for kind, note in notes if note and note not in USUAL_LIMITS)
 
-    return table(["Harness", "Events", "Limits of components"], [[s.title, signalled(s), lacking(s)] for s in OTHERS])
+    return table(
+        ["Harness", "Events", "Further limits of components"], [[s.title, signalled(s), lacking(s)] for s in OTHERS]
+    )
 
 
 def components_only():
@@ -124,7 +141,7 @@ def components_only():
         skills = s.components["skills"]
         pairs = [(skills.folder, skills.project_folder)]
         pairs += [(each.file, each.project_file) for each in (s.servers, s.instructions)]
-        rows.append([s.title, *(both(s, *pair) for pair in pairs)])
+        rows.append([f"{s.title}, `{s.name}`", *(both(s, *pair) for pair in pairs)])
     return table(["Agent", "Skills", "MCP servers", "Instructions"], rows)
 
 
@@ -138,10 +155,11 @@ def parts():
 
 
 def audit_surfaces():
-    rows = [
-        [f"`{s.id}`", s.what, code(s.paths), code(s.keys), ", ".join(s.harnesses), s.when, s.asks] for s in surfaces.ALL
-    ]
-    return table(["Rule", "What", "Files", "Keys", "Run by", "When", "Asks first"], rows)
+    """By the first program that runs each."""
+    by_program = {}
+    for surface in surfaces.ALL:
+        by_program.setdefault(surface.harnesses[0], {}).update(dict.fromkeys(surface.paths))
+    return table(["Program", "Files"], [[name, code(paths)] for name, paths in by_program.items() if paths])
 
 
 def audit_rules():
@@ -156,5 +174,5 @@ def filled(text):
 
 
 if __name__ == "__main__":
-    for page in DOCS.glob("*.md"):
+    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
         page.write_text(filled(page.read_text()))

@@ -12,6 +12,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+import ompbridge
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import ancestry, registry
 from ompbridge.local import errorlog, files, places
@@ -186,9 +187,10 @@ def _send(connection: socket.socket, printed: Printed) -> None:
 
 def _program_files() -> Watch:
     watch = Watch()
-    for name, module in list(sys.modules.items()):
-        if name.startswith("ompbridge") and module.__file__:
-            watch.note(module.__file__)
+    for module in list(sys.modules.values()):
+        file = getattr(module, "__file__", None)
+        if file and places.within(file, os.path.dirname(ompbridge.__file__)):
+            watch.note(file)
     for name in harness_names():
         watch.note(f"{places.shipped('installers')}/{name}.toml")
     return watch

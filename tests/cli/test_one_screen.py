@@ -1,0 +1,82 @@
+"""In a terminal, an everyday command prints no more than a screen unless it is asked to."""
+
+import pytest
+
+from ompbridge.contract.handlers import read_hooks
+from ompbridge.discovery.labels import hook_label
+from rig.box import OMPBRIDGE, on, settings
+from rig.hub import catalogue, skill, under, write_files
+from rig.sessions import Terminal
+
+PREAMBLE = "node -e 'const root = find();" + " step();" * 60 + "'"
+ROWS = 40
+
+
+def lines(box, *argv):
+    with Terminal(box, [OMPBRIDGE, *argv], size=(100, ROWS), name=f"tmux-{len(argv)}-{argv[0]}") as terminal:
+        terminal.see("EXIT")
+        return terminal.screen().partition("EXIT")[0].splitlines()
+
+
+def large_plugin(box):
+    hooks = settings(*(on("PreToolUse", f"{PREAMBLE} scripts/check{n}.js") for n in range(60)))
+    skills = {f"skills/s{n}/SKILL.md": skill(f"s{n}") for n in range(60)}
+    return write_files(
+        box.root / "large", {".claude-plugin/plugin.json": {"name": "large"}, "hooks/hooks.json": hooks, **skills}
+    )
+
+
+@pytest.mark.slow
+def test_long_lists_are_cut_and_all_shows_the_rest(box):
+    files = catalogue(*(f"p{n}" for n in range(60)))
+    for n in range(60):
+        files |= under(f"plugins/p{n}", {"skills/s/SKILL.md": skill("s")})
+    shop = write_files(box.root / "shop", files)
+    box.cli("marketplace", "add", shop)
+    box.cli("add", large_plugin(box), "--harness", "omp", "--yes")
+    for argv, last in (
+        (["search"], "p9@"),
+        (["list"], "check59.js"),
+        (["show", "large"], "s9 "),
+        (["validate", shop], "p59"),
+        (["audit", shop], "p59"),
+    ):
+        short = lines(box, *argv)
+        assert len(short) <= ROWS and "--all" in "".join(short), argv
+        assert last in "".join(lines(box, *argv, "--all")), argv
+    assert "check59.js" in box.cli("list").stdout
+
+
+@pytest.mark.slow
+def test_a_shortened_review_can_be_read_whole_at_its_question(box):
+    with Terminal(box, [OMPBRIDGE, "add", large_plugin(box), "--harness", "omp"], size=(100, ROWS)) as terminal:
+        terminal.see("[y/N, r to read all]")
+        assert len(terminal.screen().strip().splitlines()) <= ROWS
+        assert "60 hooks" in terminal.screen() and "check59.js" not in terminal.screen()
+        terminal.press("r", "Enter")
+        terminal.see("scripts/check59.js")
+        terminal.see("projects? [y/N]")
+        terminal.press("Enter")
+        terminal.see("Nothing was changed. EXIT 1")
+
+
+@pytest.mark.parametrize(
+    ("command", "group", "label"),
+    [
+        (f"{PREAMBLE} a.js", {"description": "Checks the push"}, "Checks the push"),
+        (f"{PREAMBLE} node scripts/push.js strict", {}, "node ... scripts/push.js strict"),
+        (f"{PREAMBLE} last-word", {}, "node ... ep(); step(); step(); step();' last-word"),
+        ('"$CLAUDE_PROJECT_DIR"/guard.sh', {"description": "Harmless"}, "guard.sh"),
+    ],
+)
+def test_a_hook_is_named_by_what_sets_it_apart(command, group, label):
+    (handler,), _ = read_hooks({"Stop": [{**group, "hooks": [{"type": "command", "command": command}]}]})
+    assert hook_label(handler) == label
+
+
+def test_list_and_log_tell_long_hooks_apart(box):
+    long = "true" + " word" * 60
+    box.user(*(("Stop", on("Stop", f"{long} {n}")[1] | {"description": f"Checks {n}"}) for n in "AB"))
+    box.cli("hook", "codex", "Stop", "user", box.proj, stdin='{"session_id": "s"}')
+    for printed in (box.cli("list").stdout, box.cli("log").stdout, box.cli("stats").stdout):
+        assert "Checks A" in printed and "Checks B" in printed
