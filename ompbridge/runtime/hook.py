@@ -57,7 +57,7 @@ class Printed(NamedTuple):
 
 def hook(harness: str, event: str, scope: str, folder: str, data: bytes | None = None) -> int:
     """`data` is the payload, where that has been read from stdin already."""
-    invocation = Invocation(registry.get(harness), event, Scope(scope), folder, data)
+    invocation = HookInvocation(registry.get(harness), event, Scope(scope), folder, data)
     printed = invocation.answer()
     invocation.leave_prefilter()
     for stream, text in ((sys.stdout, printed.stdout), (sys.stderr, printed.stderr)):
@@ -91,7 +91,7 @@ def _take_from_entry() -> int | None:
     return int(parent)
 
 
-class Invocation:
+class HookInvocation:
     def __init__(
         self,
         harness: Harness,

@@ -21,7 +21,7 @@ from ompbridge.local.watch import Watch
 from ompbridge.runtime import prefilter
 from ompbridge.runtime.forkserver import callers, client
 from ompbridge.runtime.forkserver.prepared import PreparedSettings
-from ompbridge.runtime.hook import Invocation, Printed, deadline_of
+from ompbridge.runtime.hook import HookInvocation, Printed, deadline_of
 
 IDLE_SECONDS = 600
 _TICK_SECONDS = 5
@@ -155,7 +155,7 @@ class _Server:
     def _serve_event(self, connection: socket.socket, data: bytes, event: str, scope: Scope, folder: str) -> NoReturn:
         self._tell_server(_TAKEN)
         self.listener.close()
-        invocation = Invocation(self.harness, event, scope, folder, data, self.settings.selector_for)
+        invocation = HookInvocation(self.harness, event, scope, folder, data, self.settings.selector_for)
         answered = threading.Event()
 
         def cancel_with_caller() -> None:
