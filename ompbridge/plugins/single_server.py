@@ -4,6 +4,7 @@ https://example.com/mcp 'Authorization: Bearer ${user_config.authorization}'
 API_KEY='${user_config.api_key}' npx -y some-server --verbose
 """
 
+import itertools
 import json
 import re
 import shlex
@@ -53,8 +54,9 @@ class _Vault:
         if not value or "${" in value or not (is_secret or is_secret_name(name) or masked(value) != value):
             return value
         key = base = re.sub(r"\W+", "_", name).strip("_").lower() or "secret"
+        numbers = itertools.count(len(self.secrets) + 1)
         while self.secrets.setdefault(key, value) != value:
-            key = f"{base}_{len(self.secrets) + 1}"
+            key = f"{base}_{next(numbers)}"
         return f"${{user_config.{key}}}"
 
     def of_word(self, word: str, before: str) -> str:

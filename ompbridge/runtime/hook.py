@@ -59,7 +59,6 @@ def hook(harness: str, event: str, scope: str, folder: str, data: bytes | None =
     """`data` is the payload, where that has been read from stdin already."""
     invocation = HookInvocation(registry.get(harness), event, Scope(scope), folder, data)
     printed = invocation.answer()
-    invocation.leave_prefilter()
     for stream, text in ((sys.stdout, printed.stdout), (sys.stderr, printed.stderr)):
         stream.buffer.write(text)
         stream.flush()
@@ -128,9 +127,11 @@ class HookInvocation:
             dotenv.restore_environment(self.spec, folder)
         self.journal = Journal(lambda text: self.host.notices.append(f"ompbridge: {text}"))
 
-    def answer(self) -> Printed:
+    def answer(self, leaves_prefilter: bool = True) -> Printed:
         errorlog.catch_uncaught_in_threads(f"{self.harness.name} {self.event}", self.host.notices.append)
         self._answer_in_time()
+        if leaves_prefilter:
+            self.leave_prefilter()
         self.journal.flush()
         return self._printed()
 

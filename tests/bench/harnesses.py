@@ -21,19 +21,20 @@ class Unobservant(Model):
         return ""
 
 
-def total(h):
+def total(h, reads=False):
     """From the first request to the model to the one after the last call."""
-    times = h.run(*(h.bash(f"echo {n}") for n in range(CALLS)), model=Unobservant(), timeout=300).model.times
+    calls = [h.read(str(h.box.write(f"src/{n}.txt", "text"))) if reads else h.bash(f"echo {n}") for n in range(CALLS)]
+    times = h.run(*calls, model=Unobservant(), timeout=300).model.times
     assert len(times) == CALLS + 1
     return times[-1] - times[0]
 
 
 def _calls(new_box, driver):
-    def measure(driver, *hooks, is_alone=False):
+    def measure(driver, *hooks, is_alone=False, reads=False):
         h = driver(new_box(), install=False)
         if not is_alone:
             configure(h.box, h.name, *([on("PreToolUse", *hooks, matcher="Bash")] if hooks else []))
-        return lambda: total(h)
+        return lambda: total(h, reads)
 
     name = driver.name
     measures = {
@@ -42,9 +43,12 @@ def _calls(new_box, driver):
         f"{name}, bridge, 10 hooks": measure(driver, *TRIVIAL),
         "Claude Code, no matching hook": measure(Claude),
         "Claude Code, 10 hooks": measure(Claude, *TRIVIAL),
+        f"{name} alone, reads": measure(driver, is_alone=True, reads=True),
+        f"{name}, bridge, reads": measure(driver, reads=True),
     }
-    alone, idle, busy, claude_idle, claude_busy = interleaved(measures, ROUNDS).values()
+    alone, idle, busy, claude_idle, claude_busy, reads, bridged_reads = interleaved(measures, ROUNDS).values()
     judge(f"{CALLS} calls that no hook matches, over {name} alone", idle / alone, 1.05)
+    judge(f"{CALLS} reads that no hook matches, over {name} alone", bridged_reads / reads, 1.05)
     judge("time added by 10 hooks, over Claude Code's", (busy - alone) / (claude_busy - claude_idle), 0.7)
 
 

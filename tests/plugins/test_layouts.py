@@ -236,3 +236,8 @@ def test_a_personal_skill_that_the_harness_reads_by_itself_is_no_warning(box):
     shown = box.cli("sync", "--personal", "--yes", "--harness=omp", "--harness=codex").stdout
     assert "skills 1/1" in shown and "Left out" not in shown
     assert "has one of that name" not in json.dumps(box.json("doctor", "--json"))
+
+
+def test_secrets_whose_names_meet_each_get_an_option():
+    _, found = single_server.typed(["TOKEN=a", "TOKEN_3=b", "TOKEN=c", "server"])
+    assert sorted(found.values()) == ["a", "b", "c"]

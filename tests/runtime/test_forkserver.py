@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,20 @@ def test_without_a_server_that_answers_the_guard_still_holds(box, number):
     finally:
         for pid in filter(alive, processes):
             os.kill(pid, signal.SIGKILL)
+
+
+def test_a_server_whose_waiting_process_is_killed_gives_way_to_a_new_one(box):
+    codex = Codex(box, WITNESS).with_server()
+
+    def has_ended():
+        for pid in codex.server_processes():
+            with suppress(ProcessLookupError):
+                if os.getsid(pid) != pid:
+                    os.kill(pid, signal.SIGKILL)
+        return not codex.server_processes()
+
+    wait_for(has_ended)
+    assert codex.with_server().was_served()
 
 
 def test_a_call_is_blocked_if_its_process_dies_on_the_way(box):

@@ -20,10 +20,11 @@ def of_scope(spec: HarnessSpec, project: Project, scope: Scope) -> Iterator[Chec
         yield Check.error(
             "bridge-off", "hooksConfig in your Gemini settings turns the bridge off.", "Remove that setting."
         )
-    has_extension = scope is Scope.USER and os.path.lexists(spec.target(scope, ""))
+    has_extension = os.path.lexists(spec.target(Scope.USER, ""))
     off = _extension_off(spec, project) if has_extension else None
-    if has_extension and off is None:
+    if has_extension and off is None:  # it does the work of a project's entries too
         return
+    off = off if scope is Scope.USER else None
     if off and not entry_text.mentions_scope(files.read_text(settings_file) or "", Scope.USER):
         yield off
     elif not folder_trust.is_trusted(spec, project.path):

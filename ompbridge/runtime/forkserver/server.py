@@ -27,9 +27,7 @@ IDLE_SECONDS = 600
 _TICK_SECONDS = 5
 _REQUEST_SECONDS = 5
 _MAX_MESSAGE_BYTES = 1_000_000
-# What a forked process tells the server. Any other message is for `PreparedSettings.prepare`.
-_TAKEN = b"taken"
-_END = b"end"
+_TAKEN = b"taken"  # what a forked process tells the server. Any other message is for `PreparedSettings.prepare`.
 # What events import on first need. The rest they import as any process would.
 _PRELOADED = (
     "components.loaded",
@@ -71,22 +69,23 @@ class _Server:
         self.listener.setblocking(False)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         while True:
-            dismissal = self._fork()
-            message = self._next_message(harness_end)
-            os.close(dismissal)
-            if message == _END:
+            with self._fork() as to_child:
+                message = self._next_message(harness_end, to_child.fileno())
+            if message is None:
                 return
             if message != _TAKEN:
                 self._prepare(message)
 
-    def _next_message(self, harness_end: int) -> bytes:
+    def _next_message(self, harness_end: int, child_end: int) -> bytes | None:
+        """A waiting process that ends without a word takes the server with it, and the next event starts another."""
+        messages = self.from_children.fileno()
         for _ in range(IDLE_SECONDS // _TICK_SECONDS):
-            ready = select.select([harness_end, self.from_children.fileno()], [], [], _TICK_SECONDS)[0]
-            if harness_end in ready or os.fstat(self.folder).st_nlink == 0:
-                break
-            if ready:
+            ready = select.select([harness_end, child_end, messages], [], [], _TICK_SECONDS)[0]
+            if messages in ready and harness_end not in ready:
                 return self.from_children.recv(_MAX_MESSAGE_BYTES)
-        return _END
+            if ready or os.fstat(self.folder).st_nlink == 0:
+                break
+        return None
 
     def _prepare(self, inputs: bytes) -> None:
         gc.unfreeze()
@@ -94,23 +93,22 @@ class _Server:
             self.settings.prepare(self.harness, inputs)
         gc.collect()
 
-    def _fork(self) -> int:
-        """Returns a descriptor. Closing it ends the new process, unless that has taken an event."""
-        dismissed, dismissal = os.pipe()
+    def _fork(self) -> socket.socket:
+        """Closing the socket ends the new process, unless that has taken an event."""
+        to_child, to_parent = socket.socketpair()
         gc.freeze()  # so that a forked process does not copy every page in a collection
         if os.fork():
-            os.close(dismissed)
-            return dismissal
+            to_parent.close()
+            return to_child
         try:
             gc.disable()
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for descriptor in (dismissal, self.folder):
-                os.close(descriptor)
+            to_child.close()
+            os.close(self.folder)
             self.settings.rehearse()
             self.program.stale()  # for the pages that it touches
-            self._await_event(dismissed)
+            self._await_event(to_parent.fileno())
         except Exception as error:
-            self._tell_server(_END)
             errorlog.record(error, f"the fork server of {self.harness.name}")
         finally:
             os._exit(0)
@@ -125,7 +123,6 @@ class _Server:
         """What the prefilter answers leaves no trace in this process, so it waits on."""
         while dismissed not in select.select([dismissed, self.listener.fileno()], [], [])[0]:
             if self.program.stale():
-                self._tell_server(_END)
                 return
             with suppress(OSError), self.listener.accept()[0] as connection:  # the caller may have gone
                 request = self._take(connection)
@@ -165,7 +162,7 @@ class _Server:
                 invocation.host.cancelled.set()
 
         threading.Thread(target=cancel_with_caller, daemon=True).start()
-        printed = invocation.answer()
+        printed = invocation.answer(leaves_prefilter=False)  # which can wait
         answered.set()
         with suppress(OSError):
             _send(connection, printed)
