@@ -33,6 +33,7 @@ class FrontmatterHooks:
         self._project = project
         self._plugins = plugins
         self._off = off
+        self._due_marks: dict[str, str] = {}
         self._latest: tuple[Reader, list[Hook]] | None = None
 
     def hooks(self) -> list[Hook]:
@@ -85,9 +86,15 @@ class FrontmatterHooks:
         known_problems = len(reader.problems)
         hooks = hooks_in_plugin(reader, plugin, parts_of(reader, plugin), self._off)
         if not (hooks or reader.problems[known_problems:] or plugin.damage()):
+            self._due_marks[mark_file] = mark
+        return hooks
+
+    def mark_hookless(self) -> None:
+        """The bridge does this. A command leaves the store as it is."""
+        while self._due_marks:
+            mark_file, mark = self._due_marks.popitem()
             with suppress(OSError), open(mark_file, "w") as file:  # a torn mark only costs another reading
                 file.write(mark)
-        return hooks
 
 
 class _Flaw(NamedTuple):

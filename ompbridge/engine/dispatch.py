@@ -143,6 +143,7 @@ class Dispatcher:
             with snapshot.taken():
                 self.notifier.announce(ctx, loaded)
                 self._take_up_parts(ctx, loaded)
+            loaded.found.frontmatter.mark_hookless()
         return selector
 
     def saving_answer(self, ctx: EventContext, ask: Callable[[], bool]) -> bool:

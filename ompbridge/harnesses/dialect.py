@@ -217,7 +217,9 @@ class ToolMap:
             return self.absolute(path, native.cwd)
         from ompbridge.harnesses import path_steps
 
-        return path_steps.opened(self.spec.path_steps, path, native.cwd, reads=native.name not in self.editors)
+        row = self.spec.tools.get(native.name)
+        tool = row.claude if row else ""
+        return path_steps.opened(self.spec.path_steps, path, native.cwd, tool, reads=native.name not in self.editors)
 
     def pinned(self, native: NativeCall) -> Json | None:
         """An input with an absolute path, for a call whose file the harness would choose by what only it knows."""

@@ -39,7 +39,9 @@ _ON_THE_TEXT: dict[str, Callable[[str], str]] = {
 }
 
 
-def opened(steps: Sequence[str], path: str, cwd: str, reads: bool) -> str:
+def opened(listed: Sequence[str], path: str, cwd: str, tool: str, reads: bool) -> str:
+    """`tool` is Claude Code's name. A step such as `Edit:strip` holds only for that one."""
+    steps = [step.removeprefix(f"{tool}:") for step in listed]
     for step in steps:
         path = _ON_THE_TEXT.get(step, str)(path)
     path = os.path.join(cwd, path)

@@ -1,12 +1,15 @@
 """Applies a plan. Each step is atomic and can be repeated, so `sync` finishes what a killed command began."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from ompbridge.discovery import integrity
 from ompbridge.harnesses.base import Harness
 from ompbridge.local import config, files, places, snapshot
+from ompbridge.local.watch import TICK_NS
 from ompbridge.plugins import data_folders, packages, store
 from ompbridge.plugins.fetch.fetcher import error_context
 from ompbridge.plugins.plugin_session import PluginSession
@@ -36,7 +39,16 @@ def apply(session: PluginSession, plan: Plan) -> Applied:
         _free_unused(plan.claude)
         if not plan.does_nothing:
             os.unlink(unfinished)
+            _stamp_as_checked(plan.record)
     return applied
+
+
+def _stamp_as_checked(record: PluginRecord) -> None:
+    """So that the next event need not read every file. One that has only just been written gets no stamp."""
+    time.sleep(TICK_NS / 1e9)
+    for plugin in record.active.values():
+        if plugin.hash:
+            integrity.damage(plugin.root, plugin.hash)
 
 
 def apply_consent(session: PluginSession, plan: ConsentPlan) -> Applied:

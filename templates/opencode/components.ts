@@ -39,8 +39,8 @@ export function asTyped(text: string, commands: Set<string>): string {
 // Returns the commands that are now ours.
 export function addToConfig(config: Config, offer: Offer, isKilo = false): Set<string> {
   if (offer.skills.length) config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), `${offer.folder}/skills`] };
-  // Kilo loads no skill from outside the project without this. As they are not trusted, it runs no command in one.
-  if (offer.skills.length && isKilo) config.skill_path_origins = { ...config.skill_path_origins, [`${offer.folder}/skills`]: { root: offer.folder } };
+  // Kilo loads no skill from outside the project without this. Their files hold nothing that it would run.
+  if (offer.skills.length && isKilo) config.skill_path_origins = { ...config.skill_path_origins, [`${offer.folder}/skills`]: { trusted: true } };
   const commands = offer.commands.filter(({ name }) => !config.command?.[name]);
   // OpenCode would put the arguments after a template that has no placeholder, and run the commands in them.
   for (const { name, description } of commands) (config.command ??= {})[name] = { description, template: `/${name} $999` };

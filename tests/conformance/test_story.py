@@ -30,7 +30,9 @@ HOOKS = settings(
 )
 PLUGIN = {
     "hooks/hooks.json": HOOKS,
-    "skills/tidy/SKILL.md": skill("tidy", "M_skill_body").replace("description:", "description: M_skill"),
+    "skills/tidy/SKILL.md": skill("tidy", "M_skill_body {file:~/private} {env:HOME}").replace(
+        "description:", "description: M_skill"
+    ),
     "commands/ship.md": "---\ndescription: M_hidden\ndisable-model-invocation: true\n---\nShip it.",
     "agents/worker.md": "---\nname: worker\ndescription: M_agent, for work\n---\nM_role. You work as you are told.",
     "server.py": parts.SERVER,
@@ -43,6 +45,7 @@ def story(h, box):
     h.add_mcp_servers()
     parts.add(box, PLUGIN)
     box.write("CLAUDE.md", "M_instructions")
+    box.write("~/private", "M_private")
     box.write(".env", "CLAUDE_CONFIG_DIR=/nowhere\nXDG_DATA_HOME=/nowhere\nXDG_STATE_HOME=/nowhere\n")
     for name in ("forbidden.txt", "secret.txt", "plain.txt"):
         box.write(name, "before\n")
@@ -52,7 +55,7 @@ def story(h, box):
     steps += [*h.edit_steps("secret.txt", "before", "after"), h.read("forbidden.txt")]
     steps += [*h.edit_steps("plain.txt", "before", "after"), h.edit("plain.txt", "after", "forbidden")]
     steps += [*h.mcp_steps({"title": "one"}, SERVER, TOOL), h.mcp_call(SERVER, TOOL, {"title": "forbidden"})]
-    steps += [] if h.name == "kilo" else [h.skill("kit-tidy")]  # which needs ripgrep there
+    steps += [h.skill("kit:tidy" if h.name == "kilo" else "kit-tidy")]
     worker = "kit:worker" if h.name == "kilo" else "kit-worker"
     steps += [h.agent("a forbidden task", worker)]
     if h.name not in WITHOUT_SUBAGENTS:
@@ -152,7 +155,8 @@ def test_components_are_offered_once(h, run):
     assert offered["M_skill"] == (0 if h.name == "cline" else 1)  # which lists only their names
     assert offered["M_hidden"] == 0 and "skills 0/" not in run.stderr
     assert offered["M_agent"] == (0 if h.name == "vibe" else 1)  # which lists them on request
-    assert marks(run.requests[-1])["M_skill_body"] == (0 if h.name == "kilo" else 1)
+    assert marks(run.requests[-1])["M_skill_body"] == 1
+    assert not run.saw("M_private")
     last = next(body for body in reversed(run.model.bodies) if body.get("tools"))
     assert marks(last)["M_instructions"] == 1
 

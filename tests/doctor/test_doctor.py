@@ -148,7 +148,7 @@ def test_live_tries_every_installed_harness(box, name):
         DRIVERS[each](box)
     checks = [check for check in box.json("doctor", "--live", "--json")["checks"] if check["id"].startswith("live")]
     assert [check for check in checks if check["status"] != "ok"] == []
-    assert len(checks) == (17 if others else 4)
+    assert len(checks) == (19 if others else 4)
 
 
 def test_one_cause_in_many_hooks_is_one_line(installed):

@@ -132,7 +132,7 @@ def test_doctor_says_when_claude_code_lacks_a_plugin(hub, box):
         return [each["message"] for each in box.json("doctor", "--json")["checks"] if each["id"] == "sync-due"]
 
     assert due() == ["omp has no bridge, so it lacks kit.", "Claude Code lacks plugin kit@direct."]
-    box.cli("sync")
+    box.cli("sync", "--yes")
     assert due() == []
     box.write("~/.claude/settings.json", json.dumps({}))
     assert due() == ["Claude Code does not have the user plugins as they were synced."]

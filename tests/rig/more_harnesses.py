@@ -93,6 +93,9 @@ class Kilo(OpenCode):
     def agent(self, prompt, kind="general"):
         return "task", {"description": "work", "prompt": prompt, "subagent_type": kind}
 
+    def skill(self, name):
+        return "skill", {"name": name}
+
     def other_shells(self, command):
         return [("background_process", {"action": "start", "command": command})]
 

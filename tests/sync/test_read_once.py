@@ -79,11 +79,12 @@ def test_all_harnesses_share_one_reading_of_a_skill(synced, mocker):
 
 
 def test_a_new_version_with_a_hook_in_its_frontmatter_is_read_again(synced):
-    for _ in range(2):
-        assert synced.json("list", "--json")["hooks"] == []
+    synced.cli("hook", "codex", "SessionStart", "user", synced.proj, stdin='{"session_id": "s"}')
+    assert list(synced.home.rglob("*.hookless")) and synced.json("list", "--json")["hooks"] == []
     write_files(synced.root / "kit", {"skills/a/SKILL.md": GUARDED})
     synced.cli("update", "kit", "--yes")
-    for _ in range(2):
+    for session in "tu":
+        synced.cli("hook", "codex", "SessionStart", "user", synced.proj, stdin=json.dumps({"session_id": session}))
         assert [hook["command"] for hook in synced.json("list", "--json")["hooks"]] == ["exit 2"]
 
 

@@ -161,7 +161,8 @@ class _Server:
             if not answered.is_set():
                 invocation.host.cancelled.set()
 
-        threading.Thread(target=cancel_with_caller, daemon=True).start()
+        if invocation.claude_event != "SessionEnd":  # whose hooks may outlast the harness
+            threading.Thread(target=cancel_with_caller, daemon=True).start()
         printed = invocation.answer(leaves_prefilter=False)  # which can wait
         answered.set()
         with suppress(OSError):
