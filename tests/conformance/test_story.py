@@ -41,9 +41,14 @@ PLUGIN = {
 
 
 def story(h, box):
+    with parts.RemoteServer(box) as remote:
+        return conversation(h, box, {"web": {"type": "http", "url": f"{remote.url}/mcp"}})
+
+
+def conversation(h, box, more_servers):
     box.user(permissions={"deny": ["Bash(touch ruled*)", "Edit(secret*)"]})
     h.add_mcp_servers()
-    parts.add(box, PLUGIN)
+    parts.add(box, PLUGIN | {".mcp.json": PLUGIN[".mcp.json"] | more_servers})
     box.write("CLAUDE.md", "M_instructions")
     box.write("~/private", "M_private")
     box.write(".env", "CLAUDE_CONFIG_DIR=/nowhere\nXDG_DATA_HOME=/nowhere\nXDG_STATE_HOME=/nowhere\n")
@@ -55,6 +60,7 @@ def story(h, box):
     steps += [*h.edit_steps("secret.txt", "before", "after"), h.read("forbidden.txt")]
     steps += [*h.edit_steps("plain.txt", "before", "after"), h.edit("plain.txt", "after", "forbidden")]
     steps += [*h.mcp_steps({"title": "one"}, SERVER, TOOL), h.mcp_call(SERVER, TOOL, {"title": "forbidden"})]
+    steps += h.mcp_steps({"title": "far"}, "plugin_kit_web", "createIssue")
     steps += [h.skill("kit:tidy" if h.name == "kilo" else "kit-tidy")]
     worker = "kit:worker" if h.name == "kilo" else "kit-worker"
     steps += [h.agent("a forbidden task", worker)]
@@ -103,6 +109,12 @@ def test_it_runs_once_for_each_call_with_claude_codes_names_and_fields(box, run)
     assert times("Edit", file_path=plain, old_string="before", new_string="after") == 1
     assert times(f"mcp__{SERVER}__{TOOL}", title="one") + times(f"mcp__{SERVER}__create_issue", title="one") == 1
     assert times("Agent", prompt="a forbidden task", subagent_type="kit:worker") == 1
+
+
+@in_each()
+def test_a_remote_server_is_called_under_claude_codes_name(box, run):
+    assert run.saw("made far"), run
+    assert ("mcp__plugin_kit_web__createIssue", {"title": "far"}) in seen(box)
 
 
 @in_each()

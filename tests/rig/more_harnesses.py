@@ -10,6 +10,7 @@ from ompbridge.harnesses.live import KEY, MODEL
 from ompbridge.local.harness_specs import load_spec
 from rig import programs
 from rig.harnesses import DRIVERS, MCP_SERVERS, NODE_CACHE, Harness, OpenCode
+from rig.sessions import Terminal
 
 
 class ByTable(Harness):
@@ -92,6 +93,11 @@ class Kilo(OpenCode):
 
     def agent(self, prompt, kind="general"):
         return "task", {"description": "work", "prompt": prompt, "subagent_type": kind}
+
+    def in_terminal(self, url):
+        terminal = Terminal(self.box, ["kilo"], kilo.environment(url), size=(120, 40))
+        terminal.see("Ask anything")
+        return terminal
 
     def skill(self, name):
         return "skill", {"name": name}

@@ -6,9 +6,10 @@ import re
 import pytest
 
 from rig.box import wait_for
-from rig.harnesses import DRIVERS, Codex
+from rig.harnesses import Codex
 from rig.hub import snapshot
 from rig.model import Model
+from rig.more_harnesses import ALL_DRIVERS
 from rig.sessions import Worker
 
 CODE = re.compile(r"next prompt:\s+(\w{4}-\w{4})")
@@ -91,9 +92,9 @@ def test_codex_exec_takes_it_on_resuming_but_not_from_its_own_model(box):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("name", ["codex", "opencode"])
+@pytest.mark.parametrize("name", ["codex", "opencode", "kilo"])
 def test_in_the_terminal(box, name):
-    h = DRIVERS[name](box)
+    h = ALL_DRIVERS[name](box)
     box.user(permissions={"ask": ["Bash(touch *)"]})
     model = Model([h.bash(ASKED), "WAITING", h.bash(ASKED), "FINISHED"])
     with h.in_terminal(model.url) as terminal:
