@@ -1,7 +1,7 @@
 """The components of one plugin or `.claude` folder, and those that are left out. Each kind is read on first need."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from enum import Enum, auto
 from functools import cached_property, partial
 from hashlib import sha256
@@ -124,7 +124,8 @@ class ComponentSet:
     def _prompt(self, kind: ComponentKind, document: component_files.PromptFile) -> Prompt:
         provider = self.provider
         self._refuse_a_way_out(document.path)
-        prompt = self._restricted(self._read(document, prompt_files.prompt, kind, document, provider.prefix))
+        reading = partial(prompt_files.prompt, kind, document, provider.prefix, self._variables)
+        prompt = self._restricted(self._once(document, reading, kind))
         commands = prompts.commands_in(prompt.body) if "!" in prompt.body else ()
         self._approved(*(Executable(kind, prompt.name, text, document.path) for text in commands))
         is_native = (
@@ -152,15 +153,15 @@ class ComponentSet:
             raise _Withheld(OmissionKind.UNSUPPORTED, lacking)
         return prompt
 
-    def _read(self, document: component_files.PromptFile, read: Callable[..., T], *arguments: object) -> T:
-        """`read` gets the arguments, and the variables."""
-        plugin, reading = self.provider.plugin, partial(read, *arguments, self._variables)
-        key = (read, document.name, document.path, self.provider.prefix, *self._variables.items())
-        return plugin.once(key, reading) if plugin else reading()
+    def _once(self, document: component_files.PromptFile, read: Callable[[], T], given: Hashable) -> T:
+        """`given` is what else the reading depends on."""
+        plugin = self.provider.plugin
+        key = (document.name, document.path, self.provider.prefix, given, *self._variables.items())
+        return plugin.once(key, read) if plugin else read()
 
     def _restricted(self, prompt: Prompt) -> Prompt:
         layers = self.carried.setup.found.layers
-        if not restrictions.runs_inline_commands(layers):
+        if not self.carried.runs_inline_commands:
             prompt = prompt._replace(body=prompts.without_commands(prompt.body))
         override = SkillOverride.ON if self.provider.plugin else restrictions.skill_override(layers, prompt.name)
         if override is SkillOverride.NAME_ONLY:
@@ -188,7 +189,10 @@ class ComponentSet:
         self._refuse_a_way_out(document.path)
         prefix = self.provider.prefix
         skills = {each.name.removeprefix(f"{prefix}:"): each for each in self.prompts if each.folder}
-        agent = prompt_files.agent(document, prefix, self._variables, skills)
+        preloadable = tuple((name, each.body) for name, each in skills.items())
+        agent = self._once(
+            document, partial(prompt_files.agent, document, prefix, self._variables, skills), preloadable
+        )
         self._refuse_unseen(document)
         return agent
 

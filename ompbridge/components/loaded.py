@@ -17,6 +17,7 @@ from ompbridge.contract.components import (
     ServerComponent,
     portable_name,
 )
+from ompbridge.contract.permission_rules import Rule
 from ompbridge.discovery import restrictions, server_files
 from ompbridge.harnesses import written
 from ompbridge.local import files
@@ -155,9 +156,17 @@ class LoadedComponents:
             subjects += holdings.untrusted
         return subjects
 
+    @cached_property
+    def runs_inline_commands(self) -> bool:
+        return restrictions.runs_inline_commands(self.setup.found.layers)
+
+    @cached_property
+    def _skill_rules(self) -> list[Rule]:
+        return [rule for rule in self.setup.enforced_rules() if rule.tool == "Skill"]
+
     def denies_skill(self, name: str) -> bool:
         """Some harnesses load a skill by reading its file, which no Skill rule would stop."""
-        rules = [rule for rule in self.setup.enforced_rules() if rule.tool == "Skill"]
+        rules = self._skill_rules
         if not rules:
             return False
         from ompbridge.contract.path_rules import Surroundings
@@ -169,6 +178,10 @@ class LoadedComponents:
         return ruling is not None and ruling.rule.decision is Decision.DENY
 
     def bundles(self) -> list[Bundle]:
+        return self._bundles
+
+    @cached_property
+    def _bundles(self) -> list[Bundle]:
         made = [each.bundle() for each in self.open]
         prefixes = {bundle.prefix for bundle in made}
         for index, bundle in enumerate(made):

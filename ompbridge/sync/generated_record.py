@@ -44,7 +44,9 @@ def save(file: str, record: GeneratedRecord) -> None:
 
 def hashes(path: str) -> dict[str, str]:
     """Of a file, or of each in a folder, by what follows `path` in its own path."""
-    found = [path] if os.path.isfile(path) else []
+    if os.path.isfile(path):
+        return {"": _hash(path)}
+    found = []
     for folder, folders, names in os.walk(path):
         folders[:] = [name for name in folders if name not in _MADE_BY_RUNNING]
         found += [f"{folder}/{name}" for name in names if name not in _MADE_BY_RUNNING]

@@ -8,6 +8,11 @@ from rig.box import on, refusing, settings
 from rig.harnesses import Omp
 
 
+def waited_for(box, *argv, code=0):
+    """With variables of its own, a command gets a process that starts from nothing."""
+    return seconds(lambda: box.cli(*argv, code=code, env={}))
+
+
 def repository(box, folder, files=0):
     hooks = [
         on("PreToolUse", '"$CLAUDE_PROJECT_DIR"/.claude/guard.sh', matcher="Bash"),
@@ -33,7 +38,7 @@ def audit(new_box):
         repository(box, f"many/{n}")
 
     def run(*argv):
-        return lambda: seconds(lambda: box.cli("audit", *argv, code=1))
+        return lambda: waited_for(box, "audit", *argv, code=1)
 
     measures = {
         "python -I -c pass": bare_python,
@@ -66,7 +71,7 @@ def library(new_box):
         return box
 
     def auditing(box):
-        return lambda: seconds(lambda: box.cli("audit", code=0))
+        return lambda: waited_for(box, "audit")
 
     def starting(box):
         omp = Omp(box)
@@ -115,7 +120,7 @@ def stats(new_box):
             for n in range(count)
         )
         box.write("~/.local/state/ompbridge/journal/2999-01-01.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-        return lambda: seconds(lambda: box.cli("stats"))
+        return lambda: waited_for(box, "stats")
 
     measures = {
         "python -I -c pass": bare_python,
