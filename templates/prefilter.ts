@@ -1,4 +1,4 @@
-// Tells that a shell command concerns no hook, no rule and not the guardrail, so that it need not wait for the worker.
+// Tells that a shell command or a read concerns no hook, no rule and not the guardrail, so that it need not wait for the worker.
 // It passes no more than ompbridge/runtime/prefilter.py does. In any doubt the call goes to the worker.
 import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
@@ -6,6 +6,11 @@ import type { Call, PrefilterData, SessionInfo, Signature, Triggers, Unread } fr
 
 // Any other field may say where or how the command runs.
 const INERT_FIELDS = ["command", "timeout", "description", "i"];
+const READ_TOOL = "read";
+const PATH_FIELDS = ["path", "filePath"];
+const INERT_READ_FIELDS = ["offset", "limit", "i"];
+// If a file has such a name, no harness takes it for another.
+const PLAIN_PATH = /^\/?([\w.-]+\/)*[\w.-]+$/;
 
 export class Prefilter {
   private data: PrefilterData;
@@ -28,6 +33,7 @@ export class Prefilter {
   }
 
   private passes(session: SessionInfo, { tool, input }: Call, tests: (Triggers | null)[]): boolean {
+    if (tool === READ_TOOL) return this.isFor(session) && this.passesRead(input ?? {});
     const command = input?.command;
     if (!this.isFor(session) || !this.data.tools.includes(tool) || typeof command !== "string") return false;
     if (!Object.keys(input).every(field => INERT_FIELDS.includes(field))) return false;
@@ -35,6 +41,21 @@ export class Prefilter {
       return tests.every(triggers => triggers && this.lacks(triggers, command)) && this.isCurrent();
     } catch {
       return false; // a path that cannot be looked at
+    }
+  }
+
+  private passesRead(input: Call["input"]): boolean {
+    const { reads, cwd } = this.data;
+    const [field, ...others] = Object.keys(input).filter(each => !INERT_READ_FIELDS.includes(each));
+    const path = input[field];
+    if (!reads.length || others.length || !PATH_FIELDS.includes(field) || typeof path !== "string") return false;
+    if (!PLAIN_PATH.test(path) || path.split("/").includes("..")) return false;
+    const file = resolve(cwd, path);
+    const lacks = ({ paths, unread }: Triggers) => !this.mayLeadTo(paths, [file]) && !(unread && isUnread(unread, file));
+    try {
+      return lstatSync(file).isFile() && reads.every(lacks) && this.isCurrent();
+    } catch {
+      return false; // there is no such file, so the harness may look for another
     }
   }
 
@@ -58,20 +79,13 @@ export class Prefilter {
     return !this.mayLeadTo(triggers.paths, named);
   }
 
-  private mayHaveInstructions({ top, marks, done, pieces }: Unread, command: string): boolean {
+  private mayHaveInstructions(unread: Unread, command: string): boolean {
     const { grammar, cwd } = this.data;
     const operands = command.match(new RegExp(grammar.operand, "g")) ?? [];
     const words = operands.slice(0, grammar.max_operands).map(word => word.replace(/["'\\]/g, ""));
     const moves = words.some(word => grammar.moves.includes(word));
     const folders = [cwd, ...(moves ? words.map(word => resolve(cwd, word)).filter(existsSync) : [])];
-    return folders.flatMap(folder => words.map(word => resolve(folder, word))).some(path => {
-      if (pieces.some(piece => path.toLowerCase().includes(piece))) return true;
-      if (!existsSync(path)) return false;
-      for (let step = path; step !== top && step.startsWith(top); step = dirname(step)) {
-        if (!done.includes(step) && marks.some(mark => existsSync(`${step}/${mark}`))) return true;
-      }
-      return false;
-    });
+    return folders.flatMap(folder => words.map(word => resolve(folder, word))).some(path => isUnread(unread, path));
   }
 
   // The working folder counts too. A link could lead anywhere, so the worker follows it.
@@ -92,6 +106,16 @@ export class Prefilter {
   private isCurrent(): boolean {
     return this.data.files.every(([path, seen]) => isUnchanged(path, seen));
   }
+}
+
+// Whether instructions may wait for this path.
+function isUnread({ top, marks, done, pieces }: Unread, path: string): boolean {
+  if (pieces.some(piece => path.toLowerCase().includes(piece))) return true;
+  if (!existsSync(path)) return false;
+  for (let step = path; step !== top && step.startsWith(top); step = dirname(step)) {
+    if (!done.includes(step) && marks.some(mark => existsSync(`${step}/${mark}`))) return true;
+  }
+  return false;
 }
 
 function unquoted(text: string): string {

@@ -188,7 +188,7 @@ export interface Unread {
 
 export type Signature = [changedNs: number, size: number, inode: number] | null;
 
-// It holds for one session's shell commands, until the worker sends another or one of its files changes.
+// It holds for one session's shell commands and reads, until the worker sends another or one of its files changes.
 export interface PrefilterData {
   session: string;
   project: string;
@@ -197,6 +197,7 @@ export interface PrefilterData {
   tools: string[];
   before: Triggers | null; // null where every command has to be looked at
   after: Triggers;
+  reads: Triggers[]; // before and after one; none where every read has to be looked at
   files: [path: string, seen: Signature][];
   grammar: {
     word: string;

@@ -31,6 +31,7 @@ def _as_json(prefilter: Prefilter) -> Json:
     return prefilter._asdict() | {
         "before": prefilter.before._asdict() if prefilter.before else None,
         "after": prefilter.after._asdict(),
+        "reads": [triggers._asdict() for triggers in prefilter.reads],
         "files": list(prefilter.files.items()),
         "home": places.home(),
         "grammar": GRAMMAR,

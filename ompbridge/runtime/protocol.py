@@ -204,7 +204,7 @@ class Reply(NamedTuple):
 
 
 class Prefilter(NamedTuple):
-    """By this the extension can tell that nothing concerns a shell command."""
+    """By this the extension can tell that nothing concerns a shell command, or the read of a file."""
 
     session: str
     project: str
@@ -213,6 +213,7 @@ class Prefilter(NamedTuple):
     before: Triggers | None  # None where every command has to be looked at
     after: Triggers
     files: dict[str, Signature]  # it holds while these are unchanged
+    reads: list[Triggers]  # before and after one. Empty where every read has to be looked at.
 
 
 _Record = TypeVar(

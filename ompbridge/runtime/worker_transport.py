@@ -127,7 +127,9 @@ class WorkerTransport:
         before = session.triggers(ctx, "Bash", is_result=False)
         shells = [name for name, shape in self.dialect.shapes.items() if shape.tool == "Bash"]
         named = request.session
-        return protocol.Prefilter(named.id, named.project, named.cwd, shells, before, after, sources)
+        of_reads = [session.triggers(ctx, "Read", is_result) for is_result in (False, True)]
+        reads = list(filter(None, of_reads)) if all(of_reads) else []
+        return protocol.Prefilter(named.id, named.project, named.cwd, shells, before, after, sources, reads)
 
     def _context(self, session: protocol.SessionFacts, host: ExtensionHost) -> EventContext:
         return EventContext(
