@@ -158,8 +158,11 @@ def audit_surfaces():
     """By the first program that runs each."""
     by_program = {}
     for surface in surfaces.ALL:
-        by_program.setdefault(surface.harnesses[0], {}).update(dict.fromkeys(surface.paths))
-    return table(["Program", "Files"], [[name, code(paths)] for name, paths in by_program.items() if paths])
+        rules, paths = by_program.setdefault(surface.harnesses[0], ([], {}))
+        rules.append(surface.id)
+        paths.update(dict.fromkeys(surface.paths))
+    rows = [[name, code(paths), code(rules)] for name, (rules, paths) in by_program.items()]
+    return table(["Program", "Files", "Rule ids"], rows)
 
 
 def audit_rules():
