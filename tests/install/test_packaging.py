@@ -86,7 +86,8 @@ def test_the_lowest_declared_versions_run_the_readme_s_example(box, clone):
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     program = environment(box, clone, *(each.replace(">=", "==") for each in declared)) / "ompbridge"
     works(box, program)
-    commands = re.findall(r"^\$ ompbridge (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    pages = (ROOT / "README.md").read_text() + (ROOT / "docs/troubleshooting.md").read_text()
+    commands = re.findall(r"^\$ ompbridge (.*)", pages, re.MULTILINE)
     adding, testing = map(shlex.split, commands[:2])
     assert "careful@example" in run(box, program, *adding, "--yes", "--harness=omp", "--harness=codex", cwd=clone)
     assert "Verdict: blocked" in run(box, program, *testing)

@@ -32,7 +32,7 @@ def start(box, name, steps, size=(80, 40)):
     return terminal
 
 
-@pytest.mark.parametrize("name", ["omp", "pi", "opencode"])
+@pytest.mark.parametrize("name", ["omp", "pi"])
 def test_every_system_message_stays_on_the_screen(box, name):
     events = ("PreToolUse", "PostToolUse", "Stop")
     box.user(*(on(event, *(prints({"systemMessage": f"{event}-{n}"}) for n in "AB")) for event in events))
@@ -41,6 +41,25 @@ def test_every_system_message_stays_on_the_screen(box, name):
         terminal.see("Stop-B")
         screen = terminal.screen()
     assert all(f"{event}-{n}" in screen for event in events for n in "AB") and screen.count("Stop-A") == 1, screen
+
+
+def test_in_opencode_each_system_message_has_its_turn_and_none_piles_up(box):
+    """Each is long enough to stay for several seconds."""
+    events = ("PreToolUse", "PostToolUse", "Stop")
+    more = " and so on" * 12
+    box.user(
+        *(
+            on(event, prints({"systemMessage": f"{event}-A{more}"}), prints({"systemMessage": f"{event}-B"}))
+            for event in events
+        )
+    )
+    with start(box, "opencode", lambda h: [h.bash("true"), "FINISHED"], (120, 50)) as terminal:
+        terminal.enter("go")
+        for event in events:
+            terminal.see(f"{event}-A")
+            terminal.see(f"{event}-B")
+        screen = terminal.screen()
+    assert screen.count("Stop-A") == 1 and "ToolUse" not in screen, screen
 
 
 @pytest.mark.parametrize("name", ["claude", "omp", "pi"])
