@@ -41,8 +41,14 @@ def test_ask_uses_the_main_sessions_dialog(omp, box, in_subagent):
 
 
 def test_steering_and_follow_ups_are_prompts(omp, box):
+    def held(conversation):
+        """Not a command, which omp would move to the background at a steer, and whose end would race with the block."""
+        box.write("running", "")
+        wait_for(lambda: box.has("release"))
+        return "first"
+
     box.user(on("UserPromptSubmit", LOG, refusing("secret")), on("Stop", LOG))
-    with Rpc(omp, omp.bash(HOLD)) as rpc:
+    with Rpc(omp, held) as rpc:
         rpc.send({"type": "prompt", "message": "go"})
         wait_for(lambda: box.has("running"))
         rpc.command("steer", message="steer")
