@@ -126,7 +126,7 @@ class ComponentSet:
         self._refuse_a_way_out(document.path)
         reading = partial(prompt_files.prompt, kind, document, provider.prefix, self._variables)
         prompt = self._restricted(self._once(document, reading, kind))
-        commands = prompts.commands_in(prompt.body) if "!" in prompt.body else ()
+        commands = prompts.commands_in(prompt.body)
         self._approved(*(Executable(kind, prompt.name, text, document.path) for text in commands))
         is_native = (
             kind is ComponentKind.SKILL

@@ -79,7 +79,9 @@ class FrontmatterHooks:
         """A locked one that has none, and no flaw, gets a mark beside it, and is not read again."""
         if not (plugin.activation and plugin.activation.hash):
             return hooks_in_plugin(reader, plugin, parts_of(reader, plugin), self._off)
-        mark_file = os.path.join(os.path.dirname(plugin.root), f".{os.path.basename(plugin.root)}.hookless")
+        from ompbridge.discovery import integrity
+
+        mark_file = integrity.mark_file(plugin.root, "hookless")
         mark = digest([__version__, plugin.activation.approval, plugin.choice])
         if files.read_text(mark_file) == mark:
             return []

@@ -42,6 +42,11 @@ def index_file(root: str) -> str:
     return os.path.join(os.path.dirname(root), ".index.json")
 
 
+def mark_file(root: str, kind: str) -> str:
+    """A file beside a stored plugin that says something about it."""
+    return os.path.join(os.path.dirname(root), f".{os.path.basename(root)}.{kind}")
+
+
 @lru_cache(maxsize=1024)
 def read_index(root: str, locked_hash: str) -> Index:
     """Raises LookupError where it is missing, or is not the index of that hash."""
@@ -69,7 +74,7 @@ def damage(root: str, locked_hash: str, thorough: bool = False) -> str:
     if shadowing:
         return f"the file {shadowing} is not locked, and its code would import it"
     stamp = digest([(status.st_ctime_ns, status.st_size, status.st_ino) for status in statuses])
-    stamp_file = os.path.join(os.path.dirname(root), f".{os.path.basename(root)}.checked")
+    stamp_file = mark_file(root, "checked")
     if not thorough and files.read_text(stamp_file) == stamp:
         return ""
     began = time.time_ns()

@@ -9,6 +9,7 @@ from hashlib import sha256
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable, refuse_newer
+from ompbridge.harnesses.whole_file import NOT_OURS, WholeFile
 from ompbridge.local import files, places
 
 MARKER = "// ompbridge loader 1."
@@ -25,7 +26,7 @@ RELEASED = {
 }
 
 
-class Loader:
+class Loader(WholeFile):
     def __init__(self, harness: str, template: str) -> None:
         self.harness = harness
         self.template = template
@@ -73,16 +74,9 @@ class Loader:
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
         refuse_newer(self.presence(path, scope))
         if self.presence(path, scope) is Presence.FOREIGN:
-            raise Unwritable("exists and was not written by ompbridge. Move it away, then try again.")
+            raise Unwritable(NOT_OURS)
         text = self.render(scope)
         return None if files.read_text(path) == text else text.encode()
-
-    def holds_bridge(self, path: str, scope: Scope) -> bool:
-        refuse_newer(self.presence(path, scope))
-        return self.presence(path, scope) not in (Presence.ABSENT, Presence.FOREIGN)
-
-    def without_bridge(self, path: str) -> None:
-        return None
 
     def other_files(self, path: str, scope: Scope, installing: bool) -> dict[str, bytes | None]:
         return {}

@@ -1,17 +1,16 @@
 """A bridge that is several whole files, which hold nothing of the user's."""
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 from ompbridge.contract.scopes import Scope
 from ompbridge.harnesses import entry_text
 from ompbridge.harnesses.interface import InstalledPaths, Presence, Unwritable, refuse_newer
+from ompbridge.harnesses.whole_file import NOT_OURS, WholeFile
 from ompbridge.local import files, places
 
-_NOT_OURS = "exists and was not written by ompbridge. Move it away, then try again."
 
-
-class OwnedFiles(ABC):
+class OwnedFiles(WholeFile):
     """`path` is the main one. Each has `entry_text.MARKER` in it."""
 
     @abstractmethod
@@ -50,18 +49,11 @@ class OwnedFiles(ABC):
         wanted = self.texts(path, places.launcher() if scope is Scope.USER else None)
         for each in wanted:
             if os.path.lexists(each) and entry_text.MARKER not in _text(each):
-                raise Unwritable(_NOT_OURS if each == path else f"needs {places.shorten(each)}, which {_NOT_OURS}")
+                raise Unwritable(NOT_OURS if each == path else f"needs {places.shorten(each)}, which {NOT_OURS}")
         return {each: text.encode() for each, text in wanted.items() if _text(each) != text}
 
     def with_bridge(self, path: str, scope: Scope) -> bytes | None:
         return self._changed(path, scope).get(path)
-
-    def holds_bridge(self, path: str, scope: Scope) -> bool:
-        refuse_newer(self.presence(path, scope))
-        return self.presence(path, scope) not in (Presence.ABSENT, Presence.FOREIGN)
-
-    def without_bridge(self, path: str) -> None:
-        return None
 
     def other_files(self, path: str, scope: Scope, installing: bool) -> dict[str, bytes | None]:
         if installing:

@@ -19,6 +19,11 @@ def signature(path: str) -> Signature:
     return status.st_ctime_ns, status.st_size, status.st_ino
 
 
+def are_unchanged(stored: dict[str, list[int] | None]) -> bool:
+    """For signatures that were saved as JSON, by their paths."""
+    return all(signature(path) == (seen and tuple(seen)) for path, seen in stored.items())
+
+
 class Watch:
     """The files that a result was computed from, present or not. Note a file before reading it."""
 

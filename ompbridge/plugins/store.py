@@ -100,7 +100,7 @@ def keep(staged: str, root: str) -> None:
 
 def packages_marker(root: str) -> str:
     """Exists once the plugin's Node packages are installed."""
-    return os.path.join(os.path.dirname(root), f".{os.path.basename(root)}.packages")
+    return integrity.mark_file(root, "packages")
 
 
 def free_all_but(roots: Collection[str], store: str) -> None:

@@ -13,7 +13,7 @@ import re
 import time
 
 from ompbridge.local import places, unread_instructions
-from ompbridge.local.watch import signature
+from ompbridge.local.watch import are_unchanged
 
 TYPE_CHECKING = False  # `typing` alone would be a fifth of this path
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def answers(data: bytes, harness: str, event: str, scope: str, folder: str) -> b
             return False
         triggers = prefilter["events"][event][payload["tool_name"]]
         cwd = os.path.realpath(payload.get("cwd") or folder)
-        if not (passes(triggers, payload["tool_input"], cwd) and _is_current(prefilter["files"])):
+        if not (passes(triggers, payload["tool_input"], cwd) and are_unchanged(prefilter["files"])):
             return False
         if triggers["is_result"]:
             if prefilter["compaction"] and _has_compacted(*prefilter["compaction"]):
@@ -134,10 +134,6 @@ def _has_compacted(mark: str, transcript: str, searched: int) -> bool:
         file.seek(searched)
         added = file.read(_MAX_UNSEARCHED)
     return len(added) == _MAX_UNSEARCHED or mark.encode() in added
-
-
-def _is_current(files: Json) -> bool:
-    return all(signature(path) == (seen and tuple(seen)) for path, seen in files.items())
 
 
 def _leave_unrecorded(session: str, row: Json) -> None:

@@ -14,7 +14,7 @@ from ompbridge.contract.components import ComponentKind
 from ompbridge.harnesses import written
 from ompbridge.local import files, places
 from ompbridge.local.stamps import digest
-from ompbridge.local.watch import signature
+from ompbridge.local.watch import are_unchanged, signature
 from ompbridge.sync import component_target
 
 VERSION = 1
@@ -34,7 +34,7 @@ class Settled:
         noted = files.lenient_json(self._file, written.MAX_RECORD_BYTES)
         if noted.get("version") != VERSION or noted.get("sources") != self._sources:
             return False
-        return all(signature(path) == (seen and tuple(seen)) for path, seen in files.table_at(noted, "files").items())
+        return are_unchanged(files.table_at(noted, "files"))
 
     def note(self) -> None:
         """After a search that found nothing for the user to do."""
