@@ -60,11 +60,11 @@ def masker(box):
     return 'python3 -I -S "$HOME/mask.py"'
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=30, pause=0.03):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.03)
+        time.sleep(pause)
     return found
 
 
@@ -88,7 +88,9 @@ class Box:
         for folder in (self.home, self.proj, self.root / "tmp", self.root / "bin"):
             folder.mkdir(parents=True, exist_ok=True)
         (self.root / "bin/ompbridge").symlink_to(OMPBRIDGE)
-        (self.root / "bin/python3").symlink_to(Path(sys.executable).resolve())
+        python = Path(sys.executable).resolve()
+        (self.root / "bin/python3").symlink_to(python)
+        (self.root / "pyvenv.cfg").write_text(f"home = {python.parent}\n")  # so it loads none of the machine's packages
         self.env = {"HOME": str(self.home), "LANG": "C.UTF-8", "TERM": "xterm-256color", "TMPDIR": f"{self.root}/tmp"}
         self.env["PATH"] = f"{self.root}/bin:/usr/bin:/bin"
         self.make_repository()

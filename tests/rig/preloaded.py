@@ -85,7 +85,12 @@ def _become(request):
         _interrupt(*request["interrupt"])
     from ompbridge.__main__ import main
 
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(ending.code)  # unloading every module would take longer than most commands
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ class Terminal:
             return " ".join(self.screen().replace("│", " ").split())
 
         try:
-            wait_for(lambda: text in flat(), seconds)
+            wait_for(lambda: text in flat(), seconds, pause=0.1)  # each look starts a process
         except AssertionError:
             raise AssertionError(f"{text!r} is not on the screen:\n{self.screen()}") from None
 
