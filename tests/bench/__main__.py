@@ -3,6 +3,7 @@ import tempfile
 
 from bench import commands, entries, harnesses, managers, plugins, review, worker
 from rig.box import Box
+from rig.harnesses import Harness
 
 PARTS = {
     part.__name__: part
@@ -28,6 +29,7 @@ PARTS = {
     )
 }
 
+Harness.has_all_models = True  # as users have them
 for name in sys.argv[1:] or PARTS:
     print(name, flush=True)
     with tempfile.TemporaryDirectory() as root:

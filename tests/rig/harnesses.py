@@ -14,7 +14,7 @@ from ompbridge.harnesses.live import KEY, MODEL
 from ompbridge.harnesses.omp.live import models_file
 from ompbridge.harnesses.opencode import live as opencode
 from ompbridge.local.harness_specs import load_spec
-from rig import programs
+from rig import few_models, programs
 from rig.model import Model
 from rig.sessions import Terminal
 
@@ -58,6 +58,7 @@ class Harness:
     name = bridge = ""
     programs = ()
     trusting = ()  # the options with which it reads a project's hooks
+    has_all_models = False
 
     def __init__(self, box, install=True):
         self.box = box
@@ -195,7 +196,8 @@ class Omp(Harness):
                 "startup": {"checkUpdate": False, "setupWizard": False, "quiet": True},
                 "retry": {"enabled": False},
             }
-            self.box.write("~/.omp/agent/config.yml", {**quiet, "async": {"enabled": False}, **config})
+            providers = {} if self.has_all_models else few_models.OMP_CONFIG
+            self.box.write("~/.omp/agent/config.yml", {**quiet, **providers, "async": {"enabled": False}, **config})
         return ["omp", "--model", f"scripted/{MODEL}", "--no-title", "--no-lsp"]
 
     def command(self, url, prompt, flags):
@@ -311,11 +313,14 @@ class OpenCode(Harness):
     def mcp_call(self, server, tool, arguments):
         return f"{server}_{tool}", arguments
 
+    def environment(self, url):
+        return opencode.environment(url) | ({} if self.has_all_models else few_models.opencode_environment(self.box))
+
     def command(self, url, prompt, flags):
-        return ["opencode", "run", "--title", "t", *flags, prompt], opencode.environment(url)
+        return ["opencode", "run", "--title", "t", *flags, prompt], self.environment(url)
 
     def in_terminal(self, url):
-        terminal = Terminal(self.box, ["opencode"], opencode.environment(url), size=(120, 40))
+        terminal = Terminal(self.box, [self.bridge], self.environment(url), size=(120, 40))
         terminal.see("Ask anything")
         return terminal
 

@@ -10,7 +10,6 @@ from ompbridge.harnesses.live import KEY, MODEL
 from ompbridge.local.harness_specs import load_spec
 from rig import programs
 from rig.harnesses import DRIVERS, MCP_SERVERS, NODE_CACHE, Harness, OpenCode
-from rig.sessions import Terminal
 
 
 class ByTable(Harness):
@@ -88,16 +87,14 @@ class Kilo(OpenCode):
         local = {name: {"type": "local", "command": [s["command"], *s["args"]]} for name, s in MCP_SERVERS.items()}
         self.box.merge("~/.config/kilo/kilo.json", {"mcp": local})
 
+    def environment(self, url):
+        return kilo.environment(url)
+
     def command(self, url, prompt, flags):
-        return ["kilo", "run", "--auto", "--title", "t", *flags, prompt], kilo.environment(url)
+        return ["kilo", "run", "--auto", "--title", "t", *flags, prompt], self.environment(url)
 
     def agent(self, prompt, kind="general"):
         return "task", {"description": "work", "prompt": prompt, "subagent_type": kind}
-
-    def in_terminal(self, url):
-        terminal = Terminal(self.box, ["kilo"], kilo.environment(url), size=(120, 40))
-        terminal.see("Ask anything")
-        return terminal
 
     def skill(self, name):
         return "skill", {"name": name}

@@ -43,6 +43,7 @@ def with_two_providers(h, box, mocker, elsewhere):
 @pytest.mark.parametrize("name", ["omp", "pi", "opencode", "opencode2"])
 def test_an_agent_s_conversation_goes_to_no_other_provider(box, mocker, name):
     h = DRIVERS[name](box)
+    h.has_all_models = True
     aliases = ("sonnet", "opus")
     files = {f"agents/{alias}.md": AGENT % (alias, alias, alias) for alias in aliases}
     box.cli("add", write_files(box.root / "kit", files), "--yes")
