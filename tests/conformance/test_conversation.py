@@ -52,16 +52,15 @@ def test_stop_makes_the_agent_go_on(box, run, case):
 
 
 @scenario(CONTINUATION, own_start=True)
-@cases(default=({}, 9), lowered=({"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "2"}, 3))
-def test_stop_blocks_are_capped(h, box, case):
+def test_stop_blocks_are_capped(h, box):
     box.user(on("Stop", "echo again >&2; exit 2"))
-    assert len(h.run(*(f"reply {n}" for n in range(12)), env=case[0]).requests) == case[1]
+    assert len(h.run(*(f"reply {n}" for n in range(12))).requests) == 9
 
 
 @scenario(CONTINUATION, own_start=True)
-def test_a_tool_call_resets_the_cap(h, box):
+def test_the_cap_can_be_lowered_and_a_tool_call_resets_it(h, box):
     box.user(on("Stop", "echo again >&2; exit 2"))
-    run = h.run("a", "b", h.bash("true"), "c", "d", "e", env={"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "2"})
+    run = h.run("a", "b", h.bash("true"), *"cdefghijklm", env={"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "2"})
     assert len(run.requests) == 6
 
 

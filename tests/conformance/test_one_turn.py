@@ -25,6 +25,7 @@ CONTEXTS = {
 }
 SHOW_ENV = 'echo "$0|$PWD|$CLAUDE_PROJECT_DIR|$CLAUDECODE|$A|$N|$OTEL_X|${CLAUDE_CODE_SESSION_ID:+id}" > "$HOME/env"'
 DEFINE = """echo 'export GREETING="$(echo hello)"; twice() { echo "$1$1"; }' >> "$CLAUDE_ENV_FILE" """
+OUTLASTING = command('until [ -e "$HOME/gone" ]; do sleep 0.05; done; sleep 2; touch "$HOME/ended"', **{"async": True})
 
 
 def one_turn(h, box):
@@ -39,12 +40,14 @@ def one_turn(h, box):
         on("UserPromptSubmit", "touch matched", command("touch ruled", **{"if": "Bash(*)"}), matcher="Nothing"),
         on("PreToolUse", 'echo "[$GREETING]" > seen'),
         on("Stop", """cp "$(sed 's/.*"transcript_path":"\\([^"]*\\)".*/\\1/')" "$HOME/transcript" """),
-        on("SessionEnd", "sleep 4; touch cut", command("sleep 5; touch kept", timeout=20)),
+        on("SessionEnd", "sleep 4; touch cut", command("sleep 5; touch kept", timeout=20), OUTLASTING),
         env={"A": "$HOME", "N": 5},
     )
     moved = box.write("~/moved/settings.json", hooks).parent
     inherited = {"CLAUDE_CONFIG_DIR": str(moved), "CLAUDE_PROJECT_DIR": "/elsewhere", "A": "inherited", "OTEL_X": "1"}
-    return h.run(h.bash(COMMAND), "the last reply", prompt="hello", env=inherited)
+    run = h.run(h.bash(COMMAND), "the last reply", prompt="hello", env=inherited)
+    box.write("~/gone", "")
+    return run
 
 
 @scenario(core=True, within=one_turn)
@@ -130,6 +133,25 @@ def test_the_transcript_is_current_at_stop(box):
 @scenario(within=one_turn)
 def test_session_end_is_cut_short_unless_it_sets_a_timeout(box):
     assert wait_for(lambda: box.has("kept")) and not box.has("cut")
+
+
+@scenario(within=one_turn)
+def test_an_async_session_end_hook_outlasts_the_harness(box):
+    assert wait_for(lambda: box.has("~/ended"), 10)
+
+
+@scenario(within=one_turn)
+def test_a_projects_transcripts_share_a_folder_that_is_named_after_it(box):
+    (stop,) = box.events("Stop")
+    assert Path(stop["transcript_path"]).parent.name == re.sub(r"[^A-Za-z0-9]", "-", str(box.proj))
+
+
+@scenario(within=one_turn)
+def test_stop_finds_the_usage_and_the_model_in_the_transcript(box):
+    lines = box.read("~/transcript").splitlines()
+    (row,) = [line for line in lines if "the last reply" in line and '"assistant"' in line]
+    assert '"output_tokens":10' in row
+    assert re.search(r'"model":"(claude|gpt|gemini)', row)
 
 
 def from_a_subfolder(h, box):

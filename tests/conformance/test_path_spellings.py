@@ -72,12 +72,18 @@ def spelled_for(h, spelling, name):
     return f"{h.box.proj}/{ABSOLUTE.get(spelling, SPELLINGS[spelling])(name)}"
 
 
+def in_replies(h, calls):
+    """Several to a reply, since a request costs more than a call. In Claude Code an edit must wait for its read."""
+    size = 8 if h.bridge else 1
+    return [calls[start : start + size] for start in range(0, len(calls), size)]
+
+
 def opened_and_judged(h, box, mocker, cases):
     box.user(on("PreToolUse", LOG))
     box.write("other/deep/kept", "")
     box.path("link").symlink_to("other/deep")
     mocker.patch.object(h, "absolute", str)
-    replies = []
+    calls = []
     for number, (action, folder, spelling) in enumerate(cases):
         name = f"{folder}/f{number}.txt"
         for file in (box.write(name, ""), box.write(f"other/{name}", "")):
@@ -85,8 +91,8 @@ def opened_and_judged(h, box, mocker, cases):
             file.write_text(f"TEXT-OF-f{number}-\n{'TWIN' if is_twin else 'OWN'}-f{number}-\n")
             if is_twin and spelling != "out of a link":
                 file.unlink()
-        replies += calls_for(h, action, spelled_for(h, spelling, name), box.path(name))
-    run = h.run(*replies)
+        calls += calls_for(h, action, spelled_for(h, spelling, name), box.path(name))
+    run = h.run(*in_replies(h, calls))
     files = [Path(folder, name) for folder, _, names in os.walk(box.proj) for name in names if ".txt" in name]
     opened = {str(file) for file in files if "CHANGED" in file.read_text()}
     opened |= {str(file) for file in files if "-f" in file.read_text() and run.saw(file.read_text().split()[-1])}

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from rig.box import LOG, command, masker, on, refusing, settings, specific, wait_for
+from rig.box import masker, on, refusing, specific, wait_for
 from rig.scenarios import AGENT_MODEL, CLAUDE_SKILLS, COMMAND_FOLDER, COMMANDS_IN_ORDER, READ_TOOL, cases, scenario
 
 NO_KEY_IN_F = "if grep -qs KEY f && grep -q committed; then echo REA''SON >&2; exit 2; fi"
@@ -108,32 +108,6 @@ def test_a_matcher_with_dashes_blocks_an_mcp_call(h, box):
     box.user(on("PreToolUse", refusing("first"), matcher="mcp__My-Tracker__(create-issue|other)"))
     run = h.run(*(h.mcp({"title": title}, "My-Tracker", "create-issue") for title in ("first", "twin")))
     assert run.saw("made twin") and not run.saw("made first"), run
-
-
-def ending_slowly(h, box):
-    late = command('until [ -e "$HOME/gone" ]; do sleep 0.05; done; sleep 2; touch "$HOME/ended"', **{"async": True})
-    tail = """python3 -c 'import json, sys; print(open(json.load(sys.stdin)["transcript_path"]).read())' > rows"""
-    box.write("~/.claude/settings.json", settings(on("SessionEnd", late), on("Stop", LOG, f"sleep 0.3; {tail}")))
-    run = h.run("the last reply")
-    box.write("~/gone", "")
-    return run
-
-
-@scenario(within=ending_slowly)
-def test_an_async_session_end_hook_outlasts_the_harness(box, run):
-    assert wait_for(lambda: box.has("~/ended"), 10)
-
-
-@scenario(within=ending_slowly)
-def test_a_projects_transcripts_share_a_folder_that_is_named_after_it(box, run):
-    (stop,) = box.events()
-    assert Path(stop["transcript_path"]).parent.name == re.sub(r"[^A-Za-z0-9]", "-", str(box.proj))
-
-
-@scenario(within=ending_slowly)
-def test_stop_finds_the_usage_and_the_model_in_the_transcript(box, run):
-    (row,) = [line for line in box.read("rows").splitlines() if "the last reply" in line and '"assistant"' in line]
-    assert '"output_tokens":10' in row and re.search(r'"model":"(claude|gpt|gemini)', row), row
 
 
 @scenario(AGENT_MODEL, own_start=True)
