@@ -11,7 +11,7 @@ from ompbridge.doctor import definitions, failures, scripts
 from ompbridge.engine.selection import matcher_hits
 from ompbridge.local import files, places
 from ompbridge.local.checks import Check, CheckStatus
-from ompbridge.local.text import brief, count
+from ompbridge.local.text import brief, count, said_once
 from ompbridge.trust.setup import EffectiveConfig
 from ompbridge.trust.states import State, Status
 from ompbridge.trust.store import TrustMode
@@ -28,8 +28,9 @@ def checks(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
     switched_on = [hook for hook in hooks if not setup.switches.of_hook(hook)]
     yield from _of_each(setup, switched_on)
     yield from failures.checks(setup, switched_on)
+    yield from _unsupported(setups)
     for each in setups:
-        yield from _not_running(each)
+        yield from _switched_off(each)
         yield from _limits(each)
     yield from _rules(setups)
     yield from _trust(setup)
@@ -121,25 +122,44 @@ def _limits(setup: EffectiveConfig) -> Iterator[Check]:
             yield Check.ok("limit", f"A limit of {setup.harness.title}: {limit.text}.")
 
 
-def _not_running(setup: EffectiveConfig) -> Iterator[Check]:
+def _unsupported(setups: Sequence[EffectiveConfig]) -> Iterator[Check]:
+    """One check for each reason, whichever harnesses have it."""
+    by_hooks: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+    for setup in setups:
+        ids: dict[str, list[str]] = {}
+        for hook in setup.found.all_hooks():
+            status = setup.states.of(hook)
+            if status.state is State.UNSUPPORTED and EVENTS[hook.handler.event].on_request:
+                yield Check.ok("unsupported", f"{status.why}.")
+            elif status.state is State.UNSUPPORTED:
+                ids.setdefault(status.why, []).append(hook.id)
+        for why, listed in ids.items():
+            by_hooks.setdefault(tuple(listed), []).append((setup.harness.title, why))
+    names = {setup.harness.title: setup.harness.name for setup in setups}
+    for hooks, reasons in by_hooks.items():
+        for why, titles in said_once(reasons).items():
+            # Without --harness, the advice would also switch the hook off where it works.
+            command = f"ompbridge disable {hooks[0]} --harness {names[titles[0]]}"
+            fix = f"Do not rely on it there. To silence this{' for one' if titles[1:] else ''}: {command}"
+            yield Check.warning("unsupported", _will_not_run(hooks, why), fix)
+
+
+def _switched_off(setup: EffectiveConfig) -> Iterator[Check]:
     """One check for each reason. What Claude Code's own settings switch off is among the problems."""
     names: dict[Status, list[str]] = {}
     for hook in setup.found.all_hooks():
         status = setup.states.of(hook)
-        if status.state is State.UNSUPPORTED and EVENTS[hook.handler.event].on_request:
-            yield Check.ok("unsupported", f"{status.why}.")
-        elif status.state is State.UNSUPPORTED:
-            names.setdefault(status, []).append(hook.id)
-        elif status.off not in (None, Off.BY_CLAUDE):
+        if status.state is not State.UNSUPPORTED and status.off not in (None, Off.BY_CLAUDE):
             names.setdefault(status, []).append(_switch_name(setup, hook))
     for status, listed in names.items():
-        message = f"{brief(', '.join(dict.fromkeys(listed)), 60)} will not run: {status.why}."
-        if status.state is State.UNSUPPORTED:
-            fix = f"Do not rely on it here. To silence this: ompbridge disable {listed[0]}"
-            yield Check.warning("unsupported", message, fix)
-        else:
-            check = Check.chosen if status.off is Off.BY_CONFIG else Check.warning
-            yield check("switched-off", message, f"To run it: ompbridge enable {shlex.quote(listed[0])}")
+        check = Check.chosen if status.off is Off.BY_CONFIG else Check.warning
+        where = "" if status.off is Off.BY_CONFIG else f" --harness {setup.harness.name}"
+        fix = f"To run it: ompbridge enable {shlex.quote(listed[0])}{where}"
+        yield check("switched-off", _will_not_run(listed, status.why), fix)
+
+
+def _will_not_run(names: Sequence[str], why: str) -> str:
+    return f"{brief(', '.join(dict.fromkeys(names)), 60)} will not run: {why}."
 
 
 def _switch_name(setup: EffectiveConfig, hook: Hook) -> str:

@@ -310,7 +310,7 @@ class HarnessSpec(NamedTuple):
         if event.on_request:
             return f"{event.name} hooks run only under claude --init and --maintenance"
         if event.name not in self.events:
-            return f"{self.title} gives no signal for {event.name}"
+            return f"there is no signal for {event.name} in {self.title}"
         if handler.type not in self.handlers:
             return f"{handler.type} handlers cannot run in {self.title}"
         allowed = {HandlerType.HTTP: event.http, HandlerType.PROMPT: event.judged, HandlerType.AGENT: event.judged}

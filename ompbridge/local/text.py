@@ -68,6 +68,18 @@ def path_end(path: str, width: int) -> str:
     return "/".join([first, *rest])
 
 
+def said_once(sentences: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Takes places with their sentences. Those that differ only by "in PLACE" become one, which maps to its places."""
+    alike: dict[tuple[str, bool, str], list[str]] = {}
+    for place, sentence in dict.fromkeys(sentences):
+        before, named, after = sentence.partition(f" in {place}")
+        alike.setdefault((before, bool(named), after), []).append(place)
+    return {
+        f"{before} in {', '.join(places)}{after}" if is_named else before: places
+        for (before, is_named, after), places in alike.items()
+    }
+
+
 def some(names: Sequence[str], limit: int) -> str:
     """The first few, and how many are left."""
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if names[limit:] else "")

@@ -163,3 +163,15 @@ def test_one_cause_in_many_hooks_is_one_line(installed):
 def test_a_command_that_works_is_no_fault(installed, text):
     installed.user(on("Stop", text))
     assert faults(installed) == set()
+
+
+def test_the_advice_for_an_unsupported_hook_leaves_it_on_where_it_works(box):
+    def warnings():
+        return [each for each in box.json("doctor", "--json")["checks"] if each["id"] == "unsupported"]
+
+    box.cli("install", "--harness=omp", "--harness=gemini")
+    box.user(on("PreCompact", "true"))
+    (warning,) = warnings()
+    box.cli(*warning["fix"].partition(": ompbridge ")[2].split())
+    assert warnings() == []
+    assert [hook["state"] for hook in box.json("list", "--json", "--harness=omp")["hooks"]] == ["active"]

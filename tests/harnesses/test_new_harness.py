@@ -63,7 +63,7 @@ def test_its_calls_are_denied_and_rewritten(box, cli):
     assert call(box, "create", path="public", text="x") == {}
 
     hooks = json.loads(cli("list", "--json", "--harness=madeup"))["hooks"]
-    assert (hooks[-1]["state"], hooks[-1]["why"]) == ("unsupported", "Made Up gives no signal for Stop")
+    assert (hooks[-1]["state"], hooks[-1]["why"]) == ("unsupported", "there is no signal for Stop in Made Up")
     messages = [check["message"] for check in json.loads(cli("doctor", "--json"))["checks"]]
     assert {"Made Up: .madeup/hooks.json", "Made Up 1.0.0"} <= set(messages)
 
