@@ -1,6 +1,8 @@
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Annotated
 
 import typer
@@ -17,6 +19,8 @@ from ompbridge.local.text import count
 from ompbridge.sync import bridge_target
 
 _LIVE = "Also try real guards in each harness that has the bridge, in a throwaway home."
+_CORNER = "works here"
+_WIDEST_CELL = len("2000/2000")
 
 
 def doctor(
@@ -31,7 +35,7 @@ def doctor(
     harnesses = list(dict.fromkeys(target.harness for target in installed)) or [registry.default()]
     setups = [readiness.load(project, harness)[0] for harness in harnesses]
     loaded = list(map(LoadedComponents, setups))
-    of_setups = [*plugins.checks(setups[0]), *components.checks(loaded), *hooks.checks(setups)]
+    of_setups = [*plugins.checks(setups[0]), *hooks.checks(setups), *components.checks(loaded)]
     checks = list(dict.fromkeys([*bridge.checks(project, installed), *of_setups, *tried]))
     shares = {each.setup.harness.name: arrivals.of(each) for each in loaded}
     if as_json:
@@ -70,8 +74,17 @@ def _show_shares(shares: dict[str, dict[str, Share]]) -> None:
         [kind.replace("mcp", "MCP").replace("_", " "), *(_cell(each.get(kind)) for each in columns)] for kind in kinds
     ]
     if rows:
-        output.table(["works here", *(", ".join(names) for names in alike.values())], rows)
+        header, *more_names = _headings(list(alike.values()))
+        output.table(header, [*more_names, *rows])
         output.say()
+
+
+def _headings(columns: list[list[str]]) -> list[Sequence[str]]:
+    """Where a terminal would cut the names off, they stand below each other."""
+    joined = [_CORNER, *map(", ".join, columns)]
+    if sys.stdout.isatty() and sum(max(len(each), _WIDEST_CELL) + 2 for each in joined) > output.width():
+        return list(zip_longest([_CORNER], *columns, fillvalue=""))
+    return [joined]
 
 
 def _cell(share: Share | None) -> str:

@@ -21,6 +21,10 @@ class Gap(NamedTuple):
     cause: str
     fix: str = ""  # none where the user can do nothing
 
+    @property
+    def sentences(self) -> str:
+        return f"{self.cause}. {self.fix}".strip()
+
 
 class Coverage(NamedTuple):
     provider: ComponentSource
@@ -46,7 +50,7 @@ class Coverage(NamedTuple):
 
     @property
     def explanation(self) -> str:
-        return " ".join(f"{gap.cause}. {gap.fix}".strip() for gap in (*self.hook_gaps, *self.part_gaps))
+        return " ".join(gap.sentences for gap in (*self.hook_gaps, *self.part_gaps))
 
 
 def of_each(carried: LoadedComponents) -> list[Coverage]:

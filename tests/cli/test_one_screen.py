@@ -6,6 +6,7 @@ from ompbridge.contract.handlers import read_hooks
 from ompbridge.discovery.labels import hook_label
 from rig.box import OMPBRIDGE, on, settings
 from rig.hub import catalogue, skill, under, write_files
+from rig.more_harnesses import MORE
 from rig.sessions import Terminal
 
 PREAMBLE = "node -e 'const root = find();" + " step();" * 60 + "'"
@@ -80,3 +81,32 @@ def test_list_and_log_tell_long_hooks_apart(box):
     box.cli("hook", "codex", "Stop", "user", box.proj, stdin='{"session_id": "s"}')
     for printed in (box.cli("list").stdout, box.cli("log").stdout, box.cli("stats").stdout):
         assert "Checks A" in printed and "Checks B" in printed
+
+
+def in_every_harness(box):
+    """The arguments that add a plugin with hooks on events which some harnesses lack."""
+    hooks = settings(on("PreToolUse", "true"), on("PreCompact", "true"), on("SessionEnd", "true"))
+    files = {"hooks/hooks.json": hooks, "skills/s/SKILL.md": skill("s", **{"allowed-tools": "Bash"})}
+    harnesses = [f"--harness={name}" for name in ("omp", "pi", *MORE)]
+    return ["add", write_files(box.root / "kit", files), "--yes", *harnesses]
+
+
+@pytest.mark.slow
+def test_with_many_harnesses_each_reason_is_said_once_and_no_name_is_cut(box):
+    added = lines(box, *in_every_harness(box))
+    assert len(added) <= ROWS
+    assert "Installed the bridge for 10 agents." in added
+    for printed in (added, lines(box, "doctor")):
+        text = " ".join(" ".join(printed).split())
+        assert text.count("no signal for PreCompact") == 1
+        assert "no signal for PreCompact in Copilot CLI, Cline, Vibe, OpenHands." in text
+        assert "more lines" not in text
+
+
+@pytest.mark.slow
+def test_doctors_table_names_every_harness_in_a_narrow_terminal(box):
+    box.cli(*in_every_harness(box))
+    with Terminal(box, [OMPBRIDGE, "doctor"], size=(70, ROWS)) as terminal:
+        terminal.see("EXIT")
+        headings = terminal.screen().partition("\nhooks")[0].replace(",", " ").split()
+    assert sorted(headings[2:]) == sorted(["omp", "pi", *MORE])

@@ -1,6 +1,6 @@
 """Says how much of each plugin works where."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from ompbridge.cli import output, screen
@@ -9,18 +9,19 @@ from ompbridge.components.loaded import LoadedComponents
 from ompbridge.doctor import readiness
 from ompbridge.harnesses.base import Harness
 from ompbridge.local.project import Project
+from ompbridge.local.text import said_once
 from ompbridge.sync import coverage
 from ompbridge.sync.coverage import Coverage
 
-# The titles of harnesses, by how much of a plugin works there, and the sentences that say why.
-_Alike = dict[tuple[str, tuple[str, ...]], list[str]]
+# Of one plugin, by the titles of harnesses.
+_InEach = dict[str, Coverage]
 
 
 def show_coverage(
     project: Project, harnesses: Sequence[Harness], names: Collection[str] | None = None, only_partial: bool = False
 ) -> None:
-    """Harnesses in which a plugin fares alike share a line. `names` are those of the plugins to show."""
-    by_plugin: dict[str, _Alike] = {}
+    """`names` are those of the plugins to show."""
+    by_plugin: dict[str, _InEach] = {}
     crowded = []
     for harness in harnesses:
         loaded = LoadedComponents(readiness.load(project, harness)[0])
@@ -28,26 +29,33 @@ def show_coverage(
         crowded.append(skill_budget.if_near(loaded))
         for each in covered:
             if _is_wanted(each, names) and not (only_partial and each.is_whole):
-                alike = by_plugin.setdefault(each.provider.title, {})
-                gaps = [f"{gap.cause}. {gap.fix}".strip() for gap in (*each.hook_gaps, *each.part_gaps)]
-                sentences = (*gaps, *(f"Limited: {limit}." for limit in each.limits()))
-                alike.setdefault((each.summary, sentences), []).append(harness.title)
+                by_plugin.setdefault(each.provider.title, {})[harness.title] = each
     screen.show([partial(_show_each, by_plugin)], advice="For all, run: ompbridge doctor --all")
     output.warn_of_each([f"{each.warning} {skill_budget.FIX}" for each in crowded if each and each.skills > each.room])
 
 
-def _show_each(by_plugin: dict[str, _Alike]) -> None:
-    """What holds in all harnesses is said once."""
-    for title, alike in by_plugin.items():
-        first, *others = (sentences for _, sentences in alike)
-        common = [each for each in first if others and all(each in sentences for sentences in others)]
-        for (summary, sentences), titles in alike.items():
-            output.wrapped(f"{title} in {', '.join(titles)}: {summary}")
-            own = [each for each in sentences if each not in common]
-            if own:
-                output.wrapped(" ".join(own), 2)
-        if common:
-            output.wrapped(f"{title} in all of these: {' '.join(common)}")
+def _show_each(by_plugin: dict[str, _InEach]) -> None:
+    """Harnesses with the same numbers share a line, and each reason is said once."""
+    for plugin, in_each in by_plugin.items():
+        alike: dict[str, list[str]] = {}
+        for title, each in in_each.items():
+            alike.setdefault(each.summary, []).append(title)
+        for summary, titles in alike.items():
+            output.wrapped(f"{plugin} in {', '.join(titles)}: {summary}")
+        for reason, titles in said_once(_reasons(in_each)).items():
+            where = ", ".join(titles)
+            is_placed = len(titles) == len(in_each) or f" in {where}." in reason
+            output.wrapped(reason if is_placed else f"{where}: {reason}", 2)
+
+
+def _reasons(in_each: _InEach) -> Iterator[tuple[str, str]]:
+    """Those of hooks come first, since the end may be cut off."""
+    for title, each in in_each.items():
+        yield from ((title, gap.sentences) for gap in each.hook_gaps)
+    for title, each in in_each.items():
+        yield from ((title, gap.sentences) for gap in each.part_gaps)
+    for title, each in in_each.items():
+        yield from ((title, f"Limited: {limit}.") for limit in each.limits())
 
 
 def _is_wanted(each: Coverage, names: Collection[str] | None) -> bool:

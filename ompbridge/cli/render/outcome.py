@@ -1,7 +1,8 @@
 """A plan of changes to plugins as its user reads it, and what holds once it is applied."""
 
 import os
-from collections.abc import Container, Iterator, Sequence
+import sys
+from collections.abc import Container, Iterator, Sequence, Sized
 
 from ompbridge.cli import harness_approval, install, output
 from ompbridge.cli.render import component_coverage
@@ -11,7 +12,7 @@ from ompbridge.harnesses.base import Harness
 from ompbridge.harnesses.interface import NEWER, Presence
 from ompbridge.local import places
 from ompbridge.local.project import Project
-from ompbridge.local.text import some
+from ompbridge.local.text import count, some
 from ompbridge.plugins import choices, sources, status
 from ompbridge.plugins.plugin_session import PluginSession
 from ompbridge.state.installed_plugins import CLAUDE, InstalledPlugin
@@ -21,6 +22,7 @@ from ompbridge.sync.plan import ConsentPlan, Plan
 from ompbridge.sync.plugin_changes import PluginChange
 from ompbridge.trust import setup
 
+_LISTED_BRIDGES = 5
 _PAST = {
     "install": "Installed",
     "remove": "Removed",
@@ -40,7 +42,7 @@ def show_plan(planned: Plan, is_done: bool, unwritten: Container[str] = ()) -> N
     for change in planned.changes:
         output.say_each(_moves(change))
     for verb, rest in _actions(planned, unwritten):
-        output.say(f"{_PAST[verb] if is_done else f'Would {verb}'} {rest}")
+        output.wrapped(f"{_PAST[verb] if is_done else f'Would {verb}'} {rest}")
 
 
 def show_takeovers(planned: Plan) -> None:
@@ -73,12 +75,24 @@ def _actions(planned: Plan, unwritten: Container[str]) -> Iterator[tuple[str, st
         if change.old and change.new and change.old.only != change.new.only:
             chosen = "all" if change.new.only is None else some(change.new.only, 12) or "none"
             yield "set", f"the components of {change.new.id} to {chosen}."
-    for target in planned.install:
-        if target.harness.title not in unwritten:
-            yield "install", f"{'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}"
-    for target in planned.uninstall:
-        if target.harness.title not in unwritten:
-            yield "remove", f"the bridge from {target.harness.title}, since it was there only for plugins."
+    yield from _installs([target for target in planned.install if target.harness.title not in unwritten])
+    removed = [target.harness.title for target in planned.uninstall if target.harness.title not in unwritten]
+    for titles in [", ".join(removed)] if _are_many(removed) else removed:
+        yield "remove", f"the bridge from {titles}, since it was there only for plugins."
+
+
+def _installs(targets: list[BridgeTarget]) -> Iterator[tuple[str, str]]:
+    bridges = [target for target in targets if target.is_bridge]
+    if _are_many(bridges):
+        yield "install", f"the bridge for {count(len(bridges), 'agent')}."
+        targets = [target for target in targets if not target.is_bridge]
+    for target in targets:
+        yield "install", f"{'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}"
+
+
+def _are_many(lines: Sized) -> bool:
+    """Too many for a line each in a terminal."""
+    return sys.stdout.isatty() and len(lines) > _LISTED_BRIDGES
 
 
 def show_written(planned: Plan, regenerated: Sequence[Harness]) -> None:
