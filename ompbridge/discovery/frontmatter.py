@@ -16,6 +16,7 @@ from ompbridge.discovery.model import Hook, HookSource, Plugin, Problem, Problem
 from ompbridge.discovery.reader import Reader
 from ompbridge.harnesses import registry
 from ompbridge.local import files, places
+from ompbridge.local.checks import Diagnostic
 from ompbridge.local.formats import yamltext
 from ompbridge.local.project import Project
 from ompbridge.local.stamps import digest
@@ -97,11 +98,6 @@ class FrontmatterHooks:
             mark_file, mark = self._due_marks.popitem()
             with suppress(OSError), open(mark_file, "w") as file:  # a torn mark only costs another reading
                 file.write(mark)
-
-
-class _Flaw(NamedTuple):
-    cause: str
-    fix: str
 
 
 class _Document(NamedTuple):
@@ -190,7 +186,7 @@ def _report_misnamed(reader: Reader, skill: str) -> None:
     for name in files.names_in(skill):
         path = f"{skill}/{name}"
         if name.lower() == "skill.md" and _DECLARES_HOOKS.search(files.read_text(path) or ""):
-            _report_skipped(reader, path, _Flaw("it is not named SKILL.md", "Rename it."))
+            _report_skipped(reader, path, Diagnostic("it is not named SKILL.md", "Rename it."))
 
 
 def _markdown_under(reader: Reader, folder: str, source: HookSource) -> Iterator[_Document]:
@@ -225,14 +221,14 @@ def _frontmatter_with_hooks(reader: Reader, path: str) -> Json:
         return {}
 
 
-def _flaw(text: str, block: str) -> _Flaw | None:
+def _flaw(text: str, block: str) -> Diagnostic | None:
     """Why Claude Code finds no hooks in a file that was meant to have some."""
     if "\0" in text[:10]:
         is_meant = _DECLARES_HOOKS.search(text.replace("\0", ""))
-        return _Flaw("it is saved as UTF-16", "Save it as UTF-8.") if is_meant else None
+        return Diagnostic("it is saved as UTF-16", "Save it as UTF-8.") if is_meant else None
     if block:
         misspelled = _DECLARES_HOOKS.search(block)
-        return _Flaw(f'its key is spelled "{misspelled[1]}"', 'Write "hooks".') if misspelled else None
+        return Diagnostic(f'its key is spelled "{misspelled[1]}"', 'Write "hooks".') if misspelled else None
     declared = _DECLARES_HOOKS.search(text)
     if not declared:
         return None
@@ -240,10 +236,10 @@ def _flaw(text: str, block: str) -> _Flaw | None:
     if "---" not in before or "```" in before:  # an example in the body
         return None
     if yamltext.opens_block(text):
-        return _Flaw("its frontmatter has no closing ---", "Add that line.")
-    return _Flaw("something stands before its opening ---", "Make --- the first three characters of the file.")
+        return Diagnostic("its frontmatter has no closing ---", "Add that line.")
+    return Diagnostic("something stands before its opening ---", "Make --- the first three characters of the file.")
 
 
-def _report_skipped(reader: Reader, path: str, flaw: _Flaw) -> None:
+def _report_skipped(reader: Reader, path: str, flaw: Diagnostic) -> None:
     effect = "its hooks are off, as in Claude Code"
     reader.report(Problem(ProblemKind.SETTING, path, flaw.cause, flaw.fix, 1, effect=effect))

@@ -10,7 +10,7 @@ from ompbridge.harnesses.component_writer import each_agent
 from ompbridge.instructions import locations
 from ompbridge.instructions.loaded import LoadedInstructions
 from ompbridge.local import places
-from ompbridge.local.checks import Check, CheckStatus
+from ompbridge.local.checks import Check, CheckStatus, Diagnostic
 from ompbridge.local.errors import UserError
 from ompbridge.local.text import brief, some
 from ompbridge.sync import component_target, coverage
@@ -64,7 +64,7 @@ def _ignored_by_agents(carried: LoadedComponents) -> Iterator[Check]:
         )
 
 
-def _gaps(found: list[Coverage]) -> Iterator[coverage.Gap]:
+def _gaps(found: list[Coverage]) -> Iterator[Diagnostic]:
     for each in found:
         yield from each.part_gaps
 

@@ -1,4 +1,4 @@
-"""One line of `doctor`'s report."""
+"""What is wrong and how to mend it, alone or as one line of `doctor`'s report."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -10,6 +10,15 @@ class CheckStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     ERROR = "error"
+
+
+class Diagnostic(NamedTuple):
+    cause: str
+    fix: str = ""  # none where the user can do nothing
+
+    @property
+    def sentences(self) -> str:
+        return f"{self.cause}. {self.fix}".strip()
 
 
 class Check(NamedTuple):

@@ -9,6 +9,7 @@ from ompbridge.components.component_set import ComponentSet, Omission, OmissionK
 from ompbridge.components.component_sources import ComponentSource, SkipReason
 from ompbridge.components.loaded import LoadedComponents
 from ompbridge.contract.components import ComponentKind, Prompt
+from ompbridge.local.checks import Diagnostic
 from ompbridge.local.text import brief
 from ompbridge.trust.states import State
 
@@ -17,20 +18,11 @@ _TRUST = "Run ompbridge trust, then ompbridge sync"
 _LISTED = 3
 
 
-class Gap(NamedTuple):
-    cause: str
-    fix: str = ""  # none where the user can do nothing
-
-    @property
-    def sentences(self) -> str:
-        return f"{self.cause}. {self.fix}".strip()
-
-
 class Coverage(NamedTuple):
     provider: ComponentSource
     counts: dict[ComponentKind, tuple[int, int]]  # how many work, of how many
-    hook_gaps: list[Gap]
-    part_gaps: list[Gap]
+    hook_gaps: list[Diagnostic]
+    part_gaps: list[Diagnostic]
     prompts: list[Prompt]  # those that work
 
     def limits(self) -> list[str]:
@@ -77,7 +69,8 @@ def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -
     missing = Counter(each.kind for each in left_out)
     gaps = list(_left_out(left_out, provider))
     if provider.hold is SkipReason.OWN_PORT:
-        gaps = [Gap(f"{carried.setup.harness.title} has installed it itself, and loads that copy")] if totals else []
+        cause = f"{carried.setup.harness.title} has installed it itself, and loads that copy"
+        gaps = [Diagnostic(cause)] if totals else []
     elif provider.hold:
         missing = Counter(totals) - Counter({kind: len(names) for kind, names in provider.read_by_harness().items()})
         gaps = [_held(provider)] if missing else []
@@ -85,7 +78,7 @@ def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -
         missing = Counter(
             {kind: missing[kind] if kind is ComponentKind.PROGRAM else total for kind, total in totals.items()}
         )
-        gaps.insert(0, Gap(f"{carried.setup.harness.title}'s files for it are missing or out of date", SYNC))
+        gaps.insert(0, Diagnostic(f"{carried.setup.harness.title}'s files for it are missing or out of date", SYNC))
     counts = {kind: (total - missing[kind], total) for kind, total in totals.items()}
     hook_counts, hook_gaps = _hooks(carried, provider)
     return Coverage(provider, hook_counts | counts, hook_gaps, gaps, [] if provider.hold else holdings.prompts)
@@ -93,7 +86,7 @@ def _coverage(carried: LoadedComponents, holdings: ComponentSet, is_due: bool) -
 
 def _hooks(
     carried: LoadedComponents, provider: ComponentSource
-) -> tuple[dict[ComponentKind, tuple[int, int]], list[Gap]]:
+) -> tuple[dict[ComponentKind, tuple[int, int]], list[Diagnostic]]:
     """Those that its entry has replaced are none of its hooks. The reasons for the rest are told with each hook."""
     setup = carried.setup
     hooks = [
@@ -103,21 +96,21 @@ def _hooks(
     ]
     statuses = [setup.states.of(hook) for hook in hooks]
     idle = [status.why for status in statuses if status.state is not State.ACTIVE]
-    gaps = [Gap(f"A hook does not run: {why}") for why in dict.fromkeys(idle)]
+    gaps = [Diagnostic(f"A hook does not run: {why}") for why in dict.fromkeys(idle)]
     return ({ComponentKind.HOOK: (len(hooks) - len(idle), len(hooks))} if hooks else {}), gaps
 
 
-def _held(provider: ComponentSource) -> Gap:
+def _held(provider: ComponentSource) -> Diagnostic:
     if provider.hold is SkipReason.DAMAGED:
-        return Gap("Its files are not as they were approved", SYNC)
+        return Diagnostic("Its files are not as they were approved", SYNC)
     if provider.hold is SkipReason.UNTRUSTED:
-        return Gap("This project is not approved", _TRUST)
+        return Diagnostic("This project is not approved", _TRUST)
     if provider.plugin or provider.is_supplied:
-        return Gap("It has not been synced", SYNC)
-    return Gap("Your own have not been synced", "Run: ompbridge sync --personal")
+        return Diagnostic("It has not been synced", SYNC)
+    return Diagnostic("Your own have not been synced", "Run: ompbridge sync --personal")
 
 
-def _left_out(left_out: list[Omission], provider: ComponentSource) -> Iterator[Gap]:
+def _left_out(left_out: list[Omission], provider: ComponentSource) -> Iterator[Diagnostic]:
     alike: dict[tuple[ComponentKind, OmissionKind, str], list[str]] = {}
     for each in left_out:
         alike.setdefault((each.kind, each.why, each.text), []).append(each.name)
@@ -131,4 +124,4 @@ def _left_out(left_out: list[Omission], provider: ComponentSource) -> Iterator[G
             OmissionKind.UNTRUSTED: _TRUST,
         }
         noun = kind.shown if len(names) > 1 else kind.shown.removesuffix("s")
-        yield Gap(f"Left out the {noun} {listed}: {text}", fixes.get(why, ""))
+        yield Diagnostic(f"Left out the {noun} {listed}: {text}", fixes.get(why, ""))
