@@ -10,7 +10,6 @@ from ompbridge.local.text import brief
 
 _LONG_COMMAND = 120
 _SHOWN_END = 40
-_SCRIPT_ENDS = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".ts", ".rb", ".ps1")
 
 
 def owner(hook: Hook, project: str) -> str:
@@ -35,7 +34,9 @@ def distinction(handler: Handler) -> str:
         return ""
     if handler.description:
         return brief(handler.description, 400)
-    scripts = [word for word in re.finditer(r"[\w./-]+", command) if word[0].endswith(_SCRIPT_ENDS)]
+    from ompbridge.analysis.launchers import suffix_language  # few events need it, and each import counts
+
+    scripts = [word for word in re.finditer(r"[\w./-]+", command) if suffix_language(word[0])]
     start = scripts[-1].start() if scripts else len(command) - _SHOWN_END
     program = command.split(maxsplit=1)[0][:20] if command.strip() else ""
     return brief(f"{program} ... {command[start:]}", 400) if start > _SHOWN_END else ""
