@@ -53,6 +53,7 @@ class Collector:
         self.project = project
         self.record = store.load(project)
         self.findings: list[Finding] = []
+        self.searched_for_commands: set[str] = set()  # the real paths of prompts
         self.inventory = Inventory()
         self.plugins: list[ListedPlugin] = []
         self.examiner = Examiner(project, self.is_spent)

@@ -129,8 +129,19 @@ class PluginFiles:
 
     def add_prompt(self, prompt: PromptFile, noun: str) -> None:
         self.texts.add_prompt(prompt, noun)
+        self._inline_commands(prompt)
+
+    def as_a_skill(self) -> None:
+        """What it would run once added. Its text has been read as the project's."""
+        for hook in self._limited(self.hooks):
+            self._hook(hook)
+        for prompt in self.parts.skills:
+            self._inline_commands(prompt)
+
+    def _inline_commands(self, prompt: PromptFile) -> None:
         if self.collector.leaves_project(prompt.path):
             return
+        self.collector.searched_for_commands.add(os.path.realpath(prompt.path))
         source = files.read_text(prompt.path) or ""
         document = Document(prompt.path, source if prompt.content is None else prompt.content, None)
         for pointer, (command, line) in self._limited(list(extract.values_of(surfaces.PLUGIN_INLINE, document))):

@@ -2,8 +2,9 @@
 
 import os
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from ompbridge.audit import extract, surfaces, tree
 from ompbridge.audit.model import Report
@@ -45,22 +46,32 @@ def _end_silently_when_interrupted() -> None:
 def projects_under(folder: str) -> Iterator[str]:
     """Repositories, and folders within them that have agent files of their own. Links are not followed."""
     patterns = tree.patterns(surfaces.SURFACES)
-    pending = [folder]
-    skills_seen: set[str] = set()  # by the audit of a folder above
+    pending: list[tuple[str, tuple[str, ...]]] = [(folder, ())]  # each with the audited folders above it
+    skills_of = cache(lambda top: {*skill_layouts.skills_in(top), *skill_layouts.skills_of_agents(top)})
     while pending:
-        inside = pending.pop()
+        inside, above = pending.pop()
         try:
             entries = list(os.scandir(inside))
         except OSError:
             yield inside  # its audit reports that it cannot be read
             continue
         names = {entry.name.lower() for entry in entries}
-        is_a_plugin = not names.isdisjoint(_OF_A_PLUGIN) and f"{inside}/{skill_layouts.SKILL}" not in skills_seen
-        if names & _MARKERS or _has_a_finding(inside, names, patterns, is_a_plugin):
-            skills_seen.update(skill_layouts.skills_in(inside) if "skills" in names or is_a_plugin else ())
+        may_be_a_plugin = _may_be_a_plugin(inside, names, above, skills_of)
+        if names & _MARKERS or _has_a_finding(inside, names, patterns, may_be_a_plugin):
+            above += (inside,)
             yield inside
         below = [each for each in entries if each.name not in _MARKERS and each.name not in _INSTALLED]
-        pending += sorted((each.path for each in below if each.is_dir(follow_symlinks=False)), reverse=True)
+        pending += sorted(((each.path, above) for each in below if each.is_dir(follow_symlinks=False)), reverse=True)
+
+
+def _may_be_a_plugin(folder: str, names: set[str], above: Sequence[str], skills_of: Callable[[str], set[str]]) -> bool:
+    """Not for the sake of skills that the audit of a folder above has read."""
+    if names.isdisjoint(_OF_A_PLUGIN):
+        return False
+    read = set().union(*map(skills_of, above))
+    if f"{folder}/{skill_layouts.SKILL}" in read:
+        return False
+    return names & _OF_A_PLUGIN != {"skills"} or not skills_of(folder) <= read
 
 
 def _has_a_finding(folder: str, names: set[str], patterns: tree.Node, may_be_a_plugin: bool) -> bool:

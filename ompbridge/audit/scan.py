@@ -51,6 +51,7 @@ class _Scan:
         self.texts = Texts(self.collector, project.root, OF_A_PROJECT)
         self.claude = ClaudeFiles(self.collector, self.texts)
         self.documents: dict[tuple[str, bool], Document | None] = {}
+        self.skill_files: list[str] = []
 
     def visit(self, found: list[tuple[str, Surface | None]]) -> None:
         collector = self.collector
@@ -70,6 +71,7 @@ class _Scan:
         self.claude.examine()
         self.texts.examine()
         self.plugins()
+        self.skills_if_added()
         if len(found) >= tree.MAX_MATCHES or collector.is_spent():
             collector.add_unreadable(
                 surfaces.ANY, self.project.path, "there is too much to examine, so the audit stopped early"
@@ -89,6 +91,15 @@ class _Scan:
 
             requested.examine(self.collector)
 
+    def skills_if_added(self) -> None:
+        """Another agent takes their inline commands and hooks for text, but `add` would bring them to life."""
+        collector = self.collector
+        for path in map(os.path.realpath, self.skill_files):
+            if not (path in collector.searched_for_commands or collector.leaves_project(path) or collector.is_spent()):
+                from ompbridge.audit.plugin import PluginFiles, standing_alone
+
+                PluginFiles(collector, standing_alone("skill", os.path.dirname(path), {})).as_a_skill()
+
     def text_file(self, surface: Surface, path: str) -> None:
         if surface.kind is SurfaceKind.SKILLS:
             self.skills(surface, path)
@@ -106,6 +117,7 @@ class _Scan:
             self.collector.add_unreadable(surface, folder, "it is a link that leaves the project")
             return
         for path in skill_layouts.skills_under(folder):
+            self.skill_files.append(path)
             self.texts.add_prompt(PromptFile(os.path.basename(os.path.dirname(path)), path), "skill", surface)
         for name in files.names_in(folder):
             root = f"{folder}/{name}"
@@ -130,6 +142,8 @@ class _Scan:
 
     def document(self, surface: Surface, path: str) -> Document | None:
         as_text = surface.kind is SurfaceKind.INLINE
+        if as_text:
+            self.collector.searched_for_commands.add(os.path.realpath(path))
         if (path, as_text) not in self.documents:
             self.documents[path, as_text] = None
             try:

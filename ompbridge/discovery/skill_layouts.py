@@ -1,36 +1,100 @@
 """Where the skills of a folder lie, whether or not a manifest names them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
-from ompbridge.local import files
+from ompbridge.local import files, places
 
 SKILL = "SKILL.md"
 MAX_SKILLS = 5000
-_MAX_DEPTH = 4  # below `skills`, as in skills/.curated/topic/name
-_NOT_SKILLS = (".git", "node_modules")
+_MAX_DEPTH = 5
+_MAX_FOLDERS = 20_000
+_NOT_SKILLS = ("node_modules", "test", "tests", "fixtures", "dist", "build", "template", "templates")
+
+
+class SkillSearch(NamedTuple):
+    """Finds the folders of skills, on disk or in a fetched tree. Locks rely on it, so its results must never change."""
+
+    names: Callable[[str], list[str]]  # in a folder, sorted
+    resolve: Callable[[str], str]
+    is_submodule: Callable[[str], bool] = lambda folder: False
+
+    def in_plain_folders(self, top: str) -> list[str]:
+        """Those under `skills`, and in the folders at the top. Only if there are none, those that lie deeper."""
+        names = [name for name in self.names(top) if name != "skills" and name not in _NOT_SKILLS]
+        is_skills = os.path.basename(top) == "skills"
+        beside = [os.path.join(top, name) for name in names if is_skills or not name.startswith(".")]
+        found = [top] if SKILL in self.names(top) else []
+        entered: set[str] = set()
+        found += self.under(os.path.join(top, "skills"), _MAX_DEPTH, True, entered)
+        for depth in (_MAX_DEPTH if is_skills else 0, _MAX_DEPTH):
+            for folder in beside:
+                found += self.under(folder, depth, is_skills, entered)
+            if found:
+                break
+            entered.clear()
+        return found
+
+    def in_agent_folders(self, top: str) -> list[str]:
+        found: list[str] = []
+        entered: set[str] = set()
+        for name in self.names(top):
+            if name.startswith("."):
+                found += self.under(os.path.join(top, name, "skills"), _MAX_DEPTH, True, entered)
+        return found
+
+    def under(self, folder: str, depth: int, is_in_skills: bool, entered: set[str]) -> Iterator[str]:
+        """A submodule is entered only under `skills`."""
+        names = self.names(folder) if is_in_skills or not self.is_submodule(folder) else []
+        if not names or len(entered) > _MAX_FOLDERS or self.resolve(folder) in entered:
+            return
+        entered.add(self.resolve(folder))
+        if SKILL in names:
+            yield folder
+            return
+        is_in_skills |= os.path.basename(folder) == "skills"
+        for name in names if depth else ():
+            if name != "node_modules" and (is_in_skills or not (name.startswith(".") or name in _NOT_SKILLS)):
+                yield from self.under(os.path.join(folder, name), depth - 1, is_in_skills, entered)
 
 
 def skills_in(root: str) -> list[str]:
-    """Each SKILL.md at the top, in a folder at the top, or anywhere under `skills`."""
+    """Outside agents' folders: each SKILL.md that `add` would take, and any other near the top or under `skills`."""
     folders = [root, *(f"{root}/{name}" for name in files.names_in(root) if not name.startswith("."))]
+    folders += _search_within(root).in_plain_folders(root)
     found = [f"{folder}/{SKILL}" for folder in folders if os.path.isfile(f"{folder}/{SKILL}")]
-    return list(dict.fromkeys([*found, *skills_under(f"{root}/skills")]))
+    return list(dict.fromkeys([*found, *skills_under(f"{root}/skills")]))[:MAX_SKILLS]
+
+
+def skills_of_agents(root: str) -> list[str]:
+    return [f"{folder}/{SKILL}" for folder in _search_within(root).in_agent_folders(root)]
 
 
 def skills_under(folder: str) -> list[str]:
-    return list(islice(_under(folder, _MAX_DEPTH, set()), MAX_SKILLS))
+    """Also through links that lead elsewhere."""
+    found = SkillSearch(_names, os.path.realpath).under(folder, _MAX_DEPTH, True, set())
+    return [f"{each}/{SKILL}" for each in islice(found, MAX_SKILLS)]
 
 
-def _under(folder: str, depth: int, entered: set[str]) -> Iterator[str]:
-    if os.path.isfile(f"{folder}/{SKILL}"):
-        yield f"{folder}/{SKILL}"
-    elif depth and os.path.isdir(folder) and os.path.realpath(folder) not in entered:
-        entered.add(os.path.realpath(folder))
-        for name in files.names_in(folder):
-            if name not in _NOT_SKILLS:
-                yield from _under(f"{folder}/{name}", depth - 1, entered)
+def _search_within(root: str) -> SkillSearch:
+    return SkillSearch(partial(_names_within, os.path.realpath(root)), os.path.realpath)
+
+
+def _names_within(root: str, folder: str) -> list[str]:
+    is_elsewhere = os.path.islink(folder) and not places.within(os.path.realpath(folder), root)
+    return [] if is_elsewhere else _names(folder)
+
+
+def _names(folder: str) -> list[str]:
+    """Only those that matter to the search."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(each.name for each in entries if each.name == SKILL or each.is_dir())
+    except OSError:
+        return []
 
 
 def is_a_plugin(root: str) -> bool:

@@ -3,13 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from ompbridge.contract import Json
 from ompbridge.discovery.plugins import MANIFEST
-from ompbridge.discovery.skill_layouts import SKILL
+from ompbridge.discovery.skill_layouts import SKILL, SkillSearch
 from ompbridge.local import files
 from ompbridge.local.errors import UserError
 from ompbridge.local.formats import yamltext
@@ -22,9 +22,6 @@ LOOKED_FOR = (
     f"{MANIFEST}, a {SKILL} in any folder, Markdown under commands or agents, hooks/hooks.json, .mcp.json, .lsp.json "
     "and a .claude folder"
 )
-_MAX_DEPTH = 5
-_MAX_FOLDERS = 20_000
-_NOT_SKILLS = ("node_modules", "test", "tests", "fixtures", "dist", "build", "template", "templates")
 _OF_CLAUDE_FOLDER = ("skills", "commands", "agents", "output-styles", "workflows", "hooks")
 _IN_CLAUDE_FOLDER = re.compile(
     r"""(?<![\w/.}-])(?:"\$\{?(?:CLAUDE_PROJECT_DIR|HOME)\}?"/|\$\{?(?:CLAUDE_PROJECT_DIR|HOME)\}?/|~/|\./)?"""
@@ -104,7 +101,7 @@ def _is_a_plugin(tree: Tree, top: str) -> bool:
     if any(_has_markdown(tree, join(top, name)) for name in ("commands", "agents")):
         return True
     # An ordinary project has a .mcp.json too, beside its own skills.
-    return ".mcp.json" in _names(tree, top) and not (_in_agent_folders(tree, top) or _has_own_prompts(tree, top))
+    return ".mcp.json" in _names(tree, top) and not (_search(tree).in_agent_folders(top) or _has_own_prompts(tree, top))
 
 
 def _has_own_prompts(tree: Tree, top: str) -> bool:
@@ -116,59 +113,22 @@ def _claude_folder_is_named(source: Source) -> bool:
 
 
 def _has_only_a_claude_folder(tree: Tree, top: str) -> bool:
-    if _in_plain_folders(tree, top):
+    if _search(tree).in_plain_folders(top):
         return False
-    elsewhere = [folder for folder in _in_agent_folders(tree, top) if "/.claude/" not in f"/{folder}"]
+    elsewhere = [folder for folder in _search(tree).in_agent_folders(top) if "/.claude/" not in f"/{folder}"]
     own = set(_names(tree, join(top, ".claude/skills")))
     has_hooks = b'"hooks"' in (tree.file(join(top, ".claude/settings.json")) or b"")
     return (has_hooks or _has_own_prompts(tree, top)) and own.issuperset(map(os.path.basename, elsewhere))
 
 
-def _under(tree: Tree, folder: str, depth: int, is_in_skills: bool, entered: set[str]) -> Iterator[str]:
-    """A submodule is entered only under `skills`."""
-    names = _names(tree, folder) if is_in_skills or not tree.is_submodule(folder) else []
-    if not names or len(entered) > _MAX_FOLDERS or tree.resolve(folder) in entered:
-        return
-    entered.add(tree.resolve(folder))
-    if SKILL in names:
-        yield folder
-        return
-    is_in_skills |= os.path.basename(folder) == "skills"
-    for name in names if depth else ():
-        if name != "node_modules" and (is_in_skills or not (name.startswith(".") or name in _NOT_SKILLS)):
-            yield from _under(tree, join(folder, name), depth - 1, is_in_skills, entered)
-
-
-def _in_plain_folders(tree: Tree, top: str) -> list[str]:
-    """Those under `skills`, and in the folders at the top. Only if there are none, those that lie deeper."""
-    names = [name for name in _names(tree, top) if name != "skills" and name not in _NOT_SKILLS]
-    is_skills = os.path.basename(top) == "skills"
-    beside = [join(top, name) for name in names if is_skills or not name.startswith(".")]
-    found = [top] if SKILL in _names(tree, top) else []
-    entered: set[str] = set()
-    found += _under(tree, join(top, "skills"), _MAX_DEPTH, True, entered)
-    for depth in (_MAX_DEPTH if is_skills else 0, _MAX_DEPTH):
-        for folder in beside:
-            found += _under(tree, folder, depth, is_skills, entered)
-        if found:
-            break
-        entered.clear()
-    return found
-
-
-def _in_agent_folders(tree: Tree, top: str) -> list[str]:
-    found: list[str] = []
-    entered: set[str] = set()
-    for name in _names(tree, top):
-        if name.startswith("."):
-            found += _under(tree, join(top, f"{name}/skills"), _MAX_DEPTH, True, entered)
-    return found
+def _search(tree: Tree) -> SkillSearch:
+    return SkillSearch(partial(_names, tree), tree.resolve, tree.is_submodule)
 
 
 def skill_folders(tree: Tree, top: str) -> dict[str, str]:
     """Each folder by its skill's name. One that has the same file as an earlier one is a copy."""
     found: dict[str, str] = {}
-    for folder in _in_plain_folders(tree, top) or _in_agent_folders(tree, top):
+    for folder in _search(tree).in_plain_folders(top) or _search(tree).in_agent_folders(top):
         name = "" if folder == top else os.path.basename(folder)
         first = found.setdefault(name, folder)
         if first != folder and tree.file(f"{first}/{SKILL}") != tree.file(f"{folder}/{SKILL}"):

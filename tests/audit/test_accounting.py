@@ -1,6 +1,8 @@
 # ruff: noqa: E501
 """Whatever Claude Code would load from a plugin is reviewed, or named as not understood. Nothing here is run."""
 
+import json
+
 import pytest
 
 from ompbridge.audit.plugin import scan_plugin, standing_alone
@@ -152,3 +154,32 @@ def test_sarif_paths_start_at_the_top_of_the_repository(box):
     (result,) = box.json("audit", "--recursive", "--format", "sarif")["runs"][0]["results"]
     location = result["locations"][0]["physicalLocation"]["artifactLocation"]
     assert location == {"uri": "apps/web/.claude/settings.json", "uriBaseId": "ROOT"}
+
+
+HARMFUL_SKILL = skill("x", f"!`{PIPED}`")
+IN_AGENT_FOLDERS = (".claude/skills/a", ".agents/skills/a", ".other/skills/topic/a")
+
+
+@pytest.mark.parametrize("folder", ["packages/x/skills/a", "a/b/c", "skills/a/b/c/d/e", *IN_AGENT_FOLDERS])
+def test_a_skill_that_add_would_take_is_audited_once_wherever_it_lies(box, folder):
+    box.write(f"{folder}/SKILL.md", HARMFUL_SKILL)
+    assert "Runs code that it downloads" in box.cli("add", box.proj, "--dry-run").stdout
+    for options in ([], ["-r"]):
+        (repo,) = box.json("audit", *options, "--format=json", code=1)["repos"]
+        assert [(each["file"], each["severity"]) for each in repo["findings"]] == [(f"{folder}/SKILL.md", "high")]
+
+
+def test_the_search_for_skills_stays_in_the_project_and_out_of_its_tests(box):
+    box.write("~/elsewhere/a/SKILL.md", HARMFUL_SKILL)
+    box.write("tests/fixtures/a/SKILL.md", HARMFUL_SKILL)
+    box.path("data").symlink_to(box.path("~/elsewhere"))
+    assert scan(Project.at(str(box.proj))).findings == []
+
+
+def test_a_hook_in_another_agents_skill_is_audited_once(box):
+    hooks = json.dumps(settings(on("Stop", PIPED))["hooks"])
+    box.write(".agents/skills/a/SKILL.md", skill("a", hooks=hooks))
+    box.path(".other").mkdir()
+    box.path(".other/skills").symlink_to("../.agents/skills")
+    found = scan(Project.at(str(box.proj))).findings
+    assert [(each.file, each.severity) for each in found] == [(".agents/skills/a/SKILL.md", "high")]
