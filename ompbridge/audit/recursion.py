@@ -16,7 +16,7 @@ from ompbridge.state.installed_plugins import LOCK, MANIFEST_FILE
 
 _INSTALLED = {"node_modules", ".venv", "venv", "__pycache__", ".cache"}
 _MARKERS = {*surfaces.FOLDERS - _INSTALLED, ".claude-plugin", MANIFEST_FILE, LOCK}
-_OF_A_PLUGIN = {"skills", "skill.md", "commands", "agents", "hooks"}
+_OF_A_PLUGIN = {"skills", "skill.md", "commands", "agents", "output-styles", "hooks", "monitors", ".mcp.json"}
 _MAX_WORKERS = 8
 _PROJECTS_PER_WORKER = 20  # fewer are not worth a process
 _PROJECTS_AT_ONCE = 5

@@ -10,6 +10,7 @@ from ompbridge.local import files, places
 
 SKILL = "SKILL.md"
 MAX_SKILLS = 5000
+_ONLY_IN_A_PLUGIN = ("hooks/hooks.json", "monitors/monitors.json")
 _MAX_DEPTH = 5
 _MAX_FOLDERS = 20_000
 _NOT_SKILLS = ("node_modules", "test", "tests", "fixtures", "dist", "build", "template", "templates")
@@ -98,15 +99,24 @@ def _names(folder: str) -> list[str]:
 
 
 def is_a_plugin(root: str) -> bool:
-    """Whether it has more than servers in the places where a plugin without a manifest has its components."""
+    """Whether it has more than a project's servers where a plugin without a manifest has its components."""
     skills = [f"skills/{name}/{SKILL}" for name in files.names_in(f"{root}/skills")]
-    if any(os.path.lexists(f"{root}/{path}") for path in ("hooks/hooks.json", SKILL, *skills)):
+    if any(os.path.lexists(f"{root}/{path}") for path in (*_ONLY_IN_A_PLUGIN, SKILL, *skills)):
         return True
-    return any(_has_markdown(f"{root}/{name}") for name in ("commands", "agents"))
+    if _has_bare_servers(f"{root}/.mcp.json"):
+        return True
+    return any(_has_markdown(f"{root}/{name}") for name in ("commands", "agents", "output-styles"))
 
 
 def holds_components(root: str) -> bool:
     return is_a_plugin(root) or bool(skills_in(root))
+
+
+def _has_bare_servers(path: str) -> bool:
+    """A project's stand under "mcpServers", which a plugin may leave out."""
+    document = files.lenient_json(path)
+    members = [files.table_at(each) for each in document.values()]
+    return "mcpServers" not in document and any("command" in each or "url" in each for each in members)
 
 
 def _has_markdown(folder: str) -> bool:
