@@ -76,8 +76,8 @@ def _apply(session: PluginSession, planned: ConsentPlan, choices: PlanOptions, a
     changed, notices = reconciler.apply_consent(session, planned)
     output.warn_of_each(notices)
     lacking = [target for target in planned.install if target.harness.title not in session.unwritten]
-    for target in lacking:
-        output.say(f"Installed {'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}")
+    for installed in outcome.installs(lacking):
+        output.wrapped(f"Installed {installed}")
     harnesses = [each for each in registry.every(names) if each.name in names]
     harness_approval.offer(
         [BridgeTarget(each, Scope.USER, project) for each in harnesses] if approve else lacking, approve

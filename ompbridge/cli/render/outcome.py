@@ -75,19 +75,21 @@ def _actions(planned: Plan, unwritten: Container[str]) -> Iterator[tuple[str, st
         if change.old and change.new and change.old.only != change.new.only:
             chosen = "all" if change.new.only is None else some(change.new.only, 12) or "none"
             yield "set", f"the components of {change.new.id} to {chosen}."
-    yield from _installs([target for target in planned.install if target.harness.title not in unwritten])
+    for installed in installs([target for target in planned.install if target.harness.title not in unwritten]):
+        yield "install", installed
     removed = [target.harness.title for target in planned.uninstall if target.harness.title not in unwritten]
     for titles in [", ".join(removed)] if _are_many(removed) else removed:
         yield "remove", f"the bridge from {titles}, since it was there only for plugins."
 
 
-def _installs(targets: list[BridgeTarget]) -> Iterator[tuple[str, str]]:
+def installs(targets: list[BridgeTarget]) -> Iterator[str]:
+    """What follows "Installed", on each line."""
     bridges = [target for target in targets if target.is_bridge]
     if _are_many(bridges):
-        yield "install", f"the bridge for {count(len(bridges), 'agent')}."
+        yield f"the bridge for {count(len(bridges), 'agent')}."
         targets = [target for target in targets if not target.is_bridge]
     for target in targets:
-        yield "install", f"{'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}"
+        yield f"{'the bridge ' * target.is_bridge}for {target.harness.title}: {target.shown}"
 
 
 def _are_many(lines: Sized) -> bool:
