@@ -14,7 +14,7 @@ ROWS = 40
 
 
 def lines(box, *argv):
-    with Terminal(box, [OMPBRIDGE, *argv], size=(100, ROWS), name=f"tmux-{len(argv)}-{argv[0]}") as terminal:
+    with Terminal(box, [OMPBRIDGE, *argv], size=(100, ROWS)) as terminal:
         terminal.see("EXIT")
         return terminal.screen().partition("EXIT")[0].splitlines()
 

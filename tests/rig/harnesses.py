@@ -387,7 +387,7 @@ class Codex(Harness):
         reviewed = ["--dangerously-bypass-hook-trust", "--trust", "-s", "danger-full-access"]
         return ["codex", "exec", *codex_options(url), *reviewed, *flags, prompt], {}
 
-    def in_terminal(self, url, flags=("--no-daemon",), env=None, name="tmux"):
+    def in_terminal(self, url, flags=("--no-daemon",), env=None):
         """By its config.toml, since any option on the command line turns its daemon off."""
         if not self.box.has("~/.codex/config.toml"):
             options = [each.removeprefix("--config=") for each in codex_options(url) if "daemon" not in each]
@@ -395,7 +395,7 @@ class Codex(Harness):
             options += [f'projects."{self.box.proj}".trust_level = "trusted"']
             self.box.write("~/.codex/config.toml", "\n".join(options).replace("gpt-5.5", "scripted") + "\n")
             self.box.cli("install", "--harness=codex", "--approve-in-codex")
-        terminal = Terminal(self.box, ["codex", *flags], env, size=(120, 40), name=name)
+        terminal = Terminal(self.box, ["codex", *flags], env, size=(120, 40))
         terminal.see("scripted default")
         return terminal
 

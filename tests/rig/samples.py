@@ -24,7 +24,6 @@ def shown(box, *argv, answer=None):
             terminal.press(answer, "Enter")
         terminal.see("EXIT")
         output = terminal.screen().rpartition("EXIT")[0]
-    (box.root / "tmux").unlink(missing_ok=True)
     return f"$ ompbridge {shlex.join(argv)}\n{output}"
 
 

@@ -110,11 +110,14 @@ class Rpc(Lines):
 
 
 class Terminal:
-    def __init__(self, box, argv, env=None, size=(80, 40), name="tmux"):
+    numbers = itertools.count()
+
+    def __init__(self, box, argv, env=None, size=(80, 40)):
         if not shutil.which("tmux"):
             pytest.skip("tmux is not installed")
         starts.note(argv)
-        self.tmux = lambda *words: box.sh(shutil.which("tmux"), "-u", "-S", box.root / name, *words, env=env).stdout
+        socket = box.root / f"tmux{next(self.numbers)}"  # an earlier terminal's server may still be ending
+        self.tmux = lambda *words: box.sh(shutil.which("tmux"), "-u", "-S", socket, *words, env=env).stdout
         self.tmux(
             "new-session", "-d", "-x", size[0], "-y", size[1], f"{shlex.join(map(str, argv))}; echo EXIT $?; sleep 60"
         )

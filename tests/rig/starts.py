@@ -4,7 +4,7 @@ import pytest
 
 from ompbridge.local.harness_tables import harness_names
 
-BUDGET = 480  # without Claude Code, which starts in half a second
+BUDGET = 450  # without Claude Code, which starts in half a second
 _started = []
 _is_fast = False
 

@@ -158,8 +158,8 @@ def test_under_the_daemon_a_hook_has_its_own_terminal_s_variables(box):
     model = Model([h.bash("true"), "ONE", h.bash("true"), "TWO"])
     try:
         with (
-            h.in_terminal(model.url, flags=(), env={"WHO": "first"}, name="first") as first,
-            h.in_terminal(model.url, flags=(), env={"WHO": "second"}, name="second") as second,
+            h.in_terminal(model.url, flags=(), env={"WHO": "first"}) as first,
+            h.in_terminal(model.url, flags=(), env={"WHO": "second"}) as second,
         ):
             for terminal, reply in ((second, "ONE"), (first, "TWO")):
                 terminal.submit("please")
