@@ -137,6 +137,7 @@ class PluginFiles:
             self._hook(hook)
         for prompt in self.parts.skills:
             self._inline_commands(prompt)
+        self.texts.examine()  # what its hooks print
 
     def _inline_commands(self, prompt: PromptFile) -> None:
         if self.collector.leaves_project(prompt.path):

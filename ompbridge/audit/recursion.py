@@ -71,7 +71,7 @@ def _may_be_a_plugin(folder: str, names: set[str], above: Sequence[str], skills_
     read = set().union(*map(skills_of, above))
     if f"{folder}/{skill_layouts.SKILL}" in read:
         return False
-    return names & _OF_A_PLUGIN != {"skills"} or not skills_of(folder) <= read
+    return names != {"skills"} or not skills_of(folder) <= read
 
 
 def _has_a_finding(folder: str, names: set[str], patterns: tree.Node, may_be_a_plugin: bool) -> bool:

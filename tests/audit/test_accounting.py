@@ -199,3 +199,9 @@ def test_a_plugin_without_a_manifest_is_known_by_any_of_its_own_files(box, files
     for arguments in ([folder], ["-r", folder.parent]):
         (repo,) = box.json("audit", *arguments, "--format=json", code=1)["repos"]
         assert {(each["file"], each["severity"]) for each in repo["findings"]} == {(*files, "high")}
+
+
+def test_a_recursive_audit_reads_the_rest_of_a_plugin_whose_skill_the_top_has_read(box):
+    write_files(box.path("packages/kit"), {"skills/a/SKILL.md": skill("a"), "bin/tool": f"#!/bin/sh\n{PIPED}"})
+    repos = box.json("audit", "-r", "--format=json", code=1)["repos"]
+    assert [each["file"] for each in repos[-1]["findings"]] == ["bin/tool"]
