@@ -67,7 +67,7 @@ def skills_in(root: str) -> list[str]:
     folders = [root, *(f"{root}/{name}" for name in files.names_in(root) if not name.startswith("."))]
     folders += _search_within(root).in_plain_folders(root)
     found = [f"{folder}/{SKILL}" for folder in folders if os.path.isfile(f"{folder}/{SKILL}")]
-    return list(dict.fromkeys([*found, *skills_under(f"{root}/skills")]))[:MAX_SKILLS]
+    return list(dict.fromkeys([*found, *skills_under(f"{root}/skills")]))
 
 
 def skills_of_agents(root: str) -> list[str]:
@@ -90,10 +90,12 @@ def _names_within(root: str, folder: str) -> list[str]:
 
 
 def _names(folder: str) -> list[str]:
-    """Only those that matter to the search."""
+    """Only those that matter to the search. A link is not followed here, since one that loops would raise."""
+    if os.path.isfile(f"{folder}/{SKILL}"):
+        return [SKILL]
     try:
         with os.scandir(folder) as entries:
-            return sorted(each.name for each in entries if each.name == SKILL or each.is_dir())
+            return sorted(each.name for each in entries if each.name != SKILL and (each.is_symlink() or each.is_dir()))
     except OSError:
         return []
 

@@ -205,3 +205,12 @@ def test_a_recursive_audit_reads_the_rest_of_a_plugin_whose_skill_the_top_has_re
     write_files(box.path("packages/kit"), {"skills/a/SKILL.md": skill("a"), "bin/tool": f"#!/bin/sh\n{PIPED}"})
     repos = box.json("audit", "-r", "--format=json", code=1)["repos"]
     assert [each["file"] for each in repos[-1]["findings"]] == ["bin/tool"]
+
+
+@pytest.mark.parametrize("folder", [".agents/skills", ".agents/skills/a", "skills/topic", "packages/x"])
+def test_a_link_that_loops_hides_no_skill(box, folder):
+    skill_file = f"{folder.removesuffix('/a')}/a/SKILL.md"
+    box.write(skill_file, HARMFUL_SKILL)
+    box.path(f"{folder}/loop").symlink_to("loop")
+    found = scan(Project.at(str(box.proj))).findings
+    assert [each.file for each in found if each.severity == "high"] == [skill_file]
