@@ -56,8 +56,9 @@ def projects_under(folder: str) -> Iterator[str]:
             yield inside  # its audit reports that it cannot be read
             continue
         names = {entry.name.lower() for entry in entries}
-        may_be_a_plugin = _may_be_a_plugin(inside, names, above, skills_of)
-        if names & _MARKERS or _has_a_finding(inside, names, patterns, may_be_a_plugin):
+        if names & _MARKERS or _has_a_finding(
+            inside, names, patterns, _may_be_a_plugin(inside, names, above, skills_of)
+        ):
             above += (inside,)
             yield inside
         below = [each for each in entries if each.name not in _MARKERS and each.name not in _INSTALLED]

@@ -92,7 +92,7 @@ def in_every_harness(box):
 
 
 @pytest.mark.slow
-def test_with_many_harnesses_each_reason_is_said_once_and_no_name_is_cut(box):
+def test_with_many_harnesses_each_reason_is_said_once(box):
     added = lines(box, *in_every_harness(box))
     assert len(added) <= ROWS
     assert "Installed the bridge for 10 agents." in added
