@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -91,13 +92,10 @@ def _names_within(root: str, folder: str) -> list[str]:
 
 def _names(folder: str) -> list[str]:
     """Only those that matter to the search. A link is not followed here, since one that loops would raise."""
-    if os.path.isfile(f"{folder}/{SKILL}"):
-        return [SKILL]
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(each.name for each in entries if each.name != SKILL and (each.is_symlink() or each.is_dir()))
-    except OSError:
-        return []
+    found = [SKILL] if os.path.isfile(f"{folder}/{SKILL}") else []
+    with suppress(OSError), os.scandir(folder) as entries:
+        found += [each.name for each in entries if each.name != SKILL and (each.is_symlink() or each.is_dir())]
+    return sorted(found)
 
 
 def is_a_plugin(root: str) -> bool:
